@@ -1,0 +1,1 @@
+"""Evaluators: plain functions whose parameter names pick fields of a `Case`."""

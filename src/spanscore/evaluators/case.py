@@ -1,0 +1,41 @@
+"""Everything an evaluator may ask for, by parameter name."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trace
+
+Scope = Literal["router", "tool", "retriever", "response"]
+
+
+@dataclass(slots=True)
+class Case:
+    """One thing to score. A field is None where it is unknown, and empty where it was empty.
+
+    ==========  ==================  ====================  =================  ==================
+    field       router              tool                  retriever          response
+    ==========  ==================  ====================  =================  ==================
+    input       the user's request  the call's arguments  the query          the question
+    output      the model's text    the call's result     its documents      the final answer
+    target      its expected calls                        expected ids       expected answer(s)
+    messages    what the model saw                                           the conversation
+    tools       tools offered       tools offered                            tools offered
+    tool_calls  calls it made       the call                                 every call
+    documents                                             what it returned   every document
+    ==========  ==================  ====================  =================  ==================
+    """
+
+    input: Any = None
+    output: Any = None
+    target: Any = None
+    messages: list[Message] | None = None
+    tools: list[Tool] | None = None
+    tool_calls: list[ToolCall] | None = None
+    documents: list[Document] | None = None
+    span: Span | None = None
+    trace: Trace | None = None
+    # Why a field is unknown and what would mend that, by field name.
+    gaps: dict[str, str] = field(default_factory=dict)
+
+
+FIELDS = frozenset(Case.__slots__) - {"gaps"}

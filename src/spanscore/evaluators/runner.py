@@ -1,0 +1,97 @@
+"""Calls an evaluator on a case, and turns whatever happens into an outcome."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, SupportsFloat
+
+from spanscore.evaluators.case import FIELDS, Case
+from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+
+Evaluator = Callable[..., Any]
+
+PASS_MARK = 0.5
+_BY_POSITION = ("output", "target")
+
+
+class ModelUnavailable(Exception):
+    """A model could not be had. The message says how to mend that; the score is tried again."""
+
+
+async def run(evaluator: Evaluator, case: Case) -> Outcome:
+    """Score one case. Cases that are awaited together share their models' batches."""
+    try:
+        positional, named = [], {}
+        for parameter, field in _wanted(evaluator):
+            value = getattr(case, field)
+            if value is None:
+                if parameter.default is parameter.empty:
+                    return missing(case, field)
+                value = parameter.default
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(value)
+            else:
+                named[parameter.name] = value
+        result = evaluator(*positional, **named)
+        return _outcome(await result if inspect.isawaitable(result) else result)
+    except ModelUnavailable as error:
+        return Skipped(str(error), retry=True)
+    except (Exception, SystemExit) as error:
+        return Failed(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def missing(case: Case, field: str) -> Skipped:
+    return Skipped(case.gaps.get(field, f"There is no {field} to score."))
+
+
+def check_signature(evaluator: Evaluator) -> None:
+    """Raise TypeError if the runner could never call this function."""
+    _wanted(evaluator)
+
+
+def _wanted(evaluator: Evaluator) -> tuple[tuple[inspect.Parameter, str], ...]:
+    hashable = type(evaluator).__hash__ is not None
+    return _fields_of(evaluator) if hashable else _fields_of.__wrapped__(evaluator)
+
+
+@lru_cache(maxsize=256)
+def _fields_of(evaluator: Evaluator) -> tuple[tuple[inspect.Parameter, str], ...]:
+    wanted = []
+    for position, parameter in enumerate(inspect.signature(evaluator).parameters.values()):
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        if parameter.name in FIELDS:
+            wanted.append((parameter, parameter.name))
+        elif parameter.default is parameter.empty:
+            if position >= len(_BY_POSITION):
+                fields = ", ".join(sorted(FIELDS))
+                raise TypeError(f"the parameter {parameter.name!r} is not one of: {fields}")
+            wanted.append((parameter, _BY_POSITION[position]))
+    return tuple(wanted)
+
+
+def _outcome(result: Any) -> Outcome:
+    if isinstance(result, Skipped | Failed):
+        return result
+    if result is None:
+        return Skipped("The evaluator returned None.")
+    if not isinstance(result, Score):
+        result = _score(result if isinstance(result, Mapping) else {"score": result})
+    if not all(map(math.isfinite, (result.score, *result.metrics.values()))):
+        return Failed(f"The evaluator returned {result.score}, or a metric, that is not finite.")
+    label = result.label or ("pass" if result.passed else "fail")
+    return replace(result, score=float(result.score), passed=bool(result.passed), label=str(label))
+
+
+def _score(result: Mapping[str, Any]) -> Score:
+    value = result.get("score")
+    if not isinstance(value, SupportsFloat):
+        raise TypeError(
+            "an evaluator returns a bool, a number, a Score or a dict with a 'score', "
+            f"not {type(value).__name__}"
+        )
+    passed = result.get("passed", float(value) >= PASS_MARK)
+    explanation = result.get("explanation") or f"The evaluator returned {value}."
+    return Score(float(value), passed, str(explanation), result.get("label"))

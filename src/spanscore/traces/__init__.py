@@ -1,0 +1,1 @@
+"""Spans, assembled traces and outcomes. Nothing here does I/O."""

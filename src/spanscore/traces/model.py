@@ -1,0 +1,129 @@
+"""One vocabulary for agent traces, whichever convention the sender used."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Kind = Literal["agent", "llm", "tool", "retriever", "embedding", "chain", "other"]
+Attributes = dict[str, Any]
+
+# Opens the judge's system prompt, so that a traced judge call is not itself scored.
+JUDGE_MARK = "You are the spanscore judge."
+
+
+@dataclass(slots=True)
+class Event:
+    """A span event, or a log record that names the span."""
+
+    name: str
+    attributes: Attributes = field(default_factory=dict)
+    body: Any = None
+    time_ns: int = 0
+
+
+@dataclass(slots=True)
+class Tool:
+    """A function offered to a model. `parameters` is its JSON Schema, if the sender gave one."""
+
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class ToolCall:
+    """One logical call, however many spans repeat it.
+
+    `arguments` is a dict; or the raw value where that was not a JSON object; or None where the
+    tracer did not record it. `result` is parsed where it was JSON.
+    """
+
+    name: str
+    arguments: Any = None
+    id: str | None = None
+    result: Any = None
+    error: str | None = None
+    span_id: str | None = None
+
+
+@dataclass(slots=True)
+class Message:
+    """A turn of a conversation. `role` is system, user, assistant or tool."""
+
+    role: str
+    text: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    tool_call_id: str | None = None
+
+
+@dataclass(slots=True)
+class Document:
+    id: str | None = None
+    content: str | None = None
+    score: float | None = None
+
+
+@dataclass(slots=True)
+class Expected:
+    """Ground truth. None means unknown; `tool_calls == []` means that no call is right."""
+
+    answer: str | list[str] | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+    documents: list[str] | None = None
+    # Why a field that was sent could not be used, by field name.
+    errors: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Span:
+    """A span as it was sent, followed by what a convention's reader found in it."""
+
+    trace_id: str = ""
+    span_id: str = ""
+    parent_span_id: str | None = None
+    name: str = ""
+    service: str | None = None
+    start_ns: int = 0
+    end_ns: int = 0
+    status: str = "unset"
+    status_message: str = ""
+    attributes: Attributes = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    links: list[dict[str, Any]] = field(default_factory=list)
+    dropped_attributes: int = 0
+
+    convention: str | None = None
+    kind: Kind = "other"
+    session_id: str | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    input: str | None = None
+    output: str | None = None
+    messages: list[Message] = field(default_factory=list)
+    reply: Message | None = None
+    tools: list[Tool] = field(default_factory=list)
+    # The call that a tool span ran.
+    call: ToolCall | None = None
+    documents: list[Document] | None = None
+
+
+@dataclass(slots=True)
+class Trace:
+    """A trace's spans in order of start, and what they say together."""
+
+    trace_id: str = ""
+    spans: list[Span] = field(default_factory=list)
+    root: Span = field(default_factory=Span)
+    input: str | None = None
+    output: str | None = None
+    # The spans that chose tools, in order. A call's `span_id` is one of these.
+    routers: list[Span] = field(default_factory=list)
+    retrievers: list[Span] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    expected: Expected = field(default_factory=Expected)
+    session_id: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    # The fewest calls that an earlier run with the same question needed.
+    fewest_calls: int | None = None
