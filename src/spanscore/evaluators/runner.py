@@ -25,7 +25,7 @@ async def run(evaluator: Evaluator, case: Case) -> Outcome:
     try:
         positional, named = [], {}
         for parameter, field in _wanted(evaluator):
-            value = getattr(case, field)
+            value = case if field == "case" else getattr(case, field)
             if value is None:
                 if parameter.default is parameter.empty:
                     return missing(case, field)
@@ -62,7 +62,7 @@ def _fields_of(evaluator: Evaluator) -> tuple[tuple[inspect.Parameter, str], ...
     for position, parameter in enumerate(inspect.signature(evaluator).parameters.values()):
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        if parameter.name in FIELDS:
+        if parameter.name in FIELDS or parameter.name == "case":
             wanted.append((parameter, parameter.name))
         elif parameter.default is parameter.empty:
             if position >= len(_BY_POSITION):
@@ -77,15 +77,17 @@ def _outcome(result: Any) -> Outcome:
         return result
     if result is None:
         return Skipped("The evaluator returned None.")
-    if not isinstance(result, Score):
-        result = _score(result if isinstance(result, Mapping) else {"score": result})
-    if not all(map(math.isfinite, (result.score, *result.metrics.values()))):
-        return Failed(f"The evaluator returned {result.score}, or a metric, that is not finite.")
-    label = result.label or ("pass" if result.passed else "fail")
-    return replace(result, score=float(result.score), passed=bool(result.passed), label=str(label))
+    score = result if isinstance(result, Score) else _score(result)
+    for number in (score.score, *score.metrics.values()):
+        if not math.isfinite(number):
+            return Failed(f"The evaluator returned {number}, which is not a finite number.")
+    label = score.label or ("pass" if score.passed else "fail")
+    return replace(score, score=float(score.score), passed=bool(score.passed), label=str(label))
 
 
-def _score(result: Mapping[str, Any]) -> Score:
+def _score(result: Any) -> Score:
+    if not isinstance(result, Mapping):
+        result = {"score": result}
     value = result.get("score")
     if not isinstance(value, SupportsFloat):
         raise TypeError(
