@@ -1,0 +1,54 @@
+"""The models behind the evaluators. Nothing is imported, downloaded or loaded until first use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from spanscore.evaluators import lanes
+from spanscore.evaluators.models.settings import ModelSettings
+from spanscore.evaluators.models.texts import Unreadable, prepared
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from spanscore.evaluators.models.workers import Workers
+
+__all__ = ["ModelSettings", "Models", "Unreadable"]
+
+
+class Models:
+    """Calls that are awaited together share batches, and run in a worker thread.
+
+    They raise `ModelUnavailable` when the model cannot be had, and `Unreadable` for a text that
+    it cannot read. One object serves any number of event loops.
+    """
+
+    def __init__(self, settings: ModelSettings = ModelSettings()) -> None:  # noqa: B008 (frozen)
+        self.settings = settings
+
+    async def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """A row of unit length for each text."""
+        lanes.require(lanes.Lane.MODEL)
+        return await self._workers.embed([prepared(text) for text in texts])
+
+    async def relevance(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """For each (query, passage) a logit: about -11 if unrelated, over 0 if it answers well."""
+        lanes.require(lanes.Lane.MODEL)
+        return await self._workers.relevance([(prepared(a), prepared(b)) for a, b in pairs])
+
+    async def entailment(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """For each (premise, claim) the probability that the claim follows."""
+        lanes.require(lanes.Lane.MODEL)
+        return await self._workers.entailment([(prepared(a), prepared(b)) for a, b in pairs])
+
+    def fetch(self) -> None:
+        """Download and prepare every local model, so that later runs need no network."""
+        self._workers.fetch()
+
+    @cached_property
+    def _workers(self) -> Workers:
+        from spanscore.evaluators.models.workers import Workers
+
+        return Workers(self.settings)

@@ -1,0 +1,31 @@
+"""The `[models]` table of the configuration."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class ModelSettings(BaseModel):
+    """Each model is a name on the Hugging Face hub, or a folder laid out like one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    embedder: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    nli: str = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
+    # Makes `embedder` the name of a model on this OpenAI-compatible server.
+    base_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    # The environment variable that holds that server's key. No other key is ever sent.
+    api_key_env: str | None = Field(None, min_length=1)
+    # Cores for inference. By default half of them, so that ingest keeps the rest.
+    threads: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _endpoint_is_complete(self) -> Self:
+        if self.api_key_env and not self.base_url:
+            raise ValueError("api_key_env needs base_url, the server that the key is for")
+        if self.base_url and "embedder" not in self.model_fields_set:
+            raise ValueError("base_url needs embedder, the name of the model on that server")
+        return self
