@@ -1,0 +1,127 @@
+"""A question for the judge, with the value of each answer that it may give."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+
+from spanscore.evaluators.case import Scope
+from spanscore.evaluators.judge.fields import PLACEHOLDERS
+from spanscore.evaluators.judge.verdicts import canonical
+
+_FOLDER = Path(__file__).parent / "rubrics"
+RUBRICS = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
+
+# Braces around quotes or other braces are JSON in the prompt, not a placeholder.
+PLACEHOLDER = re.compile(r"\{\{ *([^{}\"\s](?:[^{}\"\n]*[^{}\"\s])?) *\}\}")
+
+
+class Label(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    score: float
+    description: str = ""
+
+
+class Example(BaseModel):
+    """A worked case: a verdict, and values for some of the prompt's placeholders."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", coerce_numbers_to_str=True)
+
+    label: str
+    explanation: str = ""
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Rubric(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    prompt: str
+    labels: dict[str, Label]
+    on: Scope | None = None
+    threshold: float | None = None
+    # Placeholders that may be unknown. Any other that is unknown skips the case.
+    optional: tuple[str, ...] = ()
+    # The reason to skip a case, by the placeholder that is empty.
+    skip_if_empty: dict[str, str] = {}
+    examples: tuple[Example, ...] = ()
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _expand(cls, labels: Any) -> Any:
+        if not isinstance(labels, dict):
+            return labels
+        return {
+            str(name): value if isinstance(value, dict) else {"score": value}
+            for name, value in labels.items()
+        }
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not self.placeholders:
+            raise ValueError("the prompt shows the judge nothing: add a placeholder, as {{output}}")
+        for name in self.placeholders:
+            if name not in PLACEHOLDERS:
+                known = ", ".join(sorted(PLACEHOLDERS))
+                raise ValueError(f"the placeholder {{{{{name}}}}} is not one of: {known}")
+        shown = [name for example in self.examples for name in example.values]
+        for name in (*self.optional, *self.skip_if_empty, *shown):
+            if name not in self.placeholders:
+                raise ValueError(f"{name!r} is not a placeholder of the prompt")
+        for example in self.examples:
+            if example.label not in self.labels:
+                raise ValueError(f"an example's label, {example.label!r}, is not among the labels")
+        if len({canonical(name) for name in self.labels} - {""}) < len(self.labels):
+            raise ValueError("labels must not be blank, or differ only in case or punctuation")
+        if len({label.score for label in self.labels.values()}) < 2:
+            raise ValueError("labels need at least two values, as { polite = 1, rude = 0 }")
+        low, high = self.range
+        if not low <= self.pass_mark <= high:
+            raise ValueError(f"threshold must be within the labels' range, {low:g} to {high:g}")
+        return self
+
+    @property
+    def placeholders(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(PLACEHOLDER.findall(self.prompt)))
+
+    @property
+    def per_document(self) -> bool:
+        return "document" in self.placeholders
+
+    @property
+    def range(self) -> tuple[float, float]:
+        scores = [label.score for label in self.labels.values()]
+        return min(scores), max(scores)
+
+    @property
+    def pass_mark(self) -> float:
+        """The least score that passes. Rounded, so that 0.3 is the middle of 0.2 and 0.4."""
+        return round(sum(self.range) / 2, 12) if self.threshold is None else self.threshold
+
+
+def read_rubric(name: str) -> dict[str, Any]:
+    """The table in a built-in rubric's file, or in the user's own."""
+    path = _FOLDER / f"{name}.toml" if name in RUBRICS else Path(name).expanduser()
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise ValueError(
+            f"the rubric {name!r} is neither a file nor one of: {', '.join(RUBRICS)}"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise ValueError(f"the rubric {name!r} cannot be read: {error}") from None
+
+
+def parse_rubric(table: dict[str, Any], source: str | None) -> Rubric:
+    try:
+        return Rubric.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = [f"rubric {source!r}" if source else "", ".".join(map(str, first["loc"]))]
+        message = first["msg"].removeprefix("Value error, ")
+        raise ValueError(": ".join(filter(None, [*where, message]))) from None
