@@ -53,6 +53,8 @@ class Message:
     text: str = ""
     tool_calls: list[ToolCall] = field(default_factory=list)
     tool_call_id: str | None = None
+    # A tool's message that reports an error.
+    failed: bool = False
 
 
 @dataclass(slots=True)
@@ -82,6 +84,7 @@ class Span:
     parent_span_id: str | None = None
     name: str = ""
     service: str | None = None
+    scope: str = ""
     start_ns: int = 0
     end_ns: int = 0
     status: str = "unset"
@@ -97,13 +100,16 @@ class Span:
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    input: str | None = None
-    output: str | None = None
+    cached_tokens: int | None = None
+    # As the tracer recorded them: text, or parsed JSON.
+    input: Any = None
+    output: Any = None
     messages: list[Message] = field(default_factory=list)
     reply: Message | None = None
     tools: list[Tool] = field(default_factory=list)
-    # The call that a tool span ran.
+    # The call that a tool span ran, and what the span says of its tool.
     call: ToolCall | None = None
+    definition: Tool | None = None
     documents: list[Document] | None = None
 
 
@@ -116,9 +122,12 @@ class Trace:
     root: Span = field(default_factory=Span)
     input: str | None = None
     output: str | None = None
+    # One span for each call to a model, however many spans report it.
+    model_calls: list[Span] = field(default_factory=list)
     # The spans that chose tools, in order. A call's `span_id` is one of these.
     routers: list[Span] = field(default_factory=list)
     retrievers: list[Span] = field(default_factory=list)
+    tool_runs: list[Span] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     expected: Expected = field(default_factory=Expected)
     session_id: str | None = None

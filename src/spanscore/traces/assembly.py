@@ -1,0 +1,105 @@
+"""Spans in any order become a trace in which each call, document and token counts once."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from spanscore.traces.exchange import question_and_answer
+from spanscore.traces.expected import read_expected
+from spanscore.traces.model import JUDGE_MARK, Span, Trace
+from spanscore.traces.model_calls import distinct_calls, usage
+from spanscore.traces.reading import read_span
+from spanscore.traces.tool_calls import distinct_runs, logical_calls
+from spanscore.traces.tree import Tree
+
+
+def assemble(spans: list[Span], expectations: Iterable[Mapping[str, Any]] = ()) -> Trace:
+    spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
+    for span in spans:
+        read_span(span)
+    tree = Tree(spans)
+    trace = Trace(trace_id=spans[0].trace_id, spans=spans, root=tree.root)
+    work = _without_evaluation(spans, tree)
+
+    def of_kind(kind: str) -> list[Span]:
+        return [span for span in work if span.kind == kind]
+
+    trace.model_calls = distinct_calls(of_kind("llm"), tree)
+    trace.tool_runs = distinct_runs(of_kind("tool"), tree)
+    trace.retrievers = _distinct_retrievals(of_kind("retriever"), tree)
+    trace.tool_calls = logical_calls(trace.model_calls, trace.tool_runs, work, tree)
+    _complete_offers(trace, tree)
+    trace.routers = _routers(trace)
+    trace.input, trace.output = question_and_answer(trace, tree)
+    trace.expected = read_expected(spans, expectations)
+    trace.session_id = next((s.session_id for s in (trace.root, *spans) if s.session_id), None)
+    billed = trace.model_calls + distinct_calls(of_kind("embedding"), tree)
+    trace.input_tokens, trace.output_tokens, trace.cost = usage(billed, work, tree)
+    return trace
+
+
+def is_judges_own(trace: Trace) -> bool:
+    """Whether the trace is nothing but spanscore's judge at work."""
+    return not (trace.model_calls or trace.tool_runs or trace.retrievers) and any(
+        map(_is_judge_call, trace.spans)
+    )
+
+
+def _is_judge_call(span: Span) -> bool:
+    return bool(span.messages) and span.messages[0].text.startswith(JUDGE_MARK)
+
+
+def _without_evaluation(spans: list[Span], tree: Tree) -> list[Span]:
+    """What an evaluator did, ours or the sender's, is not the agent's work."""
+    evaluators = {
+        span.span_id
+        for span in spans
+        if span.attributes.get("openinference.span.kind") == "EVALUATOR" or _is_judge_call(span)
+    }
+    if not evaluators:
+        return spans
+    return [
+        span
+        for span in spans
+        if evaluators.isdisjoint(above.span_id for above in (span, *tree.ancestors(span)))
+    ]
+
+
+def _distinct_retrievals(spans: list[Span], tree: Tree) -> list[Span]:
+    """Of nested retrievers, the outermost that has documents stands for the search."""
+    found = [
+        span
+        for span in spans
+        if span.documents and not tree.nearest(span, lambda above: above.documents)
+    ]
+    covered = {above.span_id for span in found for above in (span, *tree.ancestors(span))}
+    empty = [
+        span
+        for span in spans
+        if span.span_id not in covered
+        and not tree.nearest(span, lambda above: above.kind == "retriever")
+    ]
+    return sorted(found + empty, key=lambda span: span.start_ns)
+
+
+def _complete_offers(trace: Trace, tree: Tree) -> None:
+    """Some tracers list the tools on the agent's span, and their schemas on the tools' spans."""
+    defined = {run.definition.name: run.definition for run in trace.tool_runs if run.definition}
+    for span in trace.model_calls + trace.tool_runs:
+        if not span.tools:
+            owner = tree.nearest(span, lambda s: s.kind in ("agent", "tool") or s.tools)
+            span.tools = owner.tools if owner and owner.kind != "tool" else []
+        for tool in span.tools:
+            if known := defined.get(tool.name):
+                tool.description = tool.description or known.description
+                tool.parameters = tool.parameters or known.parameters
+
+
+def _routers(trace: Trace) -> list[Span]:
+    choosers = {call.span_id for call in trace.tool_calls}
+    choosers |= {
+        call.span_id
+        for call in trace.model_calls
+        if call.tools or (call.dropped_attributes and not call.reply)
+    }
+    routers = [span for span in trace.spans if span.span_id in choosers]
+    return routers or trace.model_calls[-1:] or [trace.root]

@@ -1,0 +1,47 @@
+"""What a convention's reader provides: where the fields are, not what shape they have."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from spanscore.traces.model import Kind, Span
+
+# An attribute's name, or an attribute that holds a JSON object and a key inside it.
+Key = str | tuple[str, str]
+
+
+class Fields(TypedDict, total=False):
+    """Values as they were sent. A model span's `input` and `output` stand in for missing ones."""
+
+    input: Any
+    output: Any
+    system: Any
+    messages: Any
+    reply: Any
+    tools: Any
+    documents: Any
+    tool_name: Any
+    tool_id: Any
+    tool_description: Any
+    tool_schema: Any
+    tool_failed: bool
+
+
+@dataclass(frozen=True)
+class Convention:
+    name: str
+    read: Callable[[Span], Fields]
+    # The setting that makes this tracer record prompts and replies.
+    content_setting: str
+    kind_key: str
+    # By the lower-case value of `kind_key`. Other values are chains.
+    kinds: Mapping[str, Kind]
+    # Keys that give a span's kind away when `kind_key` is absent.
+    implied_kinds: Mapping[str, Kind] = field(default_factory=dict)
+    session: tuple[Key, ...] = ()
+    model: tuple[Key, ...] = ()
+    input_tokens: tuple[Key, ...] = ()
+    output_tokens: tuple[Key, ...] = ()
+    cached_tokens: tuple[Key, ...] = ()
+    # Other conventions borrow this one's keys, so it is asked last.
+    shared: bool = False

@@ -1,0 +1,118 @@
+"""OpenTelemetry GenAI, with content in attributes, span events or log records."""
+
+from typing import Any
+
+from spanscore.traces.convention import Convention, Fields
+from spanscore.traces.jsontext import decode, first, indexed
+from spanscore.traces.model import Event, Span
+
+_CONTENT_EVENTS = {
+    "gen_ai.client.inference.operation.details",
+    "gen_ai.content.prompt",
+    "gen_ai.content.completion",
+}
+_MESSAGE_EVENTS = {
+    f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
+}
+
+
+def read(span: Span) -> Fields:
+    values = dict(span.attributes)
+    said, chosen = [], None
+    for event in _events(span):
+        body = decode(event.body)
+        content = {**event.attributes, **body} if isinstance(body, dict) else event.attributes
+        if event.name in _CONTENT_EVENTS:
+            values |= content
+        elif event.name in _MESSAGE_EVENTS:
+            said.append({"role": _MESSAGE_EVENTS[event.name], **content})
+        elif event.name == "gen_ai.choice" and not content.get("index"):
+            chosen = first(content, "message", "content")
+    if span.kind == "tool":
+        return _tool(values, said[0].get("content") if said else None, chosen)
+    if span.kind == "retriever":
+        query = first(values, "gen_ai.retrieval.query.text", "gen_ai.input.messages")
+        return Fields(input=query, documents=values.get("gen_ai.retrieval.documents"))
+
+    # With content capture off, these events still come, but empty.
+    spoken = any(message.get("content") for message in said)
+    messages = (
+        first(values, "gen_ai.input.messages", "gen_ai.prompt")
+        or (said if spoken else None)
+        or _flattened(values, "gen_ai.prompt")
+    )
+    reply = (
+        first(values, "gen_ai.output.messages", "gen_ai.completion")
+        or chosen
+        or _flattened(values, "gen_ai.completion")
+    )
+    tools = first(values, "gen_ai.tool.definitions", "gen_ai.agent.tools")
+    if span.kind == "llm":
+        system = values.get("gen_ai.system_instructions")
+        return Fields(system=system, messages=messages, reply=reply, tools=tools)
+    # Pydantic AI's names for a run's conversation and result.
+    history, result = values.get("pydantic_ai.all_messages"), values.get("final_result")
+    return Fields(input=messages or history, output=reply or result, tools=tools)
+
+
+def _events(span: Span) -> list[Event]:
+    """Logfire and early Pydantic AI keep the events in an attribute."""
+    kept = decode(span.attributes.get("events"))
+    items = [item for item in kept if isinstance(item, dict)] if isinstance(kept, list) else []
+    return span.events + [Event(str(item.get("event.name")), item) for item in items]
+
+
+def _tool(values: dict[str, Any], arguments: Any, result: Any) -> Fields:
+    return Fields(
+        tool_name=values.get("gen_ai.tool.name"),
+        tool_id=values.get("gen_ai.tool.call.id"),
+        tool_description=values.get("gen_ai.tool.description"),
+        tool_schema=values.get("gen_ai.tool.json_schema"),
+        tool_failed="error.type" in values or values.get("gen_ai.tool.status") == "error",
+        input=first(values, "gen_ai.tool.call.arguments", "tool_arguments") or arguments,
+        output=first(values, "gen_ai.tool.call.result", "tool_response") or result,
+    )
+
+
+def _flattened(values: dict[str, Any], prefix: str) -> list[dict[str, Any]] | None:
+    """The early form, such as `gen_ai.completion.0.tool_calls.0.name`."""
+    messages = indexed(values, prefix)
+    return [{**flat, "tool_calls": indexed(flat, "tool_calls")} for flat in messages] or None
+
+
+CONVENTION = Convention(
+    name="genai",
+    read=read,
+    content_setting=(
+        "set OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental and "
+        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY; if the tracer writes "
+        "content to log records, export logs to this collector too"
+    ),
+    kind_key="gen_ai.operation.name",
+    kinds={
+        "chat": "llm",
+        "generate_content": "llm",
+        "text_completion": "llm",
+        "embeddings": "embedding",
+        "retrieval": "retriever",
+        "retriever": "retriever",
+        "vector_db_retrieve": "retriever",
+        "execute_tool": "tool",
+        "invoke_agent": "agent",
+        "invoke_swarm": "agent",
+        "invoke_graph": "agent",
+        "create_agent": "other",
+    },
+    implied_kinds={
+        "gen_ai.tool.name": "tool",
+        "gen_ai.request.model": "llm",
+        "gen_ai.output.messages": "llm",
+        "pydantic_ai.all_messages": "agent",
+    },
+    session=("gen_ai.conversation.id",),
+    model=("gen_ai.response.model", "gen_ai.request.model"),
+    input_tokens=("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+    output_tokens=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    cached_tokens=("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+    shared=True,
+)

@@ -1,0 +1,55 @@
+"""A trace's question and final answer. The root is often no help, so the models' are the spare."""
+
+from spanscore.traces.jsontext import as_text, decode, dumps
+from spanscore.traces.model import Span, Trace
+from spanscore.traces.shapes.messages import read_messages
+from spanscore.traces.shapes.texts import answer_in, last_said, question_in
+from spanscore.traces.tree import Tree
+
+
+def question_and_answer(trace: Trace, tree: Tree) -> tuple[str | None, str | None]:
+    frames = _frames(trace, tree)
+    return _question(trace, frames), _answer(trace, frames)
+
+
+def _frames(trace: Trace, tree: Tree) -> list[Span]:
+    """The spans that stand for the whole run, outermost first."""
+    work = trace.model_calls + trace.tool_runs + trace.retrievers
+    if work:
+        ends = min(work, key=lambda s: s.start_ns), max(work, key=lambda s: s.end_ns)
+        around_last = {span.span_id for span in tree.ancestors(ends[1])}
+        frames = [span for span in tree.ancestors(ends[0]) if span.span_id in around_last][::-1]
+    else:
+        frames = [span for span in trace.spans if span.kind == "agent"]
+    frames = [trace.root, *(span for span in frames if span is not trace.root)]
+    return [span for span in frames if span.kind in ("agent", "chain", "other")]
+
+
+def _question(trace: Trace, frames: list[Span]) -> str | None:
+    asked = (question_in(span.input) for span in frames)
+    sent = (last_said(call.messages, "user") for call in trace.model_calls)
+    searched = (question_in(span.input) for span in trace.retrievers)
+    whole = (as_text(span.input) for span in frames if span.input)
+    return next((text for found in (asked, sent, searched, whole) for text in found if text), None)
+
+
+def _answer(trace: Trace, frames: list[Span]) -> str | None:
+    last = max(reversed(trace.model_calls), key=lambda call: call.end_ns, default=None)
+    said = last.reply.text if last and last.reply and not last.reply.tool_calls else None
+    for span in frames:
+        if span.output is None:
+            continue
+        if said and span.output in (decode(said), f"assistant: {said}"):
+            return said
+        if (text := answer_in(span.output)) is not None:
+            return text
+        # An application's own structure is the answer, unless it only carries the model's.
+        if not isinstance(span.output, str) and not _is_conversation(span):
+            whole = dumps(span.output)
+            return said if said and dumps(said)[1:-1] in whole else whole
+    # A run that failed, or has not ended, gave no answer, whatever a model said on the way.
+    return None if trace.root.status == "error" else said
+
+
+def _is_conversation(span: Span) -> bool:
+    return bool(read_messages(span.output, "assistant"))

@@ -1,0 +1,106 @@
+"""JSON as tracers write it: inside strings, flattened into keys, and not always valid."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+MAX_DEPTH = 64
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_BEYOND_64_BITS = re.compile(r"[\[:,]\s*-?\d{20}")
+_DATA_URI = re.compile(r"data:([\w.+/-]{0,60});base64,[A-Za-z0-9+/=_-]{200,}")
+
+
+def loads(text: str | bytes) -> Any:
+    """Parse JSON that may hold half an emoji, bad UTF-8 or a bare NaN. Raises ValueError."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return _loads_leniently(text)
+
+
+def dumps(value: Any) -> str:
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:
+        return well_formed(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def decode(value: Any) -> Any:
+    """The object, array or quoted string that a string spells; anything else is left as it is."""
+    if not isinstance(value, str) or not value[:40].lstrip().startswith(("{", "[", '"')):
+        return value
+    try:
+        exact = len(value) < 2000 and _BEYOND_64_BITS.search(value)
+        parsed = _loads_leniently(value) if exact else loads(value)
+    except ValueError:
+        return value
+    shallow = value.count("{") + value.count("[") <= MAX_DEPTH
+    return parsed if shallow or not too_deep(parsed) else value
+
+
+def too_deep(value: Any, limit: int = MAX_DEPTH) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
+    return True
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else dumps(value)
+
+
+def well_formed(text: str) -> str:
+    """Text that can be stored: half of a surrogate pair becomes U+FFFD."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def without_data_uris(text: str) -> str:
+    return _DATA_URI.sub(r"[\1 data]", text) if ";base64," in text else text
+
+
+def first(mapping: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first key that has one."""
+    for key in keys:
+        if (value := mapping.get(key)) is not None:
+            return value
+    return None
+
+
+def indexed(attributes: Mapping[str, Any], prefix: str, strip: str = "") -> list[dict[str, Any]]:
+    """The items of a list that was flattened into keys like `<prefix>.<index>.<strip><key>`."""
+    prefix += "."
+    items: dict[str, dict[str, Any]] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            index, _, rest = key[len(prefix) :].partition(".")
+            if index.isdecimal():
+                items.setdefault(index, {})[rest.removeprefix(strip)] = value
+    return [items[index] for index in sorted(items, key=lambda index: (len(index), index))]
+
+
+def _loads_leniently(text: str | bytes) -> Any:
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text), "replace")
+    try:
+        return _repaired(json.loads(text, parse_constant=str, strict=False))
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+
+
+def _repaired(value: Any) -> Any:
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, list):
+        return [_repaired(item) for item in value]
+    if isinstance(value, dict):
+        return {well_formed(key): _repaired(item) for key, item in value.items()}
+    if isinstance(value, float) and math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return value

@@ -1,0 +1,88 @@
+"""Fills in one span: its conventions find the fields, and the shape parsers read them."""
+
+from typing import Any
+
+from spanscore.traces.jsontext import as_text, decode, first
+from spanscore.traces.model import Message, Span, ToolCall
+from spanscore.traces.shapes.documents import read_documents
+from spanscore.traces.shapes.messages import read_messages, read_reply, read_result
+from spanscore.traces.shapes.tools import define, offered_in, read_tools, unwrap_arguments
+from spanscore.traces.summary import cached_tokens, conventions_of, summarise
+
+# Frameworks that make the model deliver its answer by calling a tool.
+ANSWER_TOOLS = ("final_answer", "final_result")
+
+
+def read_span(span: Span) -> None:
+    summary = summarise(span.attributes)
+    span.kind, span.session_id, span.model, span.input_tokens, span.output_tokens = summary
+    fields: dict[str, Any] = {}
+    for convention in conventions_of(span.attributes):
+        span.convention = span.convention or convention.name
+        for key, value in convention.read(span).items():
+            if value is not None:
+                fields.setdefault(key, value)
+    span.input, span.output = decode(fields.get("input")), decode(fields.get("output"))
+    span.tools = read_tools(fields.get("tools"))
+    if span.kind == "llm":
+        _read_model_call(span, fields)
+    elif span.kind == "tool":
+        _read_tool_run(span, fields)
+    elif span.kind == "retriever":
+        span.documents = read_documents(fields.get("documents", span.output))
+        if not span.documents and (span.status == "error" or span.dropped_attributes):
+            span.documents = None
+
+
+def error_of(span: Span) -> str | None:
+    if span.status != "error":
+        return None
+    raised = (event.attributes for event in span.events if event.name == "exception")
+    detail = first(next(raised, {}), "exception.message", "exception.type")
+    return span.status_message or as_text(detail or span.attributes.get("error.type") or "error")
+
+
+def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
+    span.cached_tokens = cached_tokens(span.attributes)
+    span.messages = read_messages(fields.get("messages")) or read_messages(span.input)
+    if not any(message.text or message.tool_calls for message in span.messages):
+        span.messages = []
+    if span.messages and span.messages[0].role != "system":
+        span.messages[:0] = read_messages(fields.get("system"), "system")
+    span.tools = span.tools or offered_in(span.input)
+
+    reply = read_reply(fields.get("reply"))
+    if not _says_something(reply) or span.dropped_attributes:
+        # Bare text cannot show whether calls were lost with the dropped attributes.
+        raw = span.output if span.dropped_attributes else fields.get("output")
+        if not (span.dropped_attributes and isinstance(raw, str)):
+            reply = read_reply(raw) or reply
+    span.reply = reply if _says_something(reply) else None
+    if span.reply:
+        _take_answer_out_of_calls(span.reply)
+
+
+def _says_something(reply: Message | None) -> bool:
+    return bool(reply and (reply.text or reply.tool_calls))
+
+
+def _take_answer_out_of_calls(reply: Message) -> None:
+    for call in reply.tool_calls:
+        if call.name in ANSWER_TOOLS and (answer := call.arguments) is not None:
+            lone = isinstance(answer, dict) and answer.keys() in ({"answer"}, {"response"})
+            reply.text = as_text(next(iter(answer.values())) if lone else answer)
+    reply.tool_calls = [call for call in reply.tool_calls if call.name not in ANSWER_TOOLS]
+
+
+def _read_tool_run(span: Span, fields: dict[str, Any]) -> None:
+    name, call_id = fields.get("tool_name"), fields.get("tool_id")
+    name = name if isinstance(name, str) and name else span.name.removeprefix("execute_tool ")
+    result = read_result(span.output)
+    error = error_of(span)
+    if fields.get("tool_failed") and not error:
+        error = as_text(result or span.attributes.get("error.type") or "error")
+    arguments = unwrap_arguments(span.input)
+    span.call = ToolCall(name, arguments, str(call_id) if call_id else None, result, error)
+    definition = define(name, fields.get("tool_description"), fields.get("tool_schema"))
+    if definition.description or definition.parameters:
+        span.definition = definition

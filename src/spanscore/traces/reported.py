@@ -1,0 +1,90 @@
+"""Evaluations that the sender already made, in the GenAI or the OpenInference form."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from spanscore.traces.jsontext import as_text, indexed
+from spanscore.traces.model import Event, Span
+from spanscore.traces.outcomes import Source
+
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+_GENAI_KEYS = {
+    "name": "gen_ai.evaluation.name",
+    "score": "gen_ai.evaluation.score.value",
+    "label": "gen_ai.evaluation.score.label",
+    "explanation": "gen_ai.evaluation.explanation",
+    "error": "error.type",
+}
+_LISTS = [
+    (f"{scope}{noun}s", f"{noun}.", bool(scope))
+    for scope in ("", "trace.", "session.")
+    for noun in ("evaluation", "annotation")
+]
+_PREFIXES = tuple(f"{prefix}." for prefix, _, _ in _LISTS)
+_SOURCES: dict[str, Source] = {"human": "human", "llm": "llm"}
+_VERDICTS = {
+    **dict.fromkeys(("pass", "passed", "true", "yes", "good", "correct", "relevant"), True),
+    **dict.fromkeys(("fail", "failed", "false", "no", "bad", "incorrect", "irrelevant"), False),
+}
+
+
+class Report(NamedTuple):
+    """A result that spanscore did not compute. Without a span id it belongs to the root."""
+
+    trace_id: str
+    span_id: str | None
+    name: str
+    status: str
+    score: float | None
+    passed: bool | None
+    label: str | None
+    explanation: str | None
+    source: Source
+    author: str | None
+
+
+def report(trace_id: str, span_id: str | None, fields: Mapping[str, Any]) -> Report:
+    """Others' scores have no known direction, so `passed` is set only where the label says it."""
+    score, label, explanation = (fields.get(key) for key in ("score", "label", "explanation"))
+    usable = isinstance(score, int | float) and abs(score) < 1e300
+    status = "scored"
+    if fields.get("error") or (score is not None and not usable):
+        status, usable = "failed", False
+        explanation = explanation or fields.get("error") or f"The score was {as_text(score)}."
+    source = _SOURCES.get(str(fields.get("annotator_kind")).lower(), "code")
+    passed = _VERDICTS.get(str(label).lower()) if status == "scored" else None
+    value = float(fields["score"]) if usable else None
+    if passed is None and source == "human" and value is not None and 0 <= value <= 1:
+        passed = value >= 0.5
+    author = fields.get("identifier") if source == "human" else "sender"
+    label, explanation, author = (t if t is None else as_text(t) for t in (label, explanation, author))
+    name = re.sub(r"\W", "_", as_text(fields["name"])[:100], flags=re.ASCII)
+    return Report(trace_id, span_id, name, status, value, passed, label, explanation, source, author)
+
+
+def reports_in_events(trace_id: str, span_id: str | None, events: list[Event]) -> Iterator[Report]:
+    for event in events:
+        if event.name == EVALUATION_EVENT:
+            yield from _genai(trace_id, span_id, event.attributes)
+
+
+def reports_in(span: Span) -> Iterator[Report]:
+    yield from reports_in_events(span.trace_id, span.span_id, span.events)
+    trace_id, span_id = span.trace_id, span.span_id
+    # A result for a span that has ended travels on a span of its own, linked to the target.
+    if is_carrier := len(span.links) == 1 and span.kind == "other":
+        trace_id, span_id = span.links[0]["trace_id"], span.links[0]["span_id"]
+    about_parent = span.kind in ("other", "chain") and not is_carrier and span.parent_span_id
+    yield from _genai(trace_id, about_parent or span_id, span.attributes)
+    if any(key.startswith(_PREFIXES) for key in span.attributes):
+        for prefix, strip, whole_trace in _LISTS:
+            for fields in indexed(span.attributes, prefix, strip):
+                if fields.get("name"):
+                    yield report(trace_id, None if whole_trace else span_id, fields)
+
+
+def _genai(trace_id: str, span_id: str | None, attributes: Mapping[str, Any]) -> Iterator[Report]:
+    if attributes.get(_GENAI_KEYS["name"]):
+        fields = {field: attributes.get(key) for field, key in _GENAI_KEYS.items()}
+        yield report(trace_id, span_id, fields)

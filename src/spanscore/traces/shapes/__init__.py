@@ -1,0 +1,1 @@
+"""Recognises messages, tools and documents by their shape, whatever key they came under."""

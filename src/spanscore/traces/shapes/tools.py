@@ -1,0 +1,71 @@
+"""Tool definitions, and the arguments that a tool span records."""
+
+from typing import Any
+
+from spanscore.traces.jsontext import decode, first
+from spanscore.traces.model import Tool
+
+_LIST_KEYS = ("tools", "functions", "function_declarations", "functionDeclarations")
+_WRAPPER_KEYS = ("function", "toolSpec", "toolConfig", "config")
+_SCHEMA_KEYS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parameters_json_schema",
+    "parametersJsonSchema",
+)
+
+
+def read_tools(value: Any) -> list[Tool]:
+    """The tools in a list of definitions or names, or in a whole request."""
+    value = decode(value)
+    if isinstance(value, str):
+        return [Tool(value)] if value and not value.startswith(("{", "[")) else []
+    if isinstance(value, list):
+        return [tool for item in value for tool in read_tools(item)]
+    if not isinstance(value, dict):
+        return []
+    for key in (*_LIST_KEYS, *_WRAPPER_KEYS):
+        if isinstance(value.get(key), dict | list):
+            return read_tools(value[key])
+    if not isinstance(name := value.get("name"), str):
+        return []
+    return [define(name, value.get("description"), first(value, *_SCHEMA_KEYS))]
+
+
+def offered_in(request: Any) -> list[Tool]:
+    if not isinstance(request, dict):
+        return []
+    return read_tools(first(request, *_LIST_KEYS, "toolConfig", "config"))
+
+
+def define(name: str, description: Any, schema: Any) -> Tool:
+    schema = decode(schema)
+    if isinstance(schema, dict) and schema.keys() == {"json"}:
+        schema = decode(schema["json"])
+    if not isinstance(schema, dict):
+        schema = None
+    elif schema and "properties" not in schema and all(map(_is_property, schema.values())):
+        # A tool span may list the properties alone.
+        schema = {"type": "object", "properties": schema}
+    return Tool(name, description if isinstance(description, str) else "", schema)
+
+
+def unwrap_arguments(value: Any) -> Any:
+    """Named arguments out of a decorator's `{args, kwargs}`; positional ones stay a list."""
+    if not isinstance(value, dict):
+        return value
+    if "input_str" in value and "kwargs" in value:
+        return first(value, "inputs", "input_str")
+    named, positional = value.get("kwargs"), value.get("args")
+    if not isinstance(named, dict) or (positional is None and len(value) > 1):
+        return value
+    if isinstance(positional, list) and positional:
+        if len(positional) == 1 and isinstance(positional[0], dict) and not named:
+            return positional[0]
+        return [*positional, *named.values()]
+    return named
+
+
+def _is_property(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("type"), str)

@@ -1,0 +1,147 @@
+"""The logical calls of a trace: what models asked for, joined with the spans that ran it."""
+
+from collections.abc import Callable
+
+from spanscore.traces.jsontext import decode
+from spanscore.traces.model import Message, Span, ToolCall
+from spanscore.traces.reading import ANSWER_TOOLS, error_of
+from spanscore.traces.tree import Tree
+
+# How many model calls later a result may first appear; a sub-agent's calls come in between.
+_RESULT_REACH = 50
+
+
+def distinct_runs(spans: list[Span], tree: Tree) -> list[Span]:
+    """Tool spans, less those that repeat the tool span around them."""
+    runs = []
+    for span in spans:
+        if span.call and span.call.name not in ANSWER_TOOLS:
+            outer = tree.nearest(span, lambda above: above.kind in ("tool", "llm", "agent"))
+            if outer and outer.call and outer.call.name == span.call.name:
+                _complete(outer.call, span.call)
+            else:
+                runs.append(span)
+    return runs
+
+
+def logical_calls(
+    model_calls: list[Span], runs: list[Span], spans: list[Span], tree: Tree
+) -> list[ToolCall]:
+    """In order of choice. A run that no model asked for is its own router."""
+    asked = []
+    for position, span in enumerate(model_calls):
+        if span.reply and span.reply.tool_calls:
+            for call in span.reply.tool_calls:
+                call.span_id = span.span_id
+            asked += span.reply.tool_calls
+            _results_from_history(span.reply, model_calls[position + 1 :][:_RESULT_REACH])
+    unclaimed = _join(asked, runs)
+    _errors_from_plain_spans(asked, spans)
+    calls = list(asked)
+    for span in unclaimed:
+        if span.call and not _is_incidental(span, asked, tree):
+            span.call.span_id = span.span_id
+            calls.append(span.call)
+    starts = {span.span_id: index for index, span in enumerate(spans)}
+    return sorted(calls, key=lambda call: starts[call.span_id or ""])
+
+
+def _join(asked: list[ToolCall], runs: list[Span]) -> list[Span]:
+    """Give each request its run, by the surest sign first. Returns the runs that are left."""
+    waiting: dict[str, list[ToolCall]] = {}
+    for call in asked:
+        waiting.setdefault(call.name, []).append(call)
+    signs: tuple[Callable[[ToolCall, ToolCall], bool], ...] = (
+        lambda request, run: request.id is not None and request.id == run.id,
+        _same_arguments,
+        lambda request, run: True,
+    )
+    for matches in signs:
+        left = []
+        for span in runs:
+            assert span.call is not None
+            requests = waiting.get(span.call.name, [])
+            index = next((i for i, r in enumerate(requests) if matches(r, span.call)), None)
+            if index is None:
+                left.append(span)
+                continue
+            request = requests.pop(index)
+            if span.call.result is not None:
+                request.result = span.call.result
+            _complete(request, span.call)
+            span.call = request
+        runs = left
+    return runs
+
+
+def _same_arguments(request: ToolCall, run: ToolCall) -> bool:
+    """A tool span may have lost the names, and may have gained the defaults."""
+    asked, ran = request.arguments, run.arguments
+    if not isinstance(asked, dict) or isinstance(ran, dict):
+        both = isinstance(asked, dict) and isinstance(ran, dict)
+        return all(ran.get(k) == v for k, v in asked.items()) if both else bool(asked == ran)
+    values = ran if isinstance(ran, list) else [ran]
+    return sorted(map(str, asked.values())) == sorted(map(str, values))
+
+
+def _complete(call: ToolCall, other: ToolCall) -> None:
+    if call.arguments is None and isinstance(other.arguments, dict):
+        call.arguments = other.arguments
+    if call.result is None:
+        call.result = other.result
+    call.error = other.error or call.error
+
+
+def _is_incidental(span: Span, asked: list[ToolCall], tree: Tree) -> bool:
+    """A tool's own helper, a second report of a call, or a framework's note such as a hand-off."""
+    run = span.call
+    assert run is not None
+    outer = tree.nearest(span, lambda above: above.kind in ("tool", "agent"))
+    if outer and outer.kind == "tool":
+        return True
+    if asked and " " in run.name:
+        return True
+    return any(
+        call.name == run.name and run.id in (None, call.id) and _same_arguments(call, run)
+        for call in asked
+    )
+
+
+def _results_from_history(reply: Message, later: list[Span]) -> None:
+    """Where no span ran a tool, its result still shows in what the model is sent next."""
+    names = [call.name for call in reply.tool_calls]
+    for span in later:
+        asked, results = _last_exchange(span.messages)
+        if results and [call.name for call in asked] == names:
+            by_id = {message.tool_call_id: message for message in results}
+            unique = len(by_id) == len(results)
+            for position, call in enumerate(reply.tool_calls):
+                in_order = results[position] if len(results) == len(names) else None
+                if message := (by_id.get(call.id) if unique and call.id else None) or in_order:
+                    call.result = decode(message.text) if message.text else None
+                    call.error = (message.text or "error") if message.failed else None
+            return
+
+
+def _last_exchange(messages: list[Message]) -> tuple[list[ToolCall], list[Message]]:
+    """The calls and results with which a conversation ends."""
+    asked: list[ToolCall] = []
+    results: list[Message] = []
+    for message in reversed(messages):
+        if message.role == "tool" and not asked:
+            results.insert(0, message)
+        elif message.tool_calls:
+            asked[:0] = message.tool_calls
+        elif results:
+            break
+    return asked, results
+
+
+def _errors_from_plain_spans(asked: list[ToolCall], spans: list[Span]) -> None:
+    """A function traced without being marked as a tool still ends in its name."""
+    for span in spans:
+        if span.status == "error" and span.kind in ("other", "chain"):
+            name = span.name.replace(".", " ").rpartition(" ")[2]
+            calls = [call for call in asked if call.name == name]
+            if len(calls) == 1 and not calls[0].error:
+                calls[0].error = error_of(span)
