@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
     from spanscore.evaluators.models.workers import Workers
 
-__all__ = ["ModelSettings", "Models", "Unreadable"]
+__all__ = ["ModelSettings", "Models", "Unreadable", "unless_unreadable"]
 
 
 class Models:
@@ -40,8 +41,12 @@ class Models:
 
     async def entailment(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """For each (premise, claim) the probability that the claim follows."""
+        return (await self.inference(pairs))[:, 0]
+
+    async def inference(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """For each (premise, claim) two probabilities: that it follows, and that it contradicts."""
         lanes.require(lanes.Lane.MODEL)
-        return await self._workers.entailment([(prepared(a), prepared(b)) for a, b in pairs])
+        return await self._workers.inference([(prepared(a), prepared(b)) for a, b in pairs])
 
     def fetch(self) -> None:
         """Download and prepare every local model, so that later runs need no network."""
@@ -52,3 +57,15 @@ class Models:
         from spanscore.evaluators.models.workers import Workers
 
         return Workers(self.settings)
+
+
+async def unless_unreadable(
+    calls: Iterable[Awaitable[np.ndarray]],
+) -> list[np.ndarray | Unreadable]:
+    """Await calls together. One that meets unreadable text gives that error in place of a result."""
+    results = []
+    for result in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(result, BaseException) and not isinstance(result, Unreadable):
+            raise result
+        results.append(result)
+    return results

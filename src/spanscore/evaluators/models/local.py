@@ -83,7 +83,10 @@ class Embedder(LocalModel):
 
 
 class CrossEncoder(LocalModel):
-    """Reads two texts together, and gives the probability of the label `wanted` at its best."""
+    """Reads two texts together. It gives a logit, or the chances of entailment and contradiction.
+
+    Each is the highest that any window gave.
+    """
 
     gives_logits = True
 
@@ -106,6 +109,9 @@ class CrossEncoder(LocalModel):
             if len(logits) == 1:
                 return logits
             odds = np.exp(logits - logits.max())
-            return np.array([odds[labels.get("entailment", -1)] / odds.sum()])
+            if "entailment" not in labels:
+                return np.array([logits[-1] - logits[0]])
+            against = odds[labels["contradiction"]] if "contradiction" in labels else 0
+            return np.array([odds[labels["entailment"]], against]) / float(odds.sum())
 
         return self._by_window(pairs, split, summarise, lambda scores: scores.max(axis=0))

@@ -39,7 +39,7 @@ class Network:
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
         vocabulary = self._tokenizer.get_vocab()
-        self._unknown = vocabulary.get("[UNK]", vocabulary.get("<unk>"))
+        self._unknown = vocabulary.get("[UNK]", vocabulary.get("<unk>", -1))
         self._multilingual = knows_other_scripts(vocabulary)
         self._marker = self.read("a")
         self._frames = [self._tokenizer.encode(texts) for texts in ("a", ("a", "a"))]

@@ -12,15 +12,15 @@ class ModelSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    embedder: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
-    reranker: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
-    nli: str = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
+    embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    reranker: str = Field(default="cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    nli: str = Field(default="cross-encoder/nli-deberta-v3-xsmall", min_length=1)
     # Makes `embedder` the name of a model on this OpenAI-compatible server.
-    base_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     # The environment variable that holds that server's key. No other key is ever sent.
-    api_key_env: str | None = Field(None, min_length=1)
+    api_key_env: str | None = Field(default=None, min_length=1)
     # Cores for inference. By default half of them, so that ingest keeps the rest.
-    threads: int | None = Field(None, ge=1)
+    threads: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _endpoint_is_complete(self) -> Self:

@@ -6,6 +6,7 @@ from spanscore.evaluators.models.batching import Batcher
 from spanscore.evaluators.models.local import CrossEncoder, Embedder, LocalModel
 from spanscore.evaluators.models.remote import RemoteEmbedder
 from spanscore.evaluators.models.settings import ModelSettings
+from spanscore.evaluators.runner import ModelUnavailable
 
 
 class Workers:
@@ -30,11 +31,17 @@ class Workers:
         return np.asarray(vectors / lengths)
 
     async def relevance(self, pairs: list[tuple[str, str]]) -> np.ndarray:
-        return np.array(await self._rerank(pairs)).reshape(-1)
+        return _columns(await self._rerank(pairs), 1, "reranker")[:, 0]
 
-    async def entailment(self, pairs: list[tuple[str, str]]) -> np.ndarray:
-        return np.array(await self._entail(pairs)).reshape(-1)
+    async def inference(self, pairs: list[tuple[str, str]]) -> np.ndarray:
+        return _columns(await self._entail(pairs), 2, "nli")
 
     def fetch(self) -> None:
         for model in self._local:
             model.load()
+
+
+def _columns(rows: list[np.ndarray], count: int, setting: str) -> np.ndarray:
+    if rows and len(rows[0]) != count:
+        raise ModelUnavailable(f"`{setting}` under [models] names a model for another task.")
+    return np.array(rows).reshape(-1, count)
