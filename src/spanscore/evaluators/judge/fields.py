@@ -14,11 +14,18 @@ from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trac
 DERIVED = {"document": ("documents",), "evidence": ("documents", "tool_calls", "messages")}
 PLACEHOLDERS = FIELDS | DERIVED.keys()
 
+# RFC 2397. Inside JSON, slashes and line breaks may be escaped.
 _DATA_URI = re.compile(
-    r"data:(?:(?P<type>[\w.+-]{1,40}\\?/[\w.+-]{1,100})(?:;[\w.=+-]{1,100}){0,4}?)?"
-    r"(?:;base64,[\w+/=%-]*+(?:\\/[\w+/=%-]*+|(?:\r?\n|\\n)[\w+/=]{40,}+)*+"
-    r"|(?(type),[^\s\"']*+|(?!)))",
-    re.IGNORECASE | re.ASCII,
+    r"""
+    data: (?P<type> (?:image|audio|video|text|application|font|model) \\*/ [\w.+-]{1,100} )?
+    (?:
+        [^\s,"']{0,200}? ;base64, [\w+/=%-]*
+        (?: \\+/ [\w+/=%-]* | (?:\r?\n|\\n) (?: [\w+/]{40,}=* | [\w+/]+=+ ) )*
+    |
+        (?(type) (?:;[\w.=+-]{1,100}){0,4} , [^\s"']* | (?!) )
+    )
+    """,
+    re.IGNORECASE | re.ASCII | re.VERBOSE,
 )
 
 

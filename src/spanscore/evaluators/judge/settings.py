@@ -2,7 +2,7 @@
 
 import ipaddress
 import os
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -16,7 +16,9 @@ DEFAULT_DAILY_TOKENS = 5_000_000
 
 
 class JudgeSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
+    )
 
     model: str = Field(min_length=1)
     base_url: str | None = None
@@ -33,6 +35,15 @@ class JudgeSettings(BaseModel):
     max_prompt_chars: int = Field(default=48_000, ge=1_000)
     max_output_tokens: int = Field(default=2_048, ge=16)
     cascade: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _holds_no_key(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "api_key" in table:
+            raise ValueError(
+                "keep the key in the environment, and name its variable in api_key_env"
+            )
+        return table
 
     @field_validator("base_url")
     @classmethod
