@@ -22,10 +22,10 @@ ORDINALS = dict(zip(_ORDINALS.split(), _VALUES, strict=True))
 _MULTIPLIERS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _PARTS = {"half": 2, "quarter": 4, "third": 3, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 
-# Round numbers of other languages, less those that are also common words (once, due, elf, sept).
+# Mostly the round numbers of other languages, less those that are also words (once, due, elf).
 OTHER_CARDINALS = by_name(
     {
-        2: "dos deux zwei dois duas два две двух",
+        2: "twice dos deux zwei dois duas два две двух",
         3: "tres trois drei três три трёх трех ثلاثة तीन",
         4: "cuatro quatre vier quatro quattro четыре أربعة चार",
         5: "cinco cinq fünf cinque пять пяти خمسة पाँच पांच",
@@ -73,6 +73,10 @@ FRACTION = rf"(?:(?:one|two|three|four)[ -]{any_of(_PARTS)}s?|half(?: an?)?|a (?
 CARDINAL = (
     rf"(?:{_SMALL}|a(?={_TIMES}))(?:{_TIMES}{{1,2}}(?: and)? {_SMALL}){{0,6}}{_TIMES}{{0,2}}"
     r"(?: and a half\b)?"
+)
+# "Within a week", but not "twice a week".
+ARTICLE = (
+    r"(?<=\b(?:within|about|for|in|after|takes?|up to) )an?(?= (?:hour|day|week|month|year)\b)"
 )
 _HAN_DIGIT, _HAN_POWER = "".join(_HAN_DIGITS), "".join(_HAN_POWERS)
 # 三十五, or digits between powers: 1億2000万.

@@ -19,7 +19,7 @@ from spanscore.evaluators.values.units import (
 )
 
 # Rounding may change a value by this share at most: 394 stands for 394.3, but 1 not for 1.4.
-MOST_ROUNDING = Decimal("0.05")
+MOST_ROUNDING = Decimal("0.04")
 
 _ONE = Decimal(1)
 _LETTER_SCALES = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
@@ -79,8 +79,11 @@ class Quantity:
 
 
 def _close(first: Decimal, second: Decimal, step: Decimal) -> bool:
-    size = max(abs(first), abs(second))
-    return abs(first - second) <= min(step / 2, size * MOST_ROUNDING)
+    small, large = sorted((first, second), key=abs)
+    gap = abs(large - small)
+    # A half rounds up: 42.5 is 43, and not 42.
+    rounds = gap < step / 2 or not gap or (gap == step / 2 and large / step == round(large / step))
+    return rounds and gap <= abs(large) * MOST_ROUNDING
 
 
 @cache
@@ -96,7 +99,8 @@ def _patterns() -> "tuple[regex.Pattern[str], regex.Pattern[str], regex.Pattern[
         r"(?P<over>[1-9][0-9]?)[/⁄](?P<under>[1-9][0-9]?)(?![0-9/])"
         rf"|(?P<digits>{_DIGITS})(?P<suffix>(?:st|nd|rd|th)\b)?)"
         rf"|\b(?=\p{{L}})(?:(?P<fraction>{numerals.FRACTION})|(?P<ordinal>{numerals.ORDINAL})"
-        rf"|(?P<cardinal>{numerals.CARDINAL})|(?P<other>{any_of(numerals.OTHER_CARDINALS)})\b)"
+        rf"|(?P<cardinal>{numerals.CARDINAL})|(?P<article>{numerals.ARTICLE})"
+        rf"|(?P<other>{any_of(numerals.OTHER_CARDINALS)})\b)"
         rf"|(?=\p{{Han}})(?P<han>{numerals.HAN})"
     )
     sign = r"(?:(?<![\w%)+-])[-−–]|\b(?:minus|negative) )"
@@ -183,6 +187,8 @@ def _number(match: "regex.Match[str]") -> tuple[Decimal, Decimal, Decimal | None
         return *numerals.read_han(match[0]), None
     if match["ordinal"]:
         return Decimal(numerals.read_ordinal(match[0])), _ONE, None
+    if match["article"]:
+        return _ONE, _ONE, None
     if match["other"]:
         return Decimal(numerals.OTHER_CARDINALS[match[0]]), _ONE, None
     if match["fraction"]:

@@ -1,0 +1,80 @@
+"""Does the answer state the reference's facts?"""
+
+import time
+from typing import Any
+
+from spanscore.evaluators.facts.alignment import Alignment
+from spanscore.evaluators.facts.comparison import Finding, compare
+from spanscore.evaluators.facts.passage import Passage
+from spanscore.evaluators.runner import Evaluator
+from spanscore.evaluators.wording import as_text, show
+from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+
+LONGEST_TEXT = 100_000
+_LONGEST_QUESTION = 4_000
+_SECONDS = 5.0
+# A contradicted reference keeps this much of its share, so that near misses rank above nonsense.
+_AFTER_CONTRADICTION = 0.25
+
+
+def answer_correctness(*, threshold: float = 0.6) -> Evaluator:
+    """Passes an answer that states `threshold` of one reference's facts and contradicts none."""
+    if not 0 < threshold <= 1:
+        raise ValueError(f"threshold must be above 0 and at most 1, not {threshold}")
+
+    def evaluate(output: Any, target: Any, input: Any = None) -> Outcome:
+        accepted = target if isinstance(target, list | tuple) else [target]
+        references = [
+            text for one in accepted if one is not None and (text := as_text(one).strip())
+        ]
+        text = as_text(output)
+        if not references:
+            return Skipped("The expected answer is empty.")
+        if max(map(len, [text, *references])) > LONGEST_TEXT:
+            return Skipped(f"The answer or its reference is over {LONGEST_TEXT:,} characters long.")
+        if not text.strip():
+            explanation = f"Expected {show(references[0])}, but the answer is empty."
+            return Score(0.0, False, explanation, with_reference=True)
+
+        answer = Passage(text)
+        question = Passage("" if input is None else as_text(input)[-_LONGEST_QUESTION:])
+        deadline = time.monotonic() + _SECONDS
+        findings = {}
+        for reference in dict.fromkeys(form for text in references for form in _forms(text)):
+            if time.monotonic() > deadline:
+                return Failed(f"Comparing {len(references)} references took over {_SECONDS:g} s.")
+            pair = Alignment(Passage(reference), answer, question)
+            findings[reference] = (compare(pair), bool(pair.news or not pair.terms))
+        # An alias that the question already holds would pass any answer that repeats the question.
+        telling = {text: finding for text, (finding, news) in findings.items() if news}
+        candidates = telling or {text: finding for text, (finding, _) in findings.items()}
+        best = max(candidates, key=lambda text: _score(candidates[text]))
+        return _verdict(candidates[best], best, len(references), threshold)
+
+    return evaluate
+
+
+def _forms(reference: str) -> list[str]:
+    """A closing remark in brackets is optional: `Mercury (planet)`."""
+    main, bracket, _ = reference.rpartition(" (")
+    return [reference, main] if bracket and reference.endswith(")") else [reference]
+
+
+def _score(finding: Finding) -> float:
+    return finding.stated * (_AFTER_CONTRADICTION if finding.contradicted else 1)
+
+
+def _verdict(finding: Finding, reference: str, references: int, threshold: float) -> Score:
+    passed = not finding.contradicted and finding.stated >= threshold
+    expected = show(reference, 120)
+    if not finding.fault:
+        explanation = f"The answer states {expected}."
+    elif passed:
+        explanation = f"The answer states enough of {expected}, though it {finding.fault}."
+    else:
+        others = f" (the closest of {references} accepted answers)" if references > 1 else ""
+        fault = finding.fault.replace(f" instead of {expected}", "").replace(expected, "it")
+        explanation = f"Expected {expected}{others}, but the answer {fault}."
+    return Score(
+        _score(finding), passed, explanation, with_reference=True, uncertain=finding.uncertain
+    )

@@ -1,0 +1,1 @@
+"""Compares what an answer states with what a reference states, without a model."""

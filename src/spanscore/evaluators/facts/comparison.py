@@ -1,0 +1,105 @@
+"""How much of one reference an answer states."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from spanscore.evaluators.facts import amounts, lexicon
+from spanscore.evaluators.facts.alignment import Alignment, find
+from spanscore.evaluators.facts.contradictions import first_contradiction
+from spanscore.evaluators.facts.negation import pleads_ignorance
+from spanscore.evaluators.facts.passage import Term
+from spanscore.evaluators.values import is_unspaced, words
+
+_HEAVY, _LIGHT = 2.0, 0.3
+# For an answer that has the reference's point, and words the rest its own way or leaves it out.
+_HAS_THE_POINT = 0.7
+
+
+class Finding(NamedTuple):
+    # The weighted share of the reference's facts.
+    stated: float
+    # Follows "The answer ...".
+    fault: str = ""
+    contradicted: bool = False
+    uncertain: bool = False
+
+
+def compare(pair: Alignment) -> Finding:
+    yes = pair.reference.yes
+    said = None if yes is None else _yes_or_no(pair)
+    inferred = pair.answer.yes is None
+    if said is not None and said != yes:
+        return Finding(0, f"says {'yes' if said else 'no'}", True, inferred)
+    if not pair.terms:
+        if yes is None:
+            return _compare_literally(pair.reference.text, pair.answer.text)
+        return (
+            Finding(0, "says neither yes nor no", True, True)
+            if said is None
+            else Finding(1, "", False, inferred)
+        )
+
+    weights = _weights(pair)
+    stated = sum(weights[term] for term in pair.facts if pair.found[term]) / sum(weights.values())
+    if contradiction := first_contradiction(pair):
+        return Finding(stated, contradiction.fault, True, contradiction.uncertain)
+    if not pair.missing:
+        return Finding(1, uncertain=pleads_ignorance(pair.answer.text))
+    if said is not None or (pair.reference.is_sentence and _has_the_point(pair)):
+        stated = max(stated, _HAS_THE_POINT)
+    fault = f"does not state {pair.quote(pair.missing)}"
+    return Finding(stated, fault, uncertain=stated > 0 or pair.reference.is_sentence)
+
+
+def _weights(pair: Alignment) -> dict[Term, float]:
+    if pair.reference.is_sentence:
+        first_names = {one for one, other in pairwise(pair.terms) if other.name and other.joined}
+        heavy = {term for term in pair.facts if term.name or term.value or term.code} - first_names
+        return {term: _HEAVY if term in heavy else 1 for term in pair.facts}
+    light = {term for term in pair.facts if term.word in lexicon.KINDS_AND_TITLES}
+    # A name is known by its last word: the Curie of "Marie Curie", the Paris of "Paris, France".
+    first_part = [term for term in pair.terms if term.clause == pair.terms[0].clause]
+    names = [term for term in first_part if term.capital and term not in light]
+    listed = " and " in pair.reference.text or pair.terms[-1].clause > 1
+    heavy = set() if listed else set(names[-1:])
+    return {t: _LIGHT if t in light else _HEAVY if t in heavy else 1 for t in pair.facts}
+
+
+def _has_the_point(pair: Alignment) -> bool:
+    """Whether the answer has a sentence's values, or else its last name, on the same subject."""
+    exact = [term for term in pair.facts if amounts.is_exact(term, True)]
+    exact = [term for term in exact if not amounts.is_setting(term)] or exact
+    names = [term for term in pair.facts if term.name]
+    points = exact or names[-1:] or pair.facts[-1:]
+    if not all(pair.found[term] for term in points):
+        return False
+    if not any(map(pair.is_new, pair.answer.terms)):
+        return True
+    subject = [term for term in pair.terms if term not in points]
+    on_subject = len(pair.news) < len(pair.terms) or any(pair.found[term] for term in subject)
+    return bool(exact) and on_subject and all(pair.found[term] for term in names[-1:])
+
+
+def _yes_or_no(pair: Alignment) -> bool | None:
+    """What the answer says to a closed question, in a word or by restating it."""
+    answer, question = pair.answer, pair.question
+    if answer.yes is not None or pair.terms or pleads_ignorance(answer.text):
+        return answer.yes
+    echoes = [(asked, said) for asked in question.terms for said in find(asked, answer)[:1]]
+    for asked, said in echoes:
+        if asked.opposite != said.opposite:
+            return answer.is_negative(said)
+    if any(answer.is_negative(said) for _, said in echoes):
+        return False
+    if answer.negative_clauses & {0, *(term.clause for term in answer.terms[:1])}:
+        return False
+    restates = 2 * len(echoes) > len(question.terms) or not question.terms
+    return True if restates and answer.is_sentence else None
+
+
+def _compare_literally(reference: str, answer: str) -> Finding:
+    """For a reference made of function words or symbols alone."""
+    wanted, given = (f" {' '.join(words(text))} " for text in (reference, answer))
+    if not wanted.strip() or is_unspaced(wanted.strip()):
+        wanted, given = reference.strip(), answer
+    return Finding(1) if wanted in given else Finding(0, "does not state it")

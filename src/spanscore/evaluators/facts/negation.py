@@ -1,0 +1,76 @@
+"""Where a text says no."""
+
+from typing import NamedTuple
+
+import regex
+
+from spanscore.evaluators.facts.lexicon import folded
+from spanscore.evaluators.values import fold
+
+# These only look like negation.
+_IDIOMS = (
+    r"not (?:only|just)|or not|no (?:problem|worries|doubt|matter|wonder)|(?:do not|don['’]t) "
+    r"(?:worry|hesitate|forget)|(?:no|not) (?:later|more|less|fewer|earlier|longer) than|no\. ?\d"
+    r"|non seulement|nicht nur|no s[oó]lo|не только|不仅|不但|不过|不错|不同|没问题|不超过|未来|未満|无论"
+)
+# What they deny follows them.
+_BEFORE = (
+    r"\b(?:not|no|never|neither|nor|none|cannot|non|unable|nunca|jamás|tampoco|ningún|ninguna|não"
+    r"|nem|ne|pas|jamais|aucune?|keine?[mnrs]?|geen|nie|tidak|bukan|belum|không|chưa|не|нельзя"
+    r"|никогда|ни|و?(?:لا|لم|لن|ليس|ليست)|غير|לא|δεν|안|못)\b"
+    r"|(?<=\w)n['’]t\b|\bn['’](?=\w)|\bout of(?= stock)|\byet to\b|[不没沒未无無]|并非|ไม่(?:ใช่)?"
+)
+# They deny one thing, and leave the rest of the clause as it is.
+_NARROW = r"\b(?:without|instead of|rather than|except|unlike|sans|ohne|без|بدون)\b"
+# In these languages it may stand on either side.
+_AROUND = (
+    r"\b(?:nicht|niemals|niet|inte|ikke|нет|नहीं|नही|değil\w*|yok)\b"
+    r"|ません|ない|なかった|않|아니|아닙|없"
+)
+_NEGATION = regex.compile(
+    rf"{_IDIOMS}|(?P<narrow>{_NARROW})|(?P<around>{_AROUND})|(?P<before>{_BEFORE})",
+    regex.IGNORECASE,
+)
+
+_YES = folded(
+    "yes yeah yep true correct absolutely certainly definitely sí oui ja sim evet tak да نعم हाँ हां 是 是的 对 对的 可以 はい 네 예 ใช่"
+)
+_NO = folded(
+    "no nope false incorrect non nein nee não hayır nie нет لا नहीं 不 不是 否 没有 不可以 不行 いいえ "
+    "아니요 아니오 ไม่ ไม่ใช่"
+)
+_OPENING = regex.compile(
+    r"\W{0,8}(?:(?:the )?answer(?: is|:) \W{0,3}|(?:unfortunately|sorry|well),? )?"
+    r"([\p{L}\p{M}]{1,12}?)(?:ครับ|ค่ะ)?[*_\"']{0,3}"
+    r"(?:\s*$|\s?[,!;:，。、！،।—–\n]|\.(?! ?\d)| - |(?<=\p{Thai}) | (?=(?:it|you|we|i)\b))",
+    regex.IGNORECASE,
+)
+_DOES_NOT_KNOW = regex.compile(
+    r"\b(?:i|we)(?: am|['’]m| do|)(?: not|n['’]t| unable to| cannot| can['’]t| could ?n[o'’]t) "
+    r"(?:know|sure|certain|tell|say|answer|find|determine|have (?:\w+ ){0,3}information)"
+    r"|\bno (?:idea|information)\b|\bno (?:lo )?sé|ne sais pas|weiß (?:es )?nicht|не знаю|不知道|わかりません",
+    regex.IGNORECASE,
+)
+
+
+class Negation(NamedTuple):
+    start: int
+    end: int
+    # "before", "around" or "narrow": which of the patterns above found it.
+    reach: str
+
+
+def find_negations(text: str) -> list[Negation]:
+    return [Negation(*m.span(), m.lastgroup) for m in _NEGATION.finditer(text) if m.lastgroup]
+
+
+def opening_yes_or_no(text: str) -> tuple[bool | None, int]:
+    """The yes or no with which a text opens, and where the rest begins."""
+    match = _OPENING.match(text)
+    if match and fold(match[1]) in _YES | _NO:
+        return fold(match[1]) in _YES, match.end()
+    return None, 0
+
+
+def pleads_ignorance(text: str) -> bool:
+    return _DOES_NOT_KNOW.search(text, 0, 300) is not None
