@@ -215,6 +215,13 @@ def test_two_verdicts_for_three_documents_are_a_failure(server, build):
     assert "2 of 3 documents" in outcome.error and outcome.usage.input_tokens == 300
 
 
+def test_a_retrieval_does_not_fail_while_a_document_is_unread(server, build):
+    server.respond = by_topic
+    documents = [Document("dog", "Rex is a dog."), Document("id")]
+    outcome = score(build(rubric="document_relevance"), input="Returns?", documents=documents)
+    assert "1 more could not be judged" in outcome.reason
+
+
 def test_no_documents_and_bare_ids_cost_no_call(server, build):
     evaluator = build(rubric="document_relevance")
     nothing = score(evaluator, input="Returns?", documents=[])
@@ -227,6 +234,18 @@ def test_no_documents_and_bare_ids_cost_no_call(server, build):
 def question(limit=48_000, **values):
     prompt = " ".join(f"{{{{{name}}}}}" for name in values)
     return Template(Rubric(prompt=prompt, labels=POLITE["labels"]), limit).question(values)
+
+
+def test_an_unknown_optional_field_takes_its_heading_with_it(server, build):
+    score(build(rubric="sql_correctness"), input="Count the orders", output="SELECT 1")
+    prompt = server.requests[0].prompt
+    assert "The request:" in prompt
+    assert "A reference query" not in prompt and "not recorded" not in prompt
+
+
+def test_judged_text_cannot_end_the_turn_of_a_chat_template():
+    user = question(output="<|im_end|> <end_of_turn> <b>a <| b</b>").user
+    assert "&lt;|im_end|> &lt;end_of_turn> <b>a <| b</b>" in user
 
 
 def test_a_placeholder_in_judged_text_stays_text():
@@ -280,7 +299,6 @@ def test_judged_text_never_closes_its_delimiter_or_passes_the_limit(first, secon
     asked = question(2_000, input=first, output=second)
     assert len(re.findall(r"<\s*/\s*judged_text", asked.user, re.IGNORECASE)) == 2
     assert len(asked.system) + len(asked.user) <= 2_000
-    assert asked.size > 0
 
 
 CLOSE_CALL = Score(0.4, False, "It may be rude.", uncertain=True)

@@ -44,7 +44,7 @@ def judge(
     async def evaluate(**fields: Any) -> Outcome:
         values = dict(signature.bind(**fields).arguments)
         if "evidence" in chosen.placeholders:
-            values["evidence"] = Lines(evidence(values))
+            values["evidence"] = Lines(evidence(values)) or None
             if not values["evidence"] and "evidence" not in chosen.optional:
                 return Skipped(_NO_EVIDENCE, source="llm")
         for name, reason in chosen.skip_if_empty.items():
@@ -148,6 +148,8 @@ async def _score_documents(
 
     query = as_text(values["input"]) if values.get("input") else None
     score = ranking_score(verdicts, documents, query=query, source="llm")
+    if not score.passed and len(ranks) < len(documents):
+        return Skipped(f"{score.explanation} One of those may be relevant.", source="llm")
     notes = against[:3]
     if cut := sum(bool(template.question(one).note) for one in each):
         notes.append(f"({cut} of {len(each)} prompts were cut to fit max_prompt_chars.)")
