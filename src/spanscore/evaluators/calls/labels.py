@@ -1,0 +1,171 @@
+"""Finds a value in the conversation, and what it was called there."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from spanscore.evaluators.calls.conversation import Conversation, Passage
+from spanscore.evaluators.calls.kinds import KINDS, MARKERS, VAGUE, Kind, kind_of
+from spanscore.evaluators.calls.terms import name_words, singular, split_words, word_set
+
+_MOST_MENTIONS = 20
+_LARGEST_JSON = 200_000
+_CLAUSE_END = re.compile(r"[.!?;](?<!no\.)(?<!nr\.)(?<!ref\.)\s|\n", re.I)
+_TOKEN = re.compile(r"[\w-]*\d[\w-]*|[^\W\d_]+|,")
+_LINKS = word_set("is was are were s it its be should would as of under with actually")
+_BREAKS = word_set("and or but , not")
+_PREPOSITIONS = word_set("for of on from in")
+_AFTERWARDS = re.compile(r"\W{0,3}(?:(?:is|was|that's|as) (?:my|the|our)|\() ?([a-z ]{3,40})", re.I)
+_REQUEST = re.compile(r"\?|\b(?:please|provide|share|send|give|need|enter)\b", re.I)
+_REFUSAL = re.compile(r"\b(?:error|not found|invalid|unknown|no such)\b", re.I)
+
+
+class Mention(NamedTuple):
+    role: str
+    # Empty where nothing says what the value is.
+    kind: Kind = frozenset()
+    label: str = ""
+
+
+def find_mentions(value: str, conversation: Conversation) -> list[Mention]:
+    """Every place that has the value, whatever its case and the separators inside it."""
+    mentions: list[Mention] = []
+    question = ""
+    for passage in conversation.passages:
+        if places := list(islice(occurrences(value, passage.text), _MOST_MENTIONS)):
+            mentions += _in_passage(value, passage, places, question)
+        if passage.role == "assistant":
+            question = passage.text
+    return mentions
+
+
+def occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where `value` stands on its own: 1234 is in `ORD-1234`, but not in `12345`."""
+    value, lowered = value.lower(), text.lower()
+    start = lowered.find(value)
+    while start >= 0:
+        end = start + len(value)
+        before, after = lowered[start - 1 : start], lowered[end : end + 1]
+        if not _continues(before, value[0]) and not _continues(after, value[-1]):
+            yield start, end
+        start = lowered.find(value, end)
+
+
+def respellings(value: str, text: str) -> list[str]:
+    """The value as the text has it, with other separators or leading zeros."""
+    characters = [re.escape(c) for c in value.lstrip("0") if c.isalnum()]
+    if len(characters) < 3:
+        return characters and ["".join(characters)]
+    body = r"[\s.()/_,-]{0,2}".join(characters)
+    found = re.finditer(rf"(?<![a-z0-9])(?:0*|[a-z]+(?=\d)){body}(?![a-z0-9])", text, re.I)
+    return list(dict.fromkeys(match[0] for match in islice(found, 3)))
+
+
+def phrases(text: str) -> Iterator[tuple[str, ...]]:
+    """Each naming of an identifier: `order number`, or `id of the order`."""
+    words = [singular(word) for word in split_words(text)]
+    for at, word in enumerate(words):
+        if word not in MARKERS or word == "no" or "not" in words[max(at - 3, 0) : at]:
+            continue
+        if at and kind_of(words[at - 1 : at]):
+            yield words[at - 1], word
+        elif words[at + 1 : at + 2] in (["of"], ["for"]):
+            yield from islice(((w, word) for w in words[at + 2 : at + 5] if w not in VAGUE), 1)
+
+
+def _continues(neighbour: str, edge: str) -> bool:
+    # Scripts without spaces run straight into an identifier.
+    return neighbour.isascii() and neighbour.isalnum() and edge.isalnum()
+
+
+def _in_passage(
+    value: str, passage: Passage, places: list[tuple[int, int]], question: str
+) -> list[Mention]:
+    text, role = passage.text, passage.role
+    if text.lstrip()[:1] in "[{" and len(text) <= _LARGEST_JSON:
+        try:
+            found = _in_json(value, json.loads(text), _returned_by(passage.tool), role)
+            return list(islice(found, _MOST_MENTIONS)) or [Mention(role)]
+        except (ValueError, RecursionError):
+            pass
+    mentions = [_in_prose(text, start, end, role) for start, end in places]
+    if role == "user" and len(text) < 100 and not any(m.kind for m in mentions):
+        sentences = re.split(r"(?<=[.!?])\s", question[-500:])
+        asked = " ".join(sentence for sentence in sentences if _REQUEST.search(sentence))
+        return [_mention(role, phrase) for phrase in phrases(asked)] or mentions
+    return mentions
+
+
+def _returned_by(tool: str) -> tuple[str, ...]:
+    """What a bare `id` in a result stands for: get_order returns an order."""
+    things = [word for word in name_words(tool)[1:] if word not in VAGUE]
+    return (things[0], "id") if len(things) == 1 else ()
+
+
+def _in_json(value: str, node: Any, label: tuple[str, ...], role: str) -> Iterator[Mention]:
+    if isinstance(node, dict):
+        for key, item in node.items():
+            if key.lower() == value.lower():
+                yield _mention(role, label)
+            words = name_words(key)
+            yield from _in_json(value, item, words if kind_of(words) else label, role)
+    elif isinstance(node, list):
+        for item in node:
+            yield from _in_json(value, item, label, role)
+    elif (text := str(node)).lower() == value.lower():
+        yield _mention(role, label)
+    elif len(text) > len(value):
+        for start, end in occurrences(value, text):
+            yield _in_prose(text, start, end, role) if " " in text else _mention(role, label)
+
+
+def _in_prose(text: str, start: int, end: int, role: str) -> Mention:
+    # A tool's complaint repeats the agent's mistake under the agent's own label.
+    if role == "tool" and _REFUSAL.search(text, max(start - 80, 0), end + 80):
+        return Mention("echo")
+    if afterwards := _AFTERWARDS.match(text, end):
+        for phrase in phrases(afterwards[1]):
+            return _mention(role, phrase)
+    clause = _CLAUSE_END.split(text[max(start - 120, 0) : start].rstrip())[-1]
+    # A prefix, as in ORD-1234, belongs to the value unless it names a kind.
+    prefix = re.search(r"\b([A-Za-z]+)[-_]$", clause)
+    if prefix and prefix[1].lower() not in KINDS:
+        clause = clause[: prefix.start()]
+    return _mention(role, _label_before(_TOKEN.findall(clause), _shape(text[start:end])))
+
+
+def _label_before(tokens: list[str], shape: str) -> tuple[str, ...]:
+    # In "orders 1234 and 5678" the label reaches over values of the same shape.
+    rest = list(tokens)
+    while rest and (rest[-1] in ("and", "or", ",") or _shape(rest[-1]) == shape):
+        if rest.pop() not in ("and", "or", ","):
+            tokens = list(rest)
+    words = [w for token in tokens for w in (split_words(token) if token.isalpha() else [token])]
+    linked = False
+    while words and (words[-1] in _LINKS or (linked and words[-1] == ",")):
+        linked = True
+        words.pop()
+    words = [singular(word) for word in words]
+    breaks = [at for at, word in enumerate(words) if word in _BREAKS]
+    words = words[breaks[-1] + 1 :] if breaks else words
+    # "The tracking number for my order is 99" is about the tracking number.
+    for at in range(len(words) - 2 if linked else 0, 0, -1):
+        if words[at] in _PREPOSITIONS and words[at - 1] in MARKERS:
+            return next(phrases(" ".join(words[max(at - 2, 0) :])), ())
+    marked = len(words)
+    while marked and words[marked - 1] in MARKERS:
+        marked -= 1
+    if not marked or not words[marked - 1].isalpha():
+        return ()
+    modifier = [word for word in words[max(marked - 2, 0) : marked - 1] if word in KINDS]
+    return (*modifier, *words[marked - 1 :])
+
+
+def _mention(role: str, words: tuple[str, ...]) -> Mention:
+    return Mention(role, kind_of(words), " ".join(words))
+
+
+def _shape(token: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]", "A", token)) if not token.isalpha() else ""

@@ -1,0 +1,142 @@
+"""A request beside the tools on offer: which of them it speaks of, and what a call leaves over."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from spanscore.evaluators.calls.arguments import Argument, arguments_of
+from spanscore.evaluators.calls.conversation import Conversation
+from spanscore.evaluators.calls.identifiers import check_identifier, is_identifier, is_placeholder
+from spanscore.evaluators.calls.kinds import KINDS
+from spanscore.evaluators.calls.labels import occurrences
+from spanscore.evaluators.calls.profiles import profile, with_synonyms
+from spanscore.evaluators.calls.provenance import check_source
+from spanscore.evaluators.calls.terms import content_words, name_words, stem, terms
+from spanscore.evaluators.values import Quantity, find_quantities
+from spanscore.traces.model import Tool, ToolCall
+
+_LONGEST = 2000
+_ENQUIRY = re.compile(
+    r"\W*(?:(?:hi|hello|hey|please|[cw]\w+ you)\W+)*"
+    r"(?:what|where|when|who|which|why|how|is|are|has|did|does|show|check|look up)\b(?:[^.?!]|\.(?=\w))*\W*",
+    re.I,
+)
+_IDENTIFIER = re.compile(r"\s['\"](\w[^'\"]{0,40})|\b((?=[\w-]{0,40}[\d_])\w[\w-]{0,60})")
+_LABEL = re.compile(r"\b[a-z]+(?: (?:id|number|no\.?))?(?: is|:)? #?(?=[a-z-]{0,8}\d{3})", re.I)
+
+
+def _names_a_thing(label: str) -> bool:
+    return name_words(label)[0] in KINDS
+
+
+class Request:
+    def __init__(self, conversation: Conversation, tools: Sequence[Tool]) -> None:
+        self.conversation = conversation
+        self.text = conversation.request[-_LONGEST:]
+        self.words = {stem(word): word for word in content_words(self.text)}
+        self.terms = frozenset(self.words)
+        self.meanings = with_synonyms(self.terms)
+        self.tools = {tool.name: tool for tool in tools}
+        self.profiles = {tool.name: profile(tool) for tool in tools}
+        # One sentence that asks about something, and not for something to be done.
+        self.enquires = bool(_ENQUIRY.fullmatch(self.text))
+
+    def strength(self, name: str, *, loosely: bool = False) -> float:
+        """How much of the request the tool has. A word that many tools have counts for little.
+
+        `loosely` counts synonyms too, which may speak for a call but never against one.
+        """
+        about, known = self.profiles[name], self.meanings if loosely else self.terms
+        found = about.subject & known
+        named = len(about.name & known) / max(len(about.name), 1)
+        total = named + sum((1 + (t in about.name)) / 2 / self._spread[t] for t in found)
+        # A label counts in full beside another word, or where it is all that the tool is called.
+        plain = loosely or found & self._wish or (self.enquires and named == 1)
+        return total if plain else total / 4
+
+    @cached_property
+    def _spread(self) -> Counter[str]:
+        return Counter(t for about in self.profiles.values() for t in about.subject & self.meanings)
+
+    @cached_property
+    def _wish(self) -> frozenset[str]:
+        """Its terms less the labels: "order 1234" says what is meant, but not what to do."""
+        return terms(
+            _LABEL.sub(lambda label: "" if _names_a_thing(label[0]) else label[0], self.text)
+        )
+
+    @cached_property
+    def numbers(self) -> list[Quantity]:
+        return find_quantities(self.text)
+
+    def named(self, name: str) -> float:
+        """The share of the words in the tool's name that the request has."""
+        words = self.profiles[name].name
+        return len(words & self.meanings) / len(words) if words else 0.0
+
+    def shared_words(self, name: str) -> list[str]:
+        subject = self.profiles[name].subject
+        return [word for term, word in self.words.items() if with_synonyms({term}) & subject]
+
+    def can_call(self, name: str) -> bool:
+        """False if the tool needs an identifier, and the conversation has none that could be it."""
+        tools = list(self.tools.values())
+
+        def suits(key: str, value: str) -> bool:
+            argument = Argument(key, key, value, {}, True)
+            return check_identifier(argument, name, tools, self.conversation) is None
+
+        needs = self.profiles[name].needs
+        return all(any(suits(key, value) for value in self._identifiers) for key in needs[:5])
+
+    def rival(self, calls: Sequence[ToolCall], *, actions: bool = True) -> str | None:
+        """The tool that fits best, among those that could have been called and were not."""
+        called = {call.name for call in calls}
+        # The bare verb asks for an action; "booked" and "booking" only speak of one.
+        actions = actions and not self.enquires
+        verbs = set(content_words(self.text))
+        others = [
+            name
+            for name, about in self.profiles.items()
+            if name not in called
+            and about.subject & self.terms
+            and (not about.action or (actions and (about.action in verbs or self._describes(name))))
+        ]
+        ranked = sorted(others, key=self.strength, reverse=True)
+        return next(filter(self.can_call, ranked[:3]), None)
+
+    def _describes(self, name: str) -> bool:
+        """The request opens as the tool's description does: "Turn off the lights"."""
+        opening = self.tools[name].description.lower().split(maxsplit=1)[:1]
+        return bool(opening) and self.text.lower().removeprefix("please ").startswith(
+            f"{opening[0]} "
+        )
+
+    @cached_property
+    def _identifiers(self) -> list[str]:
+        found = _IDENTIFIER.findall(f"{self.text} {self.conversation.text[:_LONGEST]}")
+        return list(dict.fromkeys(filter(None, map("".join, found))))[:5]
+
+    def required(self, call: ToolCall) -> list[Argument]:
+        arguments = arguments_of(call, self.tools[call.name])
+        return [a for a in arguments if a.required and not a.is_preset]
+
+    def has_source(self, argument: Argument, call: ToolCall) -> bool:
+        value, text = argument.value, self.conversation.text
+        # A short code, such as JFK or USD, is a translation of something that was said.
+        if isinstance(value, bool) or re.fullmatch(r"[A-Z]{1,5}", str(value)):
+            return True
+        if any(occurrences(str(value), text)):
+            return True
+        if not isinstance(value, str) and not self.numbers:
+            return False
+        if is_identifier(argument) or not isinstance(value, str) or not terms(value[:500]):
+            return check_source(argument, call.name, [], self.conversation) is None
+        # A common noun may be a paraphrase, as "bicycle" is; a name or an address cannot.
+        if re.fullmatch(r"[a-z]+(?:[ _][a-z]+)?", value) and not is_placeholder(value):
+            return True
+        initials = "".join(word[0] for word in value.split()[:2])
+        if re.search(rf"\b{re.escape(initials)}[A-Z]{{0,2}}\b", self.text):
+            return True
+        return bool(terms(value[:500]) & (self.terms | terms(text[:_LONGEST])))

@@ -1,0 +1,113 @@
+"""Evidence that a first step does not fit the request. Each signal runs from 0 to 1."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spanscore.evaluators.calls.identifiers import is_placeholder
+from spanscore.evaluators.calls.labels import occurrences
+from spanscore.evaluators.calls.request import Request
+from spanscore.evaluators.calls.terms import terms
+from spanscore.evaluators.values import find_quantities
+from spanscore.evaluators.wording import as_text, listing, show
+from spanscore.traces.model import ToolCall
+
+MOST_CALLS = 20
+# A definition with this few content words says nothing by lacking one; with twice as many it does.
+_TERSE = 6
+_ITEM = r"(?:[A-Z][\w.'-]{1,30}(?: [A-Z][\w.'-]{0,30}){0,3}|\$?\d[\w.:/-]{0,30})"
+_PAIR = re.compile(rf"(?<![\w-])(?=({_ITEM}),? and (?:for |in |the )?({_ITEM}))")
+_SPECIFICS = re.compile(r"\d|\s['\"]\w|(?<=[a-z,] )[A-Z]\w|\bmy\b")
+
+
+class Signal(NamedTuple):
+    strength: float
+    reason: str = ""
+
+
+Signals = dict[str, Signal]
+
+
+def call_signals(
+    request: Request, call: ToolCall, calls: Sequence[ToolCall], *, may_act_later: bool = False
+) -> Signals:
+    """`calls` are all that answer the request, those of the run's later steps included."""
+    about = request.profiles[call.name]
+    detail = min(max(len(about.vocabulary) / _TERSE - 1, 0), 1) * (not about.hands_over)
+    unnamed = 1 - request.named(call.name)
+    passed = " ".join(as_text(c.arguments) for c in calls[:MOST_CALLS])[:5000]
+    used = (request.profiles[c.name].vocabulary for c in calls if c.name in request.profiles)
+    covered = terms(passed).union(*used)
+    left = [word for term, word in request.words.items() if term not in covered]
+    shared = len(request.meanings & about.vocabulary)
+
+    rival = request.rival(calls, actions=bool(about.action) or not may_act_later)
+    lead = request.strength(rival) - request.strength(call.name, loosely=True) if rival else 0.0
+    required = request.required(call)
+    unsourced = [a for a in required if not request.has_source(a, call)]
+    blanks = [a for a in unsourced if is_placeholder(str(a.value))]
+    unasked = about.asked_by and request.enquires and about.asked_by.isdisjoint(request.terms)
+    ignored = _ignored(request, passed, covered)
+    return {
+        "better_tool": Signal(
+            min(max(lead, 0) / 2, 1) * (not about.hands_over),
+            f"{rival} fits it better ({listing(request.shared_words(rival))})" if rival else "",
+        ),
+        "few_shared_words": Signal(
+            detail / (1 + shared),
+            f"the tool's definition has {shared or 'none'} of the request's words",
+        ),
+        "unnamed": Signal(detail * unnamed, "the request does not ask for what the tool is named"),
+        "unexplained": Signal(
+            detail * len(left) / (len(request.words) + 1),
+            f"no call accounts for {listing(map(show, left))}",
+        ),
+        "unsourced": Signal(
+            unnamed * bool(unsourced) * (not about.open_ended),
+            f"the request gives no {listing(a.path for a in unsourced)}",
+        ),
+        "placeholder": Signal(
+            bool(blanks), listing(f"{a.path} is a placeholder, {show(a.value)}" for a in blanks)
+        ),
+        "unasked_action": Signal(
+            bool(unasked), f"the user asked a question, not to {about.action}"
+        ),
+        "ignored_value": Signal(
+            min(len(ignored), 2) / 2 * (not about.open_ended),
+            f"no call uses {listing(map(show, ignored))}",
+        ),
+        "detailed": Signal(detail),
+        "only_tool": Signal(detail * unnamed * (len(request.tools) == 1)),
+    }
+
+
+def silence_signals(request: Request, name: str) -> Signals:
+    """Evidence that the tool `name` was needed, where nothing was called."""
+    shared = request.shared_words(name)
+    return {
+        "named": Signal(request.named(name)),
+        "shared_words": Signal(
+            1 - 1 / (1 + len(shared)), f"{name} fits the request ({listing(shared)})"
+        ),
+        "specific": Signal(bool(_SPECIFICS.search(request.text))),
+        "lacks_identifier": Signal(not request.can_call(name)),
+    }
+
+
+def _ignored(request: Request, passed: str, covered: frozenset[str]) -> list[str]:
+    """Numbers that no call uses, and the other half of "Paris and Rome"."""
+
+    def is_used(item: str) -> bool:
+        item = item.strip("$.")
+        return any(occurrences(item, passed)) or (item[0].isalpha() and terms(item) <= covered)
+
+    halves = [
+        other if is_used(one) else one
+        for one, other in _PAIR.findall(request.text)
+        if one[0].isalpha() == other[0].isalpha() and is_used(one) != is_used(other)
+    ]
+    stated = [n for n in request.numbers if not (n.spelled or n.ordinal or is_used(n.text))]
+    given = find_quantities(passed)[:100] if stated else []
+    # "At 7" may have become 19:00.
+    stated = [n for n in stated[:20] if not is_used(f"{n.value + 12}:00")]
+    return halves + [n.text for n in stated if not any(map(n.agrees, given))]
