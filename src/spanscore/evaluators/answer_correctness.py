@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+import regex
+
 from spanscore.evaluators.facts.alignment import Alignment
 from spanscore.evaluators.facts.comparison import Finding, compare
 from spanscore.evaluators.facts.passage import Passage
@@ -13,6 +15,7 @@ from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 LONGEST_TEXT = 100_000
 _LONGEST_QUESTION = 4_000
 _SECONDS = 5.0
+_REMARK = regex.compile(r"(?:^| )\((?=[^()]{0,80}\p{L})[^()]{1,80}\)")
 # A contradicted reference keeps this much of its share, so that near misses rank above nonsense.
 _AFTER_CONTRADICTION = 0.25
 
@@ -44,8 +47,7 @@ def answer_correctness(*, threshold: float = 0.6) -> Evaluator:
             if time.monotonic() > deadline:
                 return Failed(f"Comparing {len(references)} references took over {_SECONDS:g} s.")
             pair = Alignment(Passage(reference), answer, question)
-            findings[reference] = (compare(pair), bool(pair.news or not pair.terms))
-        # An alias that the question already holds would pass any answer that repeats the question.
+            findings[reference] = (compare(pair), pair.is_telling)
         telling = {text: finding for text, (finding, news) in findings.items() if news}
         candidates = telling or {text: finding for text, (finding, _) in findings.items()}
         best = max(candidates, key=lambda text: _score(candidates[text]))
@@ -55,9 +57,8 @@ def answer_correctness(*, threshold: float = 0.6) -> Evaluator:
 
 
 def _forms(reference: str) -> list[str]:
-    """A closing remark in brackets is optional: `Mercury (planet)`."""
-    main, bracket, _ = reference.rpartition(" (")
-    return [reference, main] if bracket and reference.endswith(")") else [reference]
+    """A remark in brackets is optional: `Mercury (planet)`."""
+    return [form for form in (reference, _REMARK.sub("", reference).strip()) if form]
 
 
 def _score(finding: Finding) -> float:

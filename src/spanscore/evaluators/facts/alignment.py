@@ -27,6 +27,11 @@ class Alignment:
         self.facts = self.news or self.terms
         self.missing = [term for term in self.facts if not self.found[term]]
 
+    @property
+    def is_telling(self) -> bool:
+        """Any answer that restates the question matches a reference that the question holds."""
+        return bool(self.news) or not self.terms or self._used.issuperset(self.answer.terms)
+
     def is_new(self, said: Term) -> bool:
         """Whether a term of the answer comes from neither the reference nor the question."""
         return said not in self._used and not find(said, self.question)

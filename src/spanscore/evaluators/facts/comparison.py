@@ -56,13 +56,28 @@ def _weights(pair: Alignment) -> dict[Term, float]:
         first_names = {one for one, other in pairwise(pair.terms) if other.name and other.joined}
         heavy = {term for term in pair.facts if term.name or term.value or term.code} - first_names
         return {term: _HEAVY if term in heavy else 1 for term in pair.facts}
-    light = {term for term in pair.facts if term.word in lexicon.KINDS_AND_TITLES}
-    # A name is known by its last word: the Curie of "Marie Curie", the Paris of "Paris, France".
-    first_part = [term for term in pair.terms if term.clause == pair.terms[0].clause]
-    names = [term for term in first_part if term.capital and term not in light]
-    listed = " and " in pair.reference.text or pair.terms[-1].clause > 1
-    heavy = set() if listed else set(names[-1:])
-    return {t: _LIGHT if t in light else _HEAVY if t in heavy else 1 for t in pair.facts}
+    surname = _surname(pair)
+    return {
+        term: _LIGHT if term.word in lexicon.KINDS_AND_TITLES else _HEAVY if term is surname else 1
+        for term in pair.facts
+    }
+
+
+def _surname(pair: Alignment) -> Term | None:
+    """The word that is enough alone: the Curie of "Marie Curie", the Paris of "Paris, France"."""
+    names = [
+        term
+        for term in pair.terms
+        if term.capital
+        and term.clause == pair.terms[0].clause
+        and term.word not in lexicon.KINDS_AND_TITLES
+    ]
+    listed = pair.reference.is_list or pair.terms[-1].clause > 1
+    if listed or not names or names[0].word in lexicon.NAME_PREFIXES:
+        return None
+    matches = pair.found[names[-1]]
+    common_word = matches and not matches[0].capital and not pair.answer.text.islower()
+    return None if common_word else names[-1]
 
 
 def _has_the_point(pair: Alignment) -> bool:

@@ -19,7 +19,7 @@ class Contradiction(NamedTuple):
 
 
 def first_contradiction(pair: Alignment) -> Contradiction | None:
-    kinds = (_wrong_values, _denials, _swapped_values, _replacements, _longer_names)
+    kinds = (_wrong_values, _denials, _swapped_values, _replacements, _longer_names, _missing_items)
     return next(chain.from_iterable(kind(pair) for kind in kinds), None)
 
 
@@ -160,11 +160,38 @@ def _is_short_for(one: Term, other: Term) -> bool:
 
 
 def _longer_names(pair: Alignment) -> Iterator[Contradiction]:
-    """West Virginia is not Virginia."""
-    if len(pair.terms) != 1 or not pair.terms[0].capital:
+    """West Virginia is not Virginia, and Dennis Wilson is not "Wilson, Carl"."""
+    names = [term for term in pair.facts if term.capital]
+    partial = any(not pair.found[t] and t.word not in lexicon.KINDS_AND_TITLES for t in names)
+    if pair.reference.is_sentence or not (partial or len(pair.terms) == 1):
         return
-    matches = pair.found[pair.terms[0]]
-    before = [pair.answer.terms[said.position - 1] for said in matches if said.joined]
-    others = [term for term in before if term.capital and term.word in lexicon.NAME_PREFIXES]
-    if matches and len(others) == len(matches) and pair.is_new(others[0]):
-        yield Contradiction(f"has {show(pair.answer.quote(others[0], matches[0]))}", True)
+    for term in names[:MOST_MATCHES]:
+        phrases = [_phrase(pair.answer, said) for said in pair.found[term]]
+        others = [
+            [word for word in phrase if word.capital and (word.name or word is phrase[0])]
+            for phrase in phrases
+        ]
+        additions = [
+            [
+                word
+                for word in phrase
+                if pair.is_new(word)
+                and word.word not in lexicon.KINDS_AND_TITLES
+                and (partial or word.word in lexicon.NAME_PREFIXES)
+                and not any(_is_short_for(word, name) for name in names[:MOST_MATCHES])
+            ]
+            for phrase in others
+        ]
+        if additions and all(additions):
+            yield Contradiction(f"has {show(pair.answer.quote(others[0][0], others[0][-1]))}", True)
+
+
+def _missing_items(pair: Alignment) -> Iterator[Contradiction]:
+    """Three of the four things in a list are not the list."""
+    items: dict[int, list[Term]] = {}
+    for term in pair.facts:
+        items.setdefault(term.clause, []).append(term)
+    if pair.reference.is_list:
+        for item in items.values():
+            if not any(pair.found[term] for term in item):
+                yield Contradiction(f"does not state {pair.quote(item)}", True)

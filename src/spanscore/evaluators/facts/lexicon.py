@@ -79,6 +79,7 @@ _MEANINGS = """
     click tap press
     call phone
     film movie
+    ltd limited
     team department
     day daily
     year annual annually
@@ -97,6 +98,8 @@ _ENDINGS = [
         (r"(?<=\p{Latin}{5})(?:able|ly|is[mt]|ion|ment)$", ""),
         (r"(?<=\p{Latin}{3}(?:i|c|e)a)n$", ""),
         (r"(?<=\p{Latin}{3})e$", ""),
+        (r"(?<=\p{Latin}{3}[iy])z$", "s"),
+        (r"(?<=\p{Latin}{3})our$", "or"),
         (r"(?<=\p{Latin}{2}([b-df-hj-np-tv-z]))\1$", ""),
         (r"(?<=\p{Cyrillic}{3})(?:[ая]ми|[ое]го|[ое]му|[аяыи]х|[оеыи][мв]|[аеиоуыьэюя]{1,2})$", ""),
         (r"^(?:[وف]?(?:[بك]?ال|لل))(?=\p{Arabic}{2})", ""),

@@ -11,7 +11,8 @@ from spanscore.evaluators.values import fold
 _IDIOMS = (
     r"not (?:only|just)|or not|no (?:problem|worries|doubt|matter|wonder)|(?:do not|don['’]t) "
     r"(?:worry|hesitate|forget)|(?:no|not) (?:later|more|less|fewer|earlier|longer) than|no\. ?\d"
-    r"|non seulement|nicht nur|no s[oó]lo|не только|不仅|不但|不过|不错|不同|没问题|不超过|未来|未満|无论"
+    r"|non seulement|nicht nur|no s[oó]lo|не только"
+    r"|不仅|不但|不过|不错|不同|没问题|不超过|未来|未満|无论"
 )
 # What they deny follows them.
 _BEFORE = (
@@ -33,22 +34,26 @@ _NEGATION = regex.compile(
 )
 
 _YES = folded(
-    "yes yeah yep true correct absolutely certainly definitely sí oui ja sim evet tak да نعم हाँ हां 是 是的 对 对的 可以 はい 네 예 ใช่"
+    "yes yeah yep true correct absolutely certainly definitely sí oui ja sim evet tak "
+    "да نعم हाँ हां 是 是的 对 对的 可以 はい 네 예 ใช่"
 )
 _NO = folded(
-    "no nope false incorrect non nein nee não hayır nie нет لا नहीं 不 不是 否 没有 不可以 不行 いいえ "
+    "no not nope false incorrect non nein nee não hayır nie нет لا नहीं "
+    "不 不是 否 没有 不可以 不行 いいえ "
     "아니요 아니오 ไม่ ไม่ใช่"
 )
 _OPENING = regex.compile(
     r"\W{0,8}(?:(?:the )?answer(?: is|:) \W{0,3}|(?:unfortunately|sorry|well),? )?"
-    r"([\p{L}\p{M}]{1,12}?)(?:ครับ|ค่ะ)?[*_\"']{0,3}"
+    r"(?:i(?: a|['’])m afraid )?([\p{L}\p{M}]{1,12}?)(?:ครับ|ค่ะ| yet)?"
+    r"[*_\"']{0,3}"
     r"(?:\s*$|\s?[,!;:，。、！،।—–\n]|\.(?! ?\d)| - |(?<=\p{Thai}) | (?=(?:it|you|we|i)\b))",
     regex.IGNORECASE,
 )
 _DOES_NOT_KNOW = regex.compile(
     r"\b(?:i|we)(?: am|['’]m| do|)(?: not|n['’]t| unable to| cannot| can['’]t| could ?n[o'’]t) "
     r"(?:know|sure|certain|tell|say|answer|find|determine|have (?:\w+ ){0,3}information)"
-    r"|\bno (?:idea|information)\b|\bno (?:lo )?sé|ne sais pas|weiß (?:es )?nicht|не знаю|不知道|わかりません",
+    r"|\bno (?:idea|information)\b|\bno (?:lo )?sé|ne sais pas|weiß (?:es )?nicht"
+    r"|не знаю|不知道|わかりません",
     regex.IGNORECASE,
 )
 

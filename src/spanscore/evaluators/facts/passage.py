@@ -14,7 +14,7 @@ from spanscore.evaluators.values import Date, Quantity, find_values, find_words,
 from spanscore.evaluators.values.units import UNITS
 
 _CLAUSE_END = regex.compile(
-    r"[.!?;:,](?=\s|$)|[\n()—–。，、；！？،؛।]| - |(?<=\p{Thai}) (?=\p{Thai})|而是|但是|แต่"
+    r"[.!?;:,](?=\s|$)|[\n()—–。，、；！？،؛।]| [-&] |(?<=\p{Thai}) (?=\p{Thai})|而是|但是|แต่"
     r"|\b(?:but|and|so|because|although|though|while|which|if|unless|however|pero|sino|mais"
     r"|aber|sondern|но|а|بل|لكن|लेकिन|बल्कि)\b|(?<=ではなく)",
     regex.IGNORECASE,
@@ -35,7 +35,8 @@ _WHOLE = regex.compile(
 # Footnote marks: "[1]", or a superscript flattened onto a name or a year ("Lyon1.", "in 19831.").
 _CITATION = regex.compile(
     r"\[\^?[0-9]{1,2}\^?\]|(?=[1-9])(?:(?<=\b\p{L}\p{Ll}{3,30})[1-9]{1,3}(?=[.,]?(?:\s|$))"
-    r"|(?<=(?:\bin|\p{Lu}\p{Ll}{2,8}(?: [0-9]{1,2},)?) (?:1[0-9]|20)[0-9]{2})[1-9]{1,2}(?=[.,](?:\s|$)))"
+    r"|(?<=(?:\bin|\p{Lu}\p{Ll}{2,8}(?: [0-9]{1,2},)?) (?:1[0-9]|20)[0-9]{2})"
+    r"[1-9]{1,2}(?=[.,](?:\s|$)))"
 )
 _DENIED_TERMS = 3
 MOST_MATCHES = 20
@@ -109,7 +110,7 @@ class Passage:
     def may_be_verb(self, term: Term) -> bool:
         before = _BEFORE_VERB.match(self.text, 0, term.start)
         return (
-            bool(before) or term.word.endswith(("ed", "s")) or term.position == 0 and term.capital
+            bool(before) or term.word.endswith(("ed", "s")) or (term.position == 0 and term.capital)
         )
 
     def clause_of(self, term: Term) -> str:
@@ -223,6 +224,10 @@ class Passage:
         for term in denied:
             term.denial = denied[0]
 
+    @property
+    def is_list(self) -> bool:
+        return not self.is_sentence and (" and " in self.text or " & " in self.text)
+
     @cached_property
     def is_sentence(self) -> bool:
         """Whether it makes a statement, and does not just name a thing."""
@@ -252,7 +257,7 @@ def _with_compounds_joined(values: list[Date | Quantity], text: str) -> list[Dat
             if (
                 outer.dimension == inner.dimension
                 and 0 < small.value * inner.size < outer.size
-                and text[large.end : small.start] in ("", " ", " and ")
+                and text[large.end : small.start] in ("", " ", ", ", " and ")
             ):
                 value = small.value + large.value * outer.size / inner.size
                 written = text[large.start : small.end]
