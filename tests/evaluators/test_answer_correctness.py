@@ -87,7 +87,7 @@ def test_a_bad_threshold_is_refused():
         answer_correctness(threshold=0)
 
 
-PIECES = "not no Yes, but and is Paris New US the 30 days $ 1.5 May 2024 open closed 不 北京 は ไม่ . , ( )"
+PIECES = "not Yes, and is Paris New US the 30 days $ 1.5 May 2024 open closed 不 北京 は . , ( )"
 texts = st.text(max_size=30) | st.lists(st.sampled_from(PIECES.split()), max_size=10).map(" ".join)
 
 

@@ -146,7 +146,7 @@ def test_sql_results_compare_by_value_and_by_order_if_ordered(shop):
     backwards = "```sql\nSELECT id * 1.0 AS n, total + 0.2 - 0.2 FROM orders ORDER BY id DESC;\n```"
     assert check(backwards, "SELECT * FROM (SELECT * FROM orders ORDER BY id)").passed
     fails(check, backwards, "row 1 is [3, null], not [1, 0.1]", "SELECT * FROM orders ORDER BY id")
-    fails(check, "SELECT 1 FROM orders", "Expected 1 rows, got 3; [1] is extra", "SELECT 1")
+    fails(check, "SELECT 1 FROM orders", "expected 1, got 3; [1] is extra", "SELECT 1")
 
 
 def test_a_broken_reference_is_a_failure(shop):

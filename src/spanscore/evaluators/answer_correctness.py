@@ -7,14 +7,16 @@ import regex
 
 from spanscore.evaluators.facts.alignment import Alignment
 from spanscore.evaluators.facts.comparison import Finding, compare
+from spanscore.evaluators.facts.markup import without_footnotes
 from spanscore.evaluators.facts.passage import Passage
+from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.runner import Evaluator
 from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 LONGEST_TEXT = 100_000
 _LONGEST_QUESTION = 4_000
-_SECONDS = 5.0
+_SECONDS = 3.0
 _REMARK = regex.compile(r"(?:^| )\((?=[^()]{0,80}\p{L})[^()]{1,80}\)")
 # A contradicted reference keeps this much of its share, so that near misses rank above nonsense.
 _AFTER_CONTRADICTION = 0.25
@@ -30,16 +32,16 @@ def answer_correctness(*, threshold: float = 0.6) -> Evaluator:
         references = [
             text for one in accepted if one is not None and (text := as_text(one).strip())
         ]
-        text = as_text(output)
+        text = without_media(as_text(output)).strip()
         if not references:
             return Skipped("The expected answer is empty.")
         if max(map(len, [text, *references])) > LONGEST_TEXT:
             return Skipped(f"The answer or its reference is over {LONGEST_TEXT:,} characters long.")
-        if not text.strip():
+        if not text:
             explanation = f"Expected {show(references[0])}, but the answer is empty."
             return Score(0.0, False, explanation, with_reference=True)
 
-        answer = Passage(text)
+        answer = Passage(without_footnotes(text, references))
         question = Passage("" if input is None else as_text(input)[-_LONGEST_QUESTION:])
         deadline = time.monotonic() + _SECONDS
         findings = {}

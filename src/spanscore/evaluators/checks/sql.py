@@ -114,21 +114,21 @@ class _Database:
 def _compare(given: list[Row], expected: list[Row], ordered: bool) -> Score:
     absent, extra = Counter(expected) - Counter(given), Counter(given) - Counter(expected)
     if given and expected and len(given[0]) != len(expected[0]):
-        fault = f"Expected {len(expected[0])} columns, got {len(given[0])}."
+        fault = f"Columns: expected {len(expected[0])}, got {len(given[0])}."
     elif absent or extra:
         examples = (
             f"{show(next(iter(rows)))} is {kind}"
             for kind, rows in (("missing", absent), ("extra", extra))
             if rows
         )
-        fault = f"Expected {len(expected)} rows, got {len(given)}; {' and '.join(examples)}."
+        fault = f"Rows: expected {len(expected)}, got {len(given)}; {' and '.join(examples)}."
     elif ordered and given != expected:
         at = next(i for i, row in enumerate(given) if row != expected[i])
         found, wanted = show(given[at]), show(expected[at])
         fault = f"The rows are out of order: row {at + 1} is {found}, not {wanted}."
     else:
         return verdict(
-            True, f"The query returns the reference's {len(given)} rows.", with_reference=True
+            True, f"The query returns the reference's rows ({len(given)}).", with_reference=True
         )
     return verdict(False, fault, with_reference=True)
 

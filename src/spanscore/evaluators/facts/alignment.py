@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from spanscore.evaluators.facts import amounts
-from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage, Term
+from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage
+from spanscore.evaluators.facts.terms import Term
 from spanscore.evaluators.wording import listing, show
 
 # Each value is compared with every other, so a long reference has only its first ones checked.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from spanscore.evaluators.facts.passage import Term
+from spanscore.evaluators.facts.terms import Term
 from spanscore.evaluators.values import Date, Quantity
 from spanscore.evaluators.values.units import UNITS
 

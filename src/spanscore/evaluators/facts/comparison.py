@@ -7,7 +7,8 @@ from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.alignment import Alignment, find
 from spanscore.evaluators.facts.contradictions import first_contradiction
 from spanscore.evaluators.facts.negation import pleads_ignorance
-from spanscore.evaluators.facts.passage import Term
+from spanscore.evaluators.facts.passage import Passage
+from spanscore.evaluators.facts.terms import Term, is_character
 from spanscore.evaluators.values import is_unspaced, words
 
 _HEAVY, _LIGHT = 2.0, 0.3
@@ -26,8 +27,9 @@ class Finding(NamedTuple):
 
 def compare(pair: Alignment) -> Finding:
     yes = pair.reference.yes
-    said = None if yes is None else _yes_or_no(pair)
-    inferred = pair.answer.yes is None
+    said = None if yes is None else pair.answer.yes
+    if inferred := yes is not None and said is None and not pair.terms:
+        said = _implied_yes_or_no(pair.answer, pair.question)
     if said is not None and said != yes:
         return Finding(0, f"says {'yes' if said else 'no'}", True, inferred)
     if not pair.terms:
@@ -45,7 +47,8 @@ def compare(pair: Alignment) -> Finding:
         return Finding(stated, contradiction.fault, True, contradiction.uncertain)
     if not pair.missing:
         return Finding(1, uncertain=pleads_ignorance(pair.answer.text))
-    if said is not None or (pair.reference.is_sentence and _has_the_point(pair)):
+    same_verdict = said is not None or _same_yes_or_no(pair)
+    if same_verdict or (pair.reference.is_sentence and _has_the_point(pair, stated)):
         stated = max(stated, _HAS_THE_POINT)
     fault = f"does not state {pair.quote(pair.missing)}"
     return Finding(stated, fault, uncertain=stated > 0 or pair.reference.is_sentence)
@@ -80,8 +83,8 @@ def _surname(pair: Alignment) -> Term | None:
     return None if common_word else names[-1]
 
 
-def _has_the_point(pair: Alignment) -> bool:
-    """Whether the answer has a sentence's values, or else its last name, on the same subject."""
+def _has_the_point(pair: Alignment, stated: float) -> bool:
+    """Whether the answer has a sentence's values, or else its last name or word, on its subject."""
     exact = [term for term in pair.facts if amounts.is_exact(term, True)]
     exact = [term for term in exact if not amounts.is_setting(term)] or exact
     names = [term for term in pair.facts if term.name]
@@ -90,26 +93,36 @@ def _has_the_point(pair: Alignment) -> bool:
         return False
     if not any(map(pair.is_new, pair.answer.terms)):
         return True
+    if not exact:
+        return stated >= 0.5 and not is_character(points[0])
     subject = [term for term in pair.terms if term not in points]
     on_subject = len(pair.news) < len(pair.terms) or any(pair.found[term] for term in subject)
-    return bool(exact) and on_subject and all(pair.found[term] for term in names[-1:])
+    return on_subject and all(pair.found[term] for term in names[-1:])
 
 
-def _yes_or_no(pair: Alignment) -> bool | None:
-    """What the answer says to a closed question, in a word or by restating it."""
-    answer, question = pair.answer, pair.question
-    if answer.yes is not None or pair.terms or pleads_ignorance(answer.text):
-        return answer.yes
-    echoes = [(asked, said) for asked in question.terms for said in find(asked, answer)[:1]]
+def _same_yes_or_no(pair: Alignment) -> bool:
+    """Whether "No." gives the verdict of a reference that spells it out in a sentence."""
+    return (
+        pair.answer.yes is not None
+        and pair.question.is_closed_question
+        and pair.answer.yes == _implied_yes_or_no(pair.reference, pair.question)
+    )
+
+
+def _implied_yes_or_no(reply: Passage, question: Passage) -> bool | None:
+    """What a reply says to a closed question by restating it."""
+    if pleads_ignorance(reply.text):
+        return None
+    echoes = [(asked, said) for asked in question.terms for said in find(asked, reply)[:1]]
     for asked, said in echoes:
         if asked.opposite != said.opposite:
-            return answer.is_negative(said)
-    if any(answer.is_negative(said) for _, said in echoes):
+            return reply.is_negative(said)
+    if any(reply.is_negative(said) for _, said in echoes):
         return False
-    if answer.negative_clauses & {0, *(term.clause for term in answer.terms[:1])}:
+    if reply.negative_clauses & {0, *(term.clause for term in reply.terms[:1])}:
         return False
     restates = 2 * len(echoes) > len(question.terms) or not question.terms
-    return True if restates and answer.is_sentence else None
+    return True if restates and reply.is_sentence else None
 
 
 def _compare_literally(reference: str, answer: str) -> Finding:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.alignment import Alignment
-from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage, Term
+from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage
+from spanscore.evaluators.facts.terms import Term
 from spanscore.evaluators.wording import show
 
 _LONGEST_PHRASE = 6
@@ -25,14 +26,16 @@ def first_contradiction(pair: Alignment) -> Contradiction | None:
 
 def _wrong_values(pair: Alignment) -> Iterator[Contradiction]:
     exact = [term for term in pair.terms if amounts.is_exact(term, pair.reference.is_sentence)]
-    absent = [term for term in exact if not pair.found[term]]
+    any_found = any(pair.found[term] for term in exact)
+    absent = [term for term in pair.terms if (term.value or term.code) and not pair.found[term]]
     for term in absent[:MOST_MATCHES]:
-        given_already = term not in pair.facts
-        for other in _rivals(pair, term) if given_already else pair.answer.terms:
+        # One that may go unsaid is contradicted only by a value in its very place.
+        needed = term in exact and term in pair.facts
+        for other in pair.answer.terms if needed else _rivals(pair, term):
             if amounts.same_kind(term, other) and pair.is_new(other):
                 given = show(pair.answer.quote(other))
                 yield Contradiction(f"gives {given} instead of {pair.quote([term])}")
-        if not (given_already or (amounts.is_setting(term) and len(absent) < len(exact))):
+        if needed and not (amounts.is_setting(term) and any_found):
             yield Contradiction(f"does not state {pair.quote([term])}", any(pair.found.values()))
 
 
@@ -47,8 +50,13 @@ def _denials(pair: Alignment) -> Iterator[Contradiction]:
         for said in pair.found[term]
         if term.opposite != said.opposite and not _conflict(pair, term, said)
     }
+    # "Not available on Pro" is about another plan than the reference's.
+    names = [said for said in pair.answer.terms if said.name and said.denial]
+    elsewhere = {said.clause for said in names if sentence and pair.is_new(said)}
     for term in pair.terms if sentence else pair.facts:
-        matches = [] if term.clause in settled else pair.found[term]
+        matches = [said for said in pair.found[term] if said.clause not in elsewhere]
+        if term.clause in settled:
+            continue
         if matches and all(_conflict(pair, term, said) for said in matches):
             yield Contradiction(f"says the opposite: {show(pair.answer.clause_of(matches[0]))}")
 
@@ -103,14 +111,24 @@ def _replacements(pair: Alignment) -> Iterator[Contradiction]:
             continue
         rivals = _rivals(pair, term)
         if reference.is_sentence and reference.may_be_name(term) and term in pair.facts:
-            rivals = chain(rivals, filter(answer.may_be_name, answer.terms))
+            names = (said for said in answer.terms if answer.may_be_name(said) and not said.denial)
+            rivals = chain(rivals, names)
         for rival in rivals:
-            if rival.value or (term.capital and not rival.capital) or not pair.is_new(rival):
+            if not (_could_replace(pair, rival, term) and pair.is_new(rival)):
                 continue
             phrase = _phrase(answer, rival)
             if not any(_is_short_for(term, other) for other in phrase):
                 given = show(answer.quote(phrase[0], phrase[-1]))
                 yield Contradiction(f"has {given} instead of {pair.quote([term])}", True)
+
+
+def _could_replace(pair: Alignment, rival: Term, term: Term) -> bool:
+    titles = lexicon.KINDS_AND_TITLES
+    if rival.value or (rival.word in titles and term.word not in titles):
+        return False
+    # A sentence that opens with another word has been rebuilt, not changed in one place.
+    rebuilt = pair.reference.is_sentence and rival.capital and not rival.name
+    return rival.capital if term.capital else not rebuilt
 
 
 def _is_the_point(pair: Alignment, term: Term) -> bool:

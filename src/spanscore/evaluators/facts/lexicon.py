@@ -22,7 +22,7 @@ FUNCTION_WORDS = AUXILIARIES | folded(
     "re ve also just only very any some such each every all both yet still already currently now "
     "please sorry unfortunately however approximately roughly usually typically get gets got go "
     "goes take takes took make makes come comes able need needs use uses used using once "
-    "called known located "
+    "called known located because although though while since "
     "el la los las un una unos de del al en es son está están fue ha han se su sus tu que y o por "
     "para con le les du des une est sont été et ou au aux dans pour sur votre vous nous il ce c l "
     "der die das den dem ein eine einen ist sind wurde wird und oder im von zu mit für ihr ihre "

@@ -33,6 +33,12 @@ _NEGATION = regex.compile(
     regex.IGNORECASE,
 )
 
+# "If it has not shipped" does not say that it has not.
+_CONDITION = regex.compile(
+    r"\b(?:if|as long as|provided|in case) (?:\w{1,20} ){0,3}\w{0,10}",
+    regex.IGNORECASE | regex.REVERSE,
+)
+
 _YES = folded(
     "yes yeah yep true correct absolutely certainly definitely sí oui ja sim evet tak "
     "да نعم हाँ हां 是 是的 对 对的 可以 はい 네 예 ใช่"
@@ -66,7 +72,11 @@ class Negation(NamedTuple):
 
 
 def find_negations(text: str) -> list[Negation]:
-    return [Negation(*m.span(), m.lastgroup) for m in _NEGATION.finditer(text) if m.lastgroup]
+    return [
+        Negation(*match.span(), match.lastgroup)
+        for match in _NEGATION.finditer(text)
+        if match.lastgroup and not _CONDITION.match(text, 0, match.start())
+    ]
 
 
 def opening_yes_or_no(text: str) -> tuple[bool | None, int]:

@@ -96,7 +96,7 @@ def _patterns() -> "tuple[regex.Pattern[str], regex.Pattern[str], regex.Pattern[
         rf"(?P<mixed>{numerals.HAN})"
         rf"|(?:(?P<whole>[0-9]{{1,6}}) ?)?(?P<vulgar>[{_VULGAR}])"
         r"|(?<!/)(?:(?P<whole>[0-9]{1,6}) )?"
-        r"(?P<over>[1-9][0-9]?)[/⁄](?P<under>[1-9][0-9]?)(?![0-9/])"
+        r"(?P<over>1[0-5]|[1-9])[/⁄](?P<under>[1-9][0-9]?)(?![0-9/])"
         rf"|(?P<digits>{_DIGITS})(?P<suffix>(?:st|nd|rd|th)\b)?)"
         rf"|\b(?=\p{{L}})(?:(?P<fraction>{numerals.FRACTION})|(?P<ordinal>{numerals.ORDINAL})"
         rf"|(?P<cardinal>{numerals.CARDINAL})|(?P<article>{numerals.ARTICLE})"
