@@ -7,8 +7,11 @@ from pathlib import Path
 
 from benchmarks.agreement.measuring import Row
 
+FITTED = Path(__file__).with_name("everyday.toml")
+UNFITTED = Path(__file__).with_name("everyday_unfitted.toml")
 
-def everyday_rows(path: Path = Path(__file__).with_suffix(".toml")) -> list[Row]:
+
+def everyday_rows(path: Path = FITTED) -> list[Row]:
     """In the form of the rows of tool_calls.jsonl."""
     return [
         {

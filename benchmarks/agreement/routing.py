@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.agreement.everyday import UNFITTED, everyday_rows
 from benchmarks.agreement.measuring import Result, Row, figures, read_rows, score_all, verdicts
 from spanscore.evaluators.calls.schema import schema_errors
 from spanscore.evaluators.case import Case
@@ -36,7 +37,10 @@ def arguments(folder: Path) -> list[Result]:
 
 def choice_live(folder: Path) -> list[Result]:
     rows = read_rows(folder, "tool_calls")
-    return [_measure("choice-live", function_choice(), _offered, rows, "choice_correct")]
+    sets = {"choice-live": rows, "choice-live/everyday": everyday_rows(UNFITTED)}
+    return [
+        _measure(name, function_choice(), _offered, sets[name], "choice_correct") for name in sets
+    ]
 
 
 def arguments_live(folder: Path) -> list[Result]:

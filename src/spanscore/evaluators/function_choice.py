@@ -120,7 +120,12 @@ def _fit(
     trace: Trace | None,
 ) -> Outcome:
     names = _counted(Counter(call.name for call in calls))
-    did = f"Called {names}, which was offered" if calls else "Called nothing"
+    offered = span is None or bool(span.tools)
+    did = (
+        f"Called {names}, which {'was offered' if offered else 'exists'}"
+        if calls
+        else "Called nothing"
+    )
     if not conversation.request or not conversation.whole:
         if not calls:
             return Skipped("Nothing was called, and the request is not there to say if that fits.")
@@ -132,7 +137,7 @@ def _fit(
         explanation = f"{did}, at a later step; nothing in the conversation speaks against that."
         return Score(1.0, True, explanation, uncertain=True)
 
-    request = Request(conversation, tools)
+    request = Request(conversation, tools, offered=offered)
     evidence = gather(request, calls, later, reply, (trace.output or "") if trace else "")
     if not evidence:
         why = "its fit is checked only in English" if calls else "nothing shows that a tool was due"

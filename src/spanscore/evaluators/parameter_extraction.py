@@ -97,6 +97,7 @@ def _unaided(
     if not readable:
         return Skipped(_UNRECORDED)
     deadline = time.monotonic() + _SECONDS
+    too_slow = Failed(f"Checking the arguments against the conversation took over {_SECONDS:g} s.")
     offered = {tool.name: tool for tool in tools}
     # A tool span shows the function's own arguments, which may include a context object.
     injected = span is not None and span.kind == "tool"
@@ -104,7 +105,7 @@ def _unaided(
     with_schema = False
     for call in readable:
         if time.monotonic() > deadline:
-            return Failed(f"Checking {len(readable)} calls took over {_SECONDS:g} s.")
+            return too_slow
         tool = offered.get(call.name)
         if not isinstance(call.arguments, dict):
             # A custom tool takes free text, and so declares no parameters.
@@ -118,7 +119,10 @@ def _unaided(
         elif not conversation.passages:
             continue
         if conversation.passages:
-            findings += value_findings(call, tool, tools, calls, conversation)
+            for finding in value_findings(call, tool, tools, calls, conversation):
+                if time.monotonic() > deadline:
+                    return too_slow
+                findings += [finding] if finding else []
         checked.append((call, findings))
     if not checked:
         return Skipped(

@@ -8,10 +8,11 @@ from itertools import combinations, islice
 from spanscore.evaluators.calls.arguments import Argument
 from spanscore.evaluators.calls.conversation import Conversation
 from spanscore.evaluators.calls.findings import Finding
+from spanscore.evaluators.calls.kinds import KINDS, MARKERS
 from spanscore.evaluators.calls.labels import occurrences
-from spanscore.evaluators.calls.terms import word_set
-from spanscore.evaluators.values import Quantity, find_dates, find_quantities
-from spanscore.evaluators.values.units import UNITS
+from spanscore.evaluators.calls.terms import content_words, split_words, word_set
+from spanscore.evaluators.values import Quantity
+from spanscore.evaluators.values.units import UNIT_NAMES, UNITS
 from spanscore.evaluators.wording import listing
 
 # Among more numbers than this, some sum or product fits any value.
@@ -21,7 +22,7 @@ _FREE = word_set(
     "limit top k n max maximum min page size offset count result timeout retry precision decimal "
     "threshold temperature seed depth radius priority confidence score latitude longitude lat lon "
     "lng long coordinate location year timestamp time epoch port level brightness volume width "
-    "height index total outcome rating"
+    "height index total outcome rating guest people party passenger adult traveler age"
 )
 _MONEY = word_set("amount price cost fee refund payment balance")
 _SCALE = re.compile(r" ?(thousand|[mb]illion|trillion)", re.I)
@@ -39,19 +40,33 @@ def check_amount(argument: Argument, conversation: Conversation) -> Finding | No
         return _dropped_scale(argument, conversation.text, places)
     if any(occurrences(written, argument.description)):
         return None
-    quantities = find_quantities(conversation.text)
+    text = conversation.text
+    quantities = [q for q in conversation.quantities if not _is_identifier(q, text)]
+    # A parameter in a unit that nobody used calls for a conversion, and there are too many to list.
+    named = [*split_words(argument.name), *content_words(argument.rules)]
+    if ({UNIT_NAMES.get(word) for word in named} & UNITS.keys()) - {
+        quantity.unit for quantity in quantities
+    }:
+        return None
     if len({quantity.value for quantity in quantities}) > _MOST_OPERANDS:
         return None
     # With no number to go by, "a week" or "for the family" may still imply one, but no price.
     if not quantities and not _MONEY.intersection(argument.words):
         return None
-    if any(_close(abs(value), abs(other)) for other in _derived(quantities, conversation.text)):
+    if any(_close(abs(value), abs(other)) for other in _derived(quantities, conversation)):
         return None
     fault = f"{argument.path}: {value} is not in the conversation"
     if quantities:
         stated = listing(dict.fromkeys(quantity.text for quantity in quantities))
         fault += f", and does not follow from its numbers ({stated})"
     return Finding(fault, uncertain=True)
+
+
+def _is_identifier(quantity: Quantity, text: str) -> bool:
+    before = text[max(quantity.start - 20, 0) : quantity.start]
+    label = "".join(split_words(before)[-1:])
+    named = before.endswith("#") or label in KINDS or label in MARKERS
+    return named and quantity.text.isdigit() and len(quantity.text) > 3
 
 
 def _dropped_scale(argument: Argument, text: str, places: list[tuple[int, int]]) -> Finding | None:
@@ -62,10 +77,10 @@ def _dropped_scale(argument: Argument, text: str, places: list[tuple[int, int]])
     return Finding(f"{fault}{argument.value} {scales[0][1]}", uncertain=True)
 
 
-def _derived(quantities: Sequence[Quantity], text: str) -> Iterator[float]:
+def _derived(quantities: Sequence[Quantity], conversation: Conversation) -> Iterator[float]:
     for quantity in quantities:
         yield from _conversions(quantity)
-    yield from (date.hour for date in find_dates(text) if date.hour is not None)
+    yield from (date.hour for date in conversation.dates if date.hour is not None)
     numbers = [float(quantity.value) for quantity in quantities][: 2 * _MOST_OPERANDS]
     results = [sum(numbers)]
     for a, b in combinations(numbers, 2):
@@ -75,8 +90,8 @@ def _derived(quantities: Sequence[Quantity], text: str) -> Iterator[float]:
     yield from results
     if len(numbers) <= 4:
         yield from (result + sign * n for result in results for n in numbers for sign in (1, -1))
-    if re.search(r"\b(?:half|double|twice|split|each|both|pair)\b", text, re.I):
-        yield from (number * factor for number in numbers for factor in (0.5, 2))
+    if re.search(r"\b(?:half|double|twice|split|each|both|pair)\b", conversation.text, re.I):
+        yield from (number * factor for number in numbers for factor in (1 / 4, 1 / 3, 0.5, 2))
 
 
 def _conversions(quantity: Quantity) -> Iterator[float]:

@@ -112,6 +112,7 @@ def _flatten(schema: Any, root: dict[str, Any], depth: int = 0) -> dict[str, Any
         for step in reference.split("/")[1:]:
             target = target.get(step) if isinstance(target, dict) else None
         parts.append(target)
+    merged: dict[str, Any] = schema
     for part in parts:
-        schema = {**_flatten(part, root, depth + 1), **schema}
-    return schema
+        merged = {**_flatten(part, root, depth + 1), **merged}
+    return merged

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from spanscore.evaluators.calls.terms import is_english
+from spanscore.evaluators.values import Date, Quantity, find_dates, find_quantities
 from spanscore.evaluators.wording import as_text
 from spanscore.traces.model import Message, Span, Trace
 
@@ -41,6 +42,14 @@ class Conversation:
     @cached_property
     def english(self) -> bool:
         return is_english(" ".join(p.text[:500] for p in self.passages if p.role == "user"))
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        return find_quantities(self.text[:MOST_PARSED])
+
+    @cached_property
+    def dates(self) -> list[Date]:
+        return find_dates(self.text[:MOST_PARSED])
 
     @property
     def searchable(self) -> bool:

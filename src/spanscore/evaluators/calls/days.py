@@ -36,10 +36,10 @@ def check_day(argument: Argument, day: Date, conversation: Conversation) -> Find
     text = conversation.text
     if day.text in text or not conversation.searchable:
         return None
-    stated = [found for found in find_dates(text) if not found.is_time]
+    stated = [found for found in conversation.dates if not found.is_time]
     if any(day.agrees(found) for found in stated):
         return None
-    if day.text in argument.illustration:
+    if not stated and day.text in argument.illustration:
         fault = (
             f"{argument.path}: {show(argument.value)} is the example from the tool's description"
         )
@@ -53,7 +53,8 @@ def check_day(argument: Argument, day: Date, conversation: Conversation) -> Find
         if not falls_on or named & set(falls_on):
             return None
         asked = listing(sorted(name.title() for name in named))
-        return Finding(f"{fault} is a {falls_on[0].title()}, but the conversation names {asked}")
+        fault += f" is a {falls_on[0].title()}, but the conversation names {asked}"
+        return Finding(fault, uncertain=True)
     if stated:
         dates = listing(dict.fromkeys(found.text for found in stated))
         return Finding(f"{fault} is none of the conversation's dates ({dates})", uncertain=True)

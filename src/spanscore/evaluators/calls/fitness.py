@@ -12,24 +12,27 @@ from spanscore.traces.model import ToolCall
 
 # Log-odds of a wrong step, shifted so that 0 is the threshold.
 CALL_WEIGHTS = {
-    "bias": -1.43,
-    "better_tool": 4.5,
-    "few_shared_words": 2.09,
-    "unnamed": 0.69,
-    "unexplained": 2.39,
-    "unsourced": 3.95,
-    "placeholder": 2.11,
-    "unasked_action": 2.92,
-    "ignored_value": 1.37,
-    "detailed": -1.43,
-    "only_tool": 0.75,
+    "bias": -1.63,
+    "better_tool": 4.97,
+    "few_shared_words": 1.98,
+    "unexplained": 1.83,
+    "unsourced": 4.47,
+    "placeholder": 2.13,
+    "unasked_action": 3.31,
+    "ignored_value": 1.42,
+    "invented_url": 2.87,
+    "acts_unseen": 2.21,
+    "detailed": -1.07,
+    "enquiry": 0.83,
+    "close_rival": 0.69,
+    "only_tool": 1.2,
 }
 SILENCE_WEIGHTS = {
-    "bias": -2.61,
-    "named": 3.01,
-    "shared_words": 1.72,
-    "specific": 1.63,
-    "lacks_identifier": -0.52,
+    "bias": -2.82,
+    "named": 2.56,
+    "shared_words": 2.5,
+    "specific": 1.86,
+    "lacks_identifier": -1.2,
 }
 
 _REMARK = re.compile(r"\b(?:thanks?|love\w*|great|nice|perfect|awesome|glad|bye|goodbye)\b", re.I)
@@ -40,7 +43,8 @@ _WISH = re.compile(
 _CLOSING = re.compile(r"\b(?:anything|something) else\b|\bfurther\b|\bother questions\b", re.I)
 _ASKS_OR_DECLINES = re.compile(
     r"[?？]|\b(?:please|sorry|unfortunately|afraid|apolog\w+|unable|cannot|can only|not able"
-    r"|(?:ca|wo|do|could)n['’]t|do not|need (?:you|your|the|a|to)|once (?:i|you)|(?:let|tell|send|give) me)\b",
+    r"|(?:ca|wo|do|could)n['’]t|do not|need (?:you|your|the|a|to)"
+    r"|once (?:i|you)|(?:let|tell|send|give) me)\b",
     re.I,
 )
 
@@ -75,13 +79,16 @@ def gather(
 ) -> list[Evidence]:
     """Empty where words say nothing. `reply` is the router's text, and `answer` the run's."""
     definitions = " ".join(tool.description[:100] for tool in list(request.tools.values())[:10])
-    if not is_english(request.text) or not is_english(definitions, presumed=True):
+    keywords = any(len(request.shared_words(name)) > 1 for name in request.tools)
+    if not is_english(request.text, presumed=keywords) or not is_english(
+        definitions, presumed=True
+    ):
         return []
     if calls:
         # A look-up may come before asking to go ahead, or show that the action is impossible.
         waits = asks_or_declines(answer)
         return [
-            Evidence(call, call_signals(request, call, [*calls, *later], may_act_later=waits))
+            Evidence(call, call_signals(request, call, calls, later, may_act_later=waits))
             for call in calls[:MOST_CALLS]
         ]
     if later or _is_remark(request.text) or asks_or_declines(reply):

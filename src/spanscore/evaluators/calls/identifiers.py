@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from spanscore.evaluators.calls.arguments import Argument, properties_of
 from spanscore.evaluators.calls.conversation import Conversation
 from spanscore.evaluators.calls.findings import Finding
-from spanscore.evaluators.calls.kinds import KINDS, MARKERS, Kind, agree, conflict, kind_of
+from spanscore.evaluators.calls.kinds import (
+    KINDS,
+    MARKERS,
+    Kind,
+    agree,
+    are_familiar,
+    conflict,
+    kind_of,
+)
 from spanscore.evaluators.calls.labels import (
     Mention,
     find_mentions,
@@ -101,9 +109,15 @@ def _wrong_kind(
     # Small numbers recur by chance.
     if not kind or len(value) < 3 or _EMAIL.fullmatch(value):
         return None
+    # "Call the doctor, 5550102030" gives a phone number, and "I'll order 88120" a product.
+    if kind & {"phone", "mobile"} and len(value) >= 7:
+        return None
+    if kind & {"product", "sku"}:
+        mentions = [mention for mention in mentions if mention.label not in ("order", "purchase")]
     # The assistant's word counts only where nobody else has one, since it may be the one mistaken.
     labelled = [m for m in mentions if m.kind and m.role != "assistant"]
-    labelled = labelled or [m for m in mentions if m.kind]
+    if not any(mention.definite for mention in labelled):
+        labelled = [m for m in mentions if m.kind]
     if any(mention.kind & kind for mention in labelled):
         return None
     declared = _declared(tools)
@@ -116,7 +130,7 @@ def _wrong_kind(
             wanted = " ".join(argument.words if kind_of(argument.words) else (*sorted(kind), "id"))
             label = mention.label if MARKERS & set(mention.label.split()) else f"{mention.label} id"
             fault = f"{speaker} {show(argument.value)} as {_a(label)}, not as {_a(wanted)}"
-            return Finding(f"{argument.path}: {fault}")
+            return Finding(f"{argument.path}: {fault}", not are_familiar(mention.kind, kind))
     return None
 
 

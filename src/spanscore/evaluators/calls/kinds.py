@@ -32,8 +32,9 @@ _WORDS_BY_KINDS = {
     "clinician": "doctor physician clinician",
     "employee": "employee staff emp",
     "student": "student",
-    f"{_PEOPLE} account": "user member person profile contact owner author assignee recipient "
+    f"{_PEOPLE} account": "user member person profile owner author assignee recipient "
     "receiver sender manager requester creator payee payer",
+    f"{_PEOPLE} phone": "contact",
     "prescription": "prescription rx",
     "flight": "flight",
     "policy": "policy",
@@ -76,7 +77,13 @@ def agree(label: Kind, kind: Kind, declared: Iterable[Kind]) -> bool:
 
 def conflict(label: Kind, kind: Kind, declared: Iterable[Kind]) -> bool:
     """For kinds that do not agree, whether they are known to differ, and not merely unfamiliar."""
-    return bool(_known(label) and _known(kind)) or label in declared
+    # A driver or an attendee is a user too, and a book or a film an item.
+    broad = not label.isdisjoint(("user", "person", "member", "item", "product"))
+    return are_familiar(label, kind) or (label in declared and not broad)
+
+
+def are_familiar(*kinds: Kind) -> bool:
+    return all(map(_known, kinds))
 
 
 def _known(kind: Kind) -> frozenset[str]:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from spanscore.evaluators.calls.conversation import Conversation, Passage
-from spanscore.evaluators.calls.kinds import KINDS, MARKERS, VAGUE, Kind, kind_of
+from spanscore.evaluators.calls.kinds import KINDS, MARKERS, VAGUE, Kind, are_familiar, kind_of
 from spanscore.evaluators.calls.terms import name_words, singular, split_words, word_set
 
 _MOST_MENTIONS = 20
@@ -19,6 +19,7 @@ _BREAKS = word_set("and or but , not")
 _PREPOSITIONS = word_set("for of on from in")
 _AFTERWARDS = re.compile(r"\W{0,3}(?:(?:is|was|that's|as) (?:my|the|our)|\() ?([a-z ]{3,40})", re.I)
 _REQUEST = re.compile(r"\?|\b(?:please|provide|share|send|give|need|enter)\b", re.I)
+_WHICH = re.compile(r"\bwhich (\w+)", re.I)
 _REFUSAL = re.compile(r"\b(?:error|not found|invalid|unknown|no such)\b", re.I)
 
 
@@ -27,6 +28,11 @@ class Mention(NamedTuple):
     # Empty where nothing says what the value is.
     kind: Kind = frozenset()
     label: str = ""
+
+    @property
+    def definite(self) -> bool:
+        """Unlike whatever word happened to come before the value."""
+        return are_familiar(self.kind) or bool(self.kind and MARKERS & set(self.label.split()))
 
 
 def find_mentions(value: str, conversation: Conversation) -> list[Mention]:
@@ -91,10 +97,11 @@ def _in_passage(
         except (ValueError, RecursionError):
             pass
     mentions = [_in_prose(text, start, end, role) for start, end in places]
-    if role == "user" and len(text) < 100 and not any(m.kind for m in mentions):
+    if role == "user" and len(text) < 100 and not any(m.definite for m in mentions):
         sentences = re.split(r"(?<=[.!?])\s", question[-500:])
         asked = " ".join(sentence for sentence in sentences if _REQUEST.search(sentence))
-        return [_mention(role, phrase) for phrase in phrases(asked)] or mentions
+        named = [*phrases(asked)] or [name_words(thing) for thing in _WHICH.findall(asked)]
+        return [_mention(role, phrase) for phrase in named] or mentions
     return mentions
 
 
@@ -128,12 +135,21 @@ def _in_prose(text: str, start: int, end: int, role: str) -> Mention:
     if afterwards := _AFTERWARDS.match(text, end):
         for phrase in phrases(afterwards[1]):
             return _mention(role, phrase)
-    clause = _CLAUSE_END.split(text[max(start - 120, 0) : start].rstrip())[-1]
+    # A label may stand alone on the line before, or be echoed as a question: "My id? It's 12".
+    before = re.sub(
+        r"(?<=[:#])\s+$|\? (?=it\W?i?s $)", " ", text[max(start - 120, 0) : start], flags=re.I
+    )
+    clause = _CLAUSE_END.split(before)[-1]
     # A prefix, as in ORD-1234, belongs to the value unless it names a kind.
     prefix = re.search(r"\b([A-Za-z]+)[-_]$", clause)
     if prefix and prefix[1].lower() not in KINDS:
         clause = clause[: prefix.start()]
-    return _mention(role, _label_before(_TOKEN.findall(clause), _shape(text[start:end])))
+    tokens = _TOKEN.findall(clause.replace(":", " is "))
+    mention = _mention(role, _label_before(tokens, _shape(text[start:end])))
+    own = re.match(r"[A-Za-z]+(?=[-_]?\d)", text[start:end])
+    if own and own[0].lower() in KINDS and not mention.definite:
+        return _mention(role, (own[0].lower(),))
+    return mention
 
 
 def _label_before(tokens: list[str], shape: str) -> tuple[str, ...]:
@@ -144,6 +160,8 @@ def _label_before(tokens: list[str], shape: str) -> tuple[str, ...]:
             tokens = list(rest)
     words = [w for token in tokens for w in (split_words(token) if token.isalpha() else [token])]
     linked = False
+    if words[-1:] == [","] and words[-2:-1] and words[-2] in MARKERS:
+        words.pop()
     while words and (words[-1] in _LINKS or (linked and words[-1] == ",")):
         linked = True
         words.pop()
@@ -154,6 +172,8 @@ def _label_before(tokens: list[str], shape: str) -> tuple[str, ...]:
     for at in range(len(words) - 2 if linked else 0, 0, -1):
         if words[at] in _PREPOSITIONS and words[at - 1] in MARKERS:
             return next(phrases(" ".join(words[max(at - 2, 0) :])), ())
+        if words[at] in _PREPOSITIONS and words[at - 1] in KINDS and words[-1] not in MARKERS:
+            return (words[at - 1],)
     marked = len(words)
     while marked and words[marked - 1] in MARKERS:
         marked -= 1

@@ -49,6 +49,7 @@ class Profile(NamedTuple):
     # Hand-offs and tools that take free text suit requests that share no word with them.
     hands_over: bool
     open_ended: bool
+    takes_values: bool
     # The identifiers without which it cannot be called.
     needs: tuple[str, ...]
 
@@ -83,6 +84,7 @@ def _profile(name: str, description: str, details: str, required: tuple[str, ...
         _ASKED_BY.get(action or "", frozenset()),
         hands_over,
         hands_over or any(parameter and parameter[-1] in _FREE_TEXT for parameter in parameters),
+        bool(required),
         tuple(
             key
             for key, p in zip(required, parameters, strict=True)

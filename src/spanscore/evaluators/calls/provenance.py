@@ -34,16 +34,15 @@ def value_findings(
     tools: Sequence[Tool],
     calls: Sequence[ToolCall],
     conversation: Conversation,
-) -> Iterator[Finding]:
+) -> Iterator[Finding | None]:
+    """Yields None for a value that is in order, so that the caller can keep to a time limit."""
     # Later in a conversation, the last message is no longer the whole request.
     plain = conversation.opening and len(conversation.request) <= _LONGEST_REQUEST
     wishes = Wishes(conversation.request if plain else "", calls)
     for argument in arguments_of(call, tool):
         if argument.is_preset:
             continue
-        finding = check_format(argument) or check_source(argument, call.name, tools, conversation)
-        if finding:
-            yield finding
+        yield check_format(argument) or check_source(argument, call.name, tools, conversation)
     if tool:
         yield from wishes.left_out(call, tool)
 

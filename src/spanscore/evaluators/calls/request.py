@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from spanscore.evaluators.calls.arguments import Argument, arguments_of
-from spanscore.evaluators.calls.conversation import Conversation
+from spanscore.evaluators.calls.conversation import MOST_PARSED, Conversation
 from spanscore.evaluators.calls.identifiers import check_identifier, is_identifier, is_placeholder
 from spanscore.evaluators.calls.kinds import KINDS
 from spanscore.evaluators.calls.labels import occurrences
@@ -17,9 +17,11 @@ from spanscore.evaluators.values import Quantity, find_quantities
 from spanscore.traces.model import Tool, ToolCall
 
 _LONGEST = 2000
+_MOST_VALUES = 10
 _ENQUIRY = re.compile(
     r"\W*(?:(?:hi|hello|hey|please|[cw]\w+ you)\W+)*"
-    r"(?:what|where|when|who|which|why|how|is|are|has|did|does|show|check|look up)\b(?:[^.?!]|\.(?=\w))*\W*",
+    r"(?:what|where|when|who|which|why|how|is|are|has|did|does|show|check|look up)\b"
+    r"(?:[^.?!]|\.(?=\w))*\W*",
     re.I,
 )
 _IDENTIFIER = re.compile(r"\s['\"](\w[^'\"]{0,40})|\b((?=[\w-]{0,40}[\d_])\w[\w-]{0,60})")
@@ -31,7 +33,11 @@ def _names_a_thing(label: str) -> bool:
 
 
 class Request:
-    def __init__(self, conversation: Conversation, tools: Sequence[Tool]) -> None:
+    def __init__(
+        self, conversation: Conversation, tools: Sequence[Tool], *, offered: bool = True
+    ) -> None:
+        """Without `offered`, these are only the tools that ran, and there may have been more."""
+        self.has_one_tool = offered and len(tools) == 1
         self.conversation = conversation
         self.text = conversation.request[-_LONGEST:]
         self.words = {stem(word): word for word in content_words(self.text)}
@@ -80,14 +86,22 @@ class Request:
         return [word for term, word in self.words.items() if with_synonyms({term}) & subject]
 
     def can_call(self, name: str) -> bool:
-        """False if the tool needs an identifier, and the conversation has none that could be it."""
+        """False if the tool needs a value, and the conversation has none that could be it."""
+        about = self.profiles[name]
+        if (
+            about.takes_values
+            and self.terms <= about.name
+            and not self._identifiers
+            and not about.open_ended
+        ):
+            return False
         tools = list(self.tools.values())
 
         def suits(key: str, value: str) -> bool:
             argument = Argument(key, key, value, {}, True)
             return check_identifier(argument, name, tools, self.conversation) is None
 
-        needs = self.profiles[name].needs
+        needs = self.profiles[name].needs if len(self.conversation.text) <= MOST_PARSED else ()
         return all(any(suits(key, value) for value in self._identifiers) for key in needs[:5])
 
     def rival(self, calls: Sequence[ToolCall], *, actions: bool = True) -> str | None:
@@ -120,14 +134,14 @@ class Request:
 
     def required(self, call: ToolCall) -> list[Argument]:
         arguments = arguments_of(call, self.tools[call.name])
-        return [a for a in arguments if a.required and not a.is_preset]
+        return [a for a in arguments if a.required and not a.is_preset][:_MOST_VALUES]
 
     def has_source(self, argument: Argument, call: ToolCall) -> bool:
         value, text = argument.value, self.conversation.text
         # A short code, such as JFK or USD, is a translation of something that was said.
         if isinstance(value, bool) or re.fullmatch(r"[A-Z]{1,5}", str(value)):
             return True
-        if any(occurrences(str(value), text)):
+        if len(text) > MOST_PARSED or any(occurrences(str(value), text)):
             return True
         if not isinstance(value, str) and not self.numbers:
             return False

@@ -29,9 +29,15 @@ Signals = dict[str, Signal]
 
 
 def call_signals(
-    request: Request, call: ToolCall, calls: Sequence[ToolCall], *, may_act_later: bool = False
+    request: Request,
+    call: ToolCall,
+    step: Sequence[ToolCall],
+    later: Sequence[ToolCall],
+    *,
+    may_act_later: bool,
 ) -> Signals:
-    """`calls` are all that answer the request, those of the run's later steps included."""
+    """`step` holds the calls made at once; `later` ones may yet answer part of the request."""
+    calls = [*step, *later]
     about = request.profiles[call.name]
     detail = min(max(len(about.vocabulary) / _TERSE - 1, 0), 1) * (not about.hands_over)
     unnamed = 1 - request.named(call.name)
@@ -43,7 +49,13 @@ def call_signals(
 
     rival = request.rival(calls, actions=bool(about.action) or not may_act_later)
     lead = request.strength(rival) - request.strength(call.name, loosely=True) if rival else 0.0
+    # A search suits many requests, so only a tool that is asked for by name beats it outright.
+    if rival and about.open_ended and request.named(rival) < 1:
+        lead /= 4
+    own, others = request.strength(call.name), request.tools.keys() - {c.name for c in calls}
+    at_once = [request.profiles[c.name] for c in step if not request.profiles[c.name].open_ended]
     required = request.required(call)
+    links = [a.path for a in required if _is_new_link(str(a.value), request)]
     unsourced = [a for a in required if not request.has_source(a, call)]
     blanks = [a for a in unsourced if is_placeholder(str(a.value))]
     unasked = about.asked_by and request.enquires and about.asked_by.isdisjoint(request.terms)
@@ -57,7 +69,6 @@ def call_signals(
             detail / (1 + shared),
             f"the tool's definition has {shared or 'none'} of the request's words",
         ),
-        "unnamed": Signal(detail * unnamed, "the request does not ask for what the tool is named"),
         "unexplained": Signal(
             detail * len(left) / (len(request.words) + 1),
             f"no call accounts for {listing(map(show, left))}",
@@ -76,8 +87,16 @@ def call_signals(
             min(len(ignored), 2) / 2 * (not about.open_ended),
             f"no call uses {listing(map(show, ignored))}",
         ),
+        "invented_url": Signal(detail * bool(links), f"the request gives no {listing(links)}"),
+        "acts_unseen": Signal(
+            len({p.action is None for p in at_once}) > 1,
+            "it acts in the same turn as it looks something up",
+        ),
+        # Circumstances that make a mistake more or less likely, and are no fault in themselves.
         "detailed": Signal(detail),
-        "only_tool": Signal(detail * unnamed * (len(request.tools) == 1)),
+        "enquiry": Signal(detail * request.enquires),
+        "close_rival": Signal(detail * any(request.strength(n) >= own - 0.2 for n in others)),
+        "only_tool": Signal(detail * unnamed * request.has_one_tool),
     }
 
 
@@ -92,6 +111,10 @@ def silence_signals(request: Request, name: str) -> Signals:
         "specific": Signal(bool(_SPECIFICS.search(request.text))),
         "lacks_identifier": Signal(not request.can_call(name)),
     }
+
+
+def _is_new_link(value: str, request: Request) -> bool:
+    return value.startswith(("http://", "https://")) and value not in request.conversation.text
 
 
 def _ignored(request: Request, passed: str, covered: frozenset[str]) -> list[str]:

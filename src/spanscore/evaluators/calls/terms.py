@@ -12,13 +12,17 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ENGLISH = word_set(
+_FUNCTION_WORDS = word_set(
     "the of and to is are were be been for with from that this these those what which who whom "
     "when where why how can could would should shall may might must does did have has had my "
     "your our their his her its you we they it she about at by into any some please not if but "
     "or there then than need want like just get find show tell give on all off up out using "
-    "today list create write open play set turn send make add help hello thanks hi hey good morning "
-    "evening bye"
+    "today make help hello thanks hi hey good morning evening bye"
+)
+# Words that other languages borrow, such as "cancel", tell little unless they open the request.
+_COMMANDS = word_set(
+    "list create write open play set turn send add cancel book check track refund search delete "
+    "remove update reset calculate convert look change lock"
 )
 _OTHER_LANGUAGES = word_set(
     "el la los las del que por para con una uno es está mi mis cuál dónde cómo quiero le les des "
@@ -27,7 +31,7 @@ _OTHER_LANGUAGES = word_set(
     "mijn waar van yang dan saya ada apa ini untuk dengan tôi của cho và är jag och jest nie "
     "czy bir ve"
 )
-_EMPTY = _ENGLISH | word_set(
+_EMPTY = _FUNCTION_WORDS | word_set(
     "a an i me am was do in on as so no yes up out us he him them will also all each both other "
     "such only very more most much many one two three first second next after before between "
     "over under using use used given based specific specified provide provided help know let "
@@ -76,7 +80,7 @@ def terms(text: str) -> frozenset[str]:
 def is_english(text: str, *, presumed: bool = False) -> bool:
     """`presumed` is the answer for a few bare keywords, which could be in any language."""
     found = _LETTERS.findall(text[:2000].lower())
-    english = sum(word in _ENGLISH for word in found)
+    english = sum(word in _FUNCTION_WORDS for word in found) + len(_COMMANDS & set(found[:1]))
     foreign = sum(
         word in _OTHER_LANGUAGES or (0 if word.isascii() else max(1, len(word) // 8))
         for word in found

@@ -1,0 +1,192 @@
+import asyncio
+
+import pytest
+
+from benchmarks.agreement.everyday import FITTED, UNFITTED, everyday_rows
+from benchmarks.agreement.routing import case_of
+from spanscore.evaluators.case import Case
+from spanscore.evaluators.function_choice import function_choice
+from spanscore.evaluators.runner import run
+from spanscore.traces.model import Expected, Message, Span, Tool, ToolCall, Trace
+from spanscore.traces.outcomes import Failed, Skipped
+
+evaluate = function_choice()
+
+
+def tool(name, description, *required):
+    properties = {key: {"type": "string"} for key in required}
+    return Tool(name, description, {"properties": properties, "required": list(required)})
+
+
+SHOP = [
+    tool("order_status", "Look up the status of an order.", "order_number"),
+    tool("shipping_status", "Say when a parcel will arrive.", "tracking_id"),
+    tool("cancel_order", "Cancel an order.", "order_number"),
+    tool("get_weather", "Get the weather for a city.", "city"),
+]
+ASK = "What is the status of order 1234?"
+STATUS = ToolCall("order_status", {"order_number": "1234"})
+CANCEL = ToolCall("cancel_order", {"order_number": "1234"})
+
+
+def against(made, expected, **options):
+    calls = [ToolCall(name) for name in made]
+    return function_choice(**options)(calls, [{"name": name} for name in expected])
+
+
+def live(request, calls, **fields):
+    return evaluate(calls, tools=SHOP, messages=[Message("user", request)], **fields)
+
+
+@pytest.mark.parametrize(
+    ("made", "expected", "score"),
+    [
+        ("", "", 1),
+        ("A", "", 0),
+        ("", "A", 0),
+        ("BA", "AB", 1),
+        ("A", "AB", 0.5),
+        ("AA", "A", 0.5),
+        ("AC", "AB", 0.5),
+    ],
+)
+def test_names_are_compared_in_any_order_counting_repeats(made, expected, score):
+    result = against(made, expected)
+    assert (result.score, result.passed, result.with_reference) == (score, score == 1, True)
+
+
+@pytest.mark.parametrize(("extras", "passed"), [("forbid", False), ("allow", True)])
+def test_extras_depend_on_the_mode_and_are_listed(extras, passed):
+    score = against("ABC", "AB", extras=extras)
+    assert score.passed is passed
+    assert "Extra" in score.explanation
+    assert score.explanation.endswith(": C.")
+
+
+def test_no_call_is_right_even_where_extras_are_allowed():
+    assert not against("A", "", extras="allow").passed
+
+
+def test_the_last_step_points_back_to_the_wrong_call():
+    target = [{"name": "order_status"}]
+    trace = Trace(tool_calls=[CANCEL], expected=Expected(tool_calls=target))
+    assert "An earlier step called cancel_order" in evaluate([], target, trace=trace).explanation
+    assert "run expected order_status" in evaluate([CANCEL], [], trace=trace).explanation
+
+
+def test_unusable_ground_truth_is_a_failure():
+    assert isinstance(evaluate([], "order_status"), Failed)
+    trace = Trace(expected=Expected(errors={"tool_calls": "It is not JSON."}))
+    assert evaluate([], trace=trace) == Failed("It is not JSON.")
+
+
+def test_a_bad_option_is_refused():
+    with pytest.raises(ValueError, match="extras must be 'forbid' or 'allow'"):
+        function_choice(extras="maybe")
+
+
+def test_a_tool_that_was_not_offered_fails_unless_the_span_is_truncated():
+    calls = [ToolCall("refund", {})]
+    score = live(ASK, calls)
+    assert (score.score, score.passed) == (0, False)
+    assert "refund, which was not offered" in score.explanation
+    assert isinstance(live(ASK, calls, span=Span(dropped_attributes=1)), Skipped)
+
+
+def test_unknown_tools_are_skipped_with_the_remedy():
+    outcome = asyncio.run(run(evaluate, Case(input=ASK, tool_calls=[STATUS])))
+    assert "tool definitions" in outcome.reason
+
+
+@pytest.mark.parametrize(("path", "most_alarms"), [(FITTED, 0.04), (UNFITTED, 0.07)])
+def test_everyday_agents(path, most_alarms):
+    async def failed(rows):
+        return [not (await run(evaluate, case_of(row))).passed for row in rows]
+
+    rows = everyday_rows(path)
+    alarms = asyncio.run(failed([row for row in rows if row["choice_correct"]]))
+    caught = asyncio.run(failed([row for row in rows if not row["choice_correct"]]))
+    assert sum(alarms) / len(alarms) <= most_alarms
+    assert sum(caught) / len(caught) >= 0.85
+
+
+def test_a_wrong_tool_is_explained():
+    explanation = live(ASK, [CANCEL]).explanation
+    assert "Called cancel_order" in explanation
+    assert "order_status fits it better (status, order)" in explanation
+    assert function_choice(fit=False)([CANCEL], tools=SHOP, input=ASK).passed
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        "My order number is 1234. When will it arrive?",
+        "Where is my package? My order number is 1234.",
+        "Where is my order #1234?",
+        "Can you track order 1234?",
+    ],
+)
+def test_a_wrong_argument_does_not_fail_the_choice(request_text):
+    assert live(request_text, [ToolCall("shipping_status", {"tracking_id": "1234"})]).passed
+
+
+def test_a_missing_call_is_excused_by_a_question_a_refusal_or_the_prompt():
+    assert "order_status fits" in live(ASK, [], output="It has shipped.").explanation
+    assert live(ASK, [], output="Which shop was it from?").passed
+    assert live(ASK, [], output="I can't see orders just now.").passed
+    messages = [Message("system", "Order 1234: shipped on Monday."), Message("user", ASK)]
+    assert evaluate([], tools=SHOP, messages=messages, output="It shipped on Monday.").passed
+
+
+def test_half_of_a_request_may_be_left_to_a_later_step():
+    request = "Cancel order 1234."
+    first, second = Span(span_id="a"), Span(span_id="b")
+    later = ToolCall("cancel_order", CANCEL.arguments, span_id="b")
+    assert not live(request, [STATUS]).passed
+    trace = Trace(routers=[first, second], tool_calls=[later])
+    assert live(request, [STATUS], span=first, trace=trace).passed
+    assert live(request, [STATUS], trace=Trace(output="It has shipped. Still cancel?")).passed
+
+
+def test_the_answer_after_a_result_passes_as_uncertain():
+    messages = [
+        Message("user", ASK),
+        Message("assistant", "", [STATUS]),
+        Message("tool", "shipped"),
+    ]
+    score = evaluate([], tools=SHOP, messages=messages, output="It has shipped.")
+    assert (score.passed, score.uncertain) == (True, True)
+
+
+def test_a_later_turn_fails_only_on_a_plain_mistake():
+    earlier = [Message("user", "Hello"), Message("assistant", "How can I help?")]
+    messages = [*earlier, Message("user", ASK)]
+    assert evaluate([STATUS], tools=SHOP, messages=messages).passed
+    score = evaluate([CANCEL], tools=SHOP, messages=messages)
+    assert (score.passed, score.uncertain) == (False, True)
+    agreed = [Message("user", "Cancel it."), Message("assistant", "Sure?"), Message("user", ASK)]
+    assert evaluate([CANCEL], tools=SHOP, messages=agreed).passed
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        "Regnet es heute in Oslo?",
+        "Was soll ich heute in Oslo anziehen?",
+        "Czy to jest dobry dzień na spacer w Oslo?",
+        "Il va pleuvoir demain ?",
+        "Is het koud in Oslo?",
+        "Kommer det att regna i morgon?",
+        "Onko huomenna kylmä?",
+        "今天会下雨吗",
+        "هل ستمطر اليوم؟",
+    ],
+)
+def test_other_languages_raise_no_alarm(request_text):
+    assert live(request_text, [ToolCall("get_weather", {"city": "Bergen"})]).passed
+
+
+def test_tools_described_in_another_language_raise_no_alarm():
+    tools = [tool("obtener_clima", "Devuelve el clima de una ciudad para la fecha.", "ciudad")]
+    calls = [ToolCall("obtener_clima", {"ciudad": "Londres"})]
+    assert evaluate(calls, tools=tools, input="What is the weather in London?").passed
