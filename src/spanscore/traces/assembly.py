@@ -1,10 +1,6 @@
 """Spans in any order become a trace in which each call, document and token counts once."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
 from spanscore.traces.exchange import question_and_answer
-from spanscore.traces.expected import read_expected
 from spanscore.traces.model import JUDGE_MARK, Span, Trace
 from spanscore.traces.model_calls import distinct_calls, usage
 from spanscore.traces.reading import read_span
@@ -12,7 +8,7 @@ from spanscore.traces.tool_calls import distinct_runs, logical_calls
 from spanscore.traces.tree import Tree
 
 
-def assemble(spans: list[Span], expectations: Iterable[Mapping[str, Any]] = ()) -> Trace:
+def assemble(spans: list[Span]) -> Trace:
     spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
     for span in spans:
         read_span(span)
@@ -30,7 +26,6 @@ def assemble(spans: list[Span], expectations: Iterable[Mapping[str, Any]] = ()) 
     _complete_offers(trace, tree)
     trace.routers = _routers(trace)
     trace.input, trace.output = question_and_answer(trace, tree)
-    trace.expected = read_expected(spans, expectations)
     trace.session_id = next((s.session_id for s in (trace.root, *spans) if s.session_id), None)
     billed = trace.model_calls + distinct_calls(of_kind("embedding"), tree)
     trace.input_tokens, trace.output_tokens, trace.cost = usage(billed, work, tree)

@@ -1,5 +1,6 @@
 """Ground truth, from span attributes or from the API."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -30,7 +31,8 @@ def read_expected(spans: Iterable[Span], posted: Iterable[Mapping[str, Any]]) ->
 
 def question_key(question: str) -> str:
     """Questions are the same whatever their letter case and spacing."""
-    return " ".join(question.casefold().split())
+    plain = " ".join(question.casefold().split())
+    return hashlib.blake2b(plain.encode(), digest_size=12).hexdigest()
 
 
 def _answer(value: Any) -> str | list[str]:

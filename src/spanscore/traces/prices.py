@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def price(model: str, input_tokens: int, output_tokens: int, cached: int = 0) -> float | None:
-    """US dollars, or None for a model that the list does not know. `cached` is part of the input."""
+    """US dollars, or None for a model that the list lacks. `cached` is part of the input."""
     from genai_prices import Usage
 
     if (rates := _rates(model[:200])) is None:

@@ -58,9 +58,13 @@ def report(trace_id: str, span_id: str | None, fields: Mapping[str, Any]) -> Rep
     if passed is None and source == "human" and value is not None and 0 <= value <= 1:
         passed = value >= 0.5
     author = fields.get("identifier") if source == "human" else "sender"
-    label, explanation, author = (t if t is None else as_text(t) for t in (label, explanation, author))
+    label, explanation, author = (
+        t if t is None else as_text(t) for t in (label, explanation, author)
+    )
     name = re.sub(r"\W", "_", as_text(fields["name"])[:100], flags=re.ASCII)
-    return Report(trace_id, span_id, name, status, value, passed, label, explanation, source, author)
+    return Report(
+        trace_id, span_id, name, status, value, passed, label, explanation, source, author
+    )
 
 
 def reports_in_events(trace_id: str, span_id: str | None, events: list[Event]) -> Iterator[Report]:

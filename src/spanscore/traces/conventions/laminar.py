@@ -6,7 +6,9 @@ from spanscore.traces.model import Span
 
 def read(span: Span) -> Fields:
     attributes = span.attributes
-    return Fields(input=attributes.get("lmnr.span.input"), output=attributes.get("lmnr.span.output"))
+    return Fields(
+        input=attributes.get("lmnr.span.input"), output=attributes.get("lmnr.span.output")
+    )
 
 
 CONVENTION = Convention(

@@ -1,0 +1,1 @@
+"""DuckDB behind the public views. All SQL lives here."""

@@ -1,0 +1,150 @@
+"""The open DuckDB file: locked down, and reopened if DuckDB gives up on it."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+import duckdb
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage import formats
+from spanscore.storage.errors import Locked, StorageError, first_line
+
+log = logging.getLogger(__name__)
+
+DEFAULT_MEMORY_MB = 4096
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    # With small row groups, this keeps a checkpoint's pause under a second.
+    "checkpoint_threshold": "64MB",
+}
+_ATTACH_OPTIONS = "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
+
+
+class Database:
+    def __init__(
+        self, path: Path, *, read_only: bool = False, memory_mb: int = DEFAULT_MEMORY_MB
+    ) -> None:
+        self.path, self.memory_mb = path, memory_mb
+        self._read_only = read_only
+        self._changed = threading.Condition()
+        self._cursors: set[Cursor] = set()
+        self._broken = self._closed = False
+        self._connection: Cursor | None = self._open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def cursor(self) -> Iterator[Cursor]:
+        """A cursor for one thread. DuckDB's errors leave it as `StorageError`."""
+        cursor = None
+        try:
+            cursor = self._new_cursor()
+            cursor.execute("USE store")
+            yield cursor
+        except duckdb.Error as error:
+            self.note_failure(error)
+            raise StorageError(first_line(error)) from error
+        finally:
+            if cursor is not None:
+                with self._changed:
+                    cursor.close()
+                    self._cursors.discard(cursor)
+                    self._changed.notify_all()
+
+    def note_failure(self, error: duckdb.Error) -> None:
+        fatal = isinstance(error, duckdb.FatalException | duckdb.InternalException)
+        if fatal or "invalidated" in str(error):
+            self._broken = True
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._disconnect()
+
+    def _new_cursor(self) -> Cursor:
+        with self._changed:
+            if self._broken and not self._closed:
+                self._disconnect()
+            if self._closed:
+                raise StorageError("the database is closed")
+            if self._connection is None:
+                self._connection = self._open()
+                log.warning("Reopened %s after a storage fault.", self.path)
+            cursor = self._connection.cursor()
+            self._cursors.add(cursor)
+            return cursor
+
+    def _disconnect(self) -> None:
+        # The file's lock belongs to the process, so two instances must never overlap.
+        connection = self._connection
+        while self._cursors and self._connection is connection:
+            for cursor in self._cursors:
+                cursor.interrupt()
+            self._changed.wait(0.1)
+        if connection is not None and self._connection is connection:
+            with suppress(duckdb.Error):
+                connection.close()
+            self._connection, self._broken = None, False
+
+    def _open(self) -> Cursor:
+        if self.path.is_dir():
+            raise StorageError(f"{self.path} is a folder. Give --db the path of a file.")
+        if self._read_only and not self.path.exists():
+            raise StorageError(f"There is no database at {self.path}. Name yours with --db.")
+        try:
+            version = 0
+            if self.path.exists():
+                # Looking first, read-only, leaves a file that we refuse untouched.
+                with self._attached(read_only=True) as probe:
+                    version = formats.stored_version(probe, self.path)
+            if self._read_only and version == len(formats.MIGRATIONS):
+                return _locked_down(self._attached(read_only=True))
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            connection = self._attached(read_only=False)
+            try:
+                formats.migrate(connection, version)
+                return _locked_down(connection)
+            except duckdb.Error:
+                connection.close()
+                raise
+        except (duckdb.Error, OSError) as error:
+            raise self._explained(error) from error
+
+    def _attached(self, *, read_only: bool) -> Cursor:
+        path = str(self.path.absolute())
+        settings = {"memory_limit": f"{self.memory_mb}MiB", "temp_directory": f"{path}.tmp"}
+        connection = duckdb.connect(config=_SETTINGS | settings)
+        try:
+            literal = path.replace("'", "''")
+            options = "READ_ONLY" if read_only else _ATTACH_OPTIONS
+            connection.execute(f"ATTACH '{literal}' AS store (TYPE duckdb, {options}); USE store")
+        except duckdb.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _explained(self, error: Exception) -> StorageError:
+        if re.search("set lock on file|used by another process", str(error)):
+            holder = re.search(r"PID (\d+)", str(error))
+            who = f"process {holder[1]}" if holder else "another process"
+            return Locked(f"{self.path} is in use by {who}. Stop it, or choose another --db.")
+        return StorageError(f"Cannot open {self.path}: {first_line(error)}")
+
+
+def _locked_down(connection: Cursor) -> Cursor:
+    connection.execute(
+        "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false;"
+        "SET lock_configuration = true"
+    )
+    return connection

@@ -1,0 +1,138 @@
+"""Runs users' SQL within limits on time, memory and the size of the result."""
+
+import json
+import threading
+import time
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+import psutil
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage import statement
+from spanscore.storage.database import Database
+from spanscore.storage.errors import QueryError, StorageError
+
+DEFAULT_SECONDS = 20.0
+MAX_ROWS = 100_000
+MAX_BYTES = 64 * 2**20
+_AT_ONCE = 4
+# DuckDB may give up on the whole database when a query runs it out of memory.
+_MEMORY_SHARE = 0.4
+_WATCH_SECONDS = 0.02
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    rows: list[list[Any]] = field(default_factory=list)
+    # Says that rows were left out, and why.
+    note: str | None = None
+
+
+@dataclass
+class _Running:
+    result: Future[Table] = field(default_factory=Future)
+    cursor: Cursor | None = None
+
+
+class Queries:
+    def __init__(self, database: Database, seconds: float = DEFAULT_SECONDS) -> None:
+        self._database, self._seconds = database, seconds
+        self._places = threading.Semaphore(_AT_ONCE)
+
+    def run(self, sql: str) -> Table:
+        if not self._places.acquire(timeout=self._seconds):
+            raise StorageError(f"{_AT_ONCE} queries are running already. Try again shortly.")
+        running = _Running()
+        threading.Thread(target=self._execute, args=(sql, running), daemon=True).start()
+        if not (refusal := self._watch(running)):
+            return running.result.result()
+        threading.Thread(target=_interrupt, args=(running,), daemon=True).start()
+        raise QueryError(refusal)
+
+    def _watch(self, running: _Running) -> str | None:
+        deadline = time.monotonic() + self._seconds
+        allowed = self._database.memory_mb * _MEMORY_SHARE
+        at_start = None
+        while not wait([running.result], _WATCH_SECONDS).done:
+            if time.monotonic() > deadline:
+                return (
+                    f"The query was stopped after {self._seconds:g} s. Narrow it by start_time, "
+                    "or raise query_seconds under [limits]."
+                )
+            used = self._working_memory_mb()
+            at_start = used if at_start is None else min(at_start, used)
+            if used - at_start > allowed:
+                return (
+                    f"The query was stopped at {allowed:.0f} MB of memory. Narrow it by "
+                    "start_time, or raise memory_mb under [limits]."
+                )
+        return None
+
+    def _working_memory_mb(self) -> float:
+        """The process's memory, less the cache of table data, which DuckDB frees when it must."""
+        with self._database.cursor() as cursor:
+            [(cached,)] = cursor.execute(
+                "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag = 'BASE_TABLE'"
+            ).fetchall()
+        return float(psutil.Process().memory_info().rss - cached) / 2**20
+
+    def _execute(self, sql: str, running: _Running) -> None:
+        try:
+            with self._database.cursor() as cursor:
+                running.cursor = cursor
+                try:
+                    statement.check(cursor, sql)
+                    cursor.execute("BEGIN TRANSACTION READ ONLY")
+                    table = _fetch(cursor, sql)
+                except (duckdb.FatalException, duckdb.InternalException):
+                    raise
+                except duckdb.Error as error:
+                    raise QueryError(str(error)) from None
+            running.result.set_result(table)
+        except Exception as error:
+            running.result.set_exception(error)
+        finally:
+            self._places.release()
+
+
+def _interrupt(running: _Running) -> None:
+    """An interrupt is lost if it falls between two statements, so it is repeated."""
+    while not running.result.done():
+        if running.cursor is not None:
+            with suppress(duckdb.Error):
+                running.cursor.interrupt()
+        wait([running.result], _WATCH_SECONDS)
+
+
+def _fetch(cursor: Cursor, sql: str) -> Table:
+    relation = cursor.sql(sql)
+    table = Table(relation.columns)
+    cells = ", ".join(_as_json(f"#{n}", str(kind)) for n, kind in enumerate(relation.types, 1))
+    # An oversized row is dropped inside DuckDB, before Python makes copies of it.
+    rows = cursor.execute(
+        f"SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
+        f"FROM (SELECT json_array({cells}) AS line FROM query(?) LIMIT {MAX_ROWS + 1})",
+        [sql],
+    )
+    room = MAX_BYTES
+    while (fetched := rows.fetchone()) is not None:
+        [text] = fetched
+        if text is None or (room := room - len(text)) < 0 or len(table.rows) == MAX_ROWS:
+            table.note = (
+                f"The result was cut at {len(table.rows):,} rows: the limits are {MAX_ROWS:,} rows "
+                f"and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
+            )
+            break
+        table.rows.append(json.loads(text, parse_constant=str))
+    return table
+
+
+def _as_json(column: str, kind: str) -> str:
+    if kind.startswith("TIMESTAMP") and not kind.endswith("]"):
+        return f"strftime({column}::TIMESTAMP, '%Y-%m-%dT%H:%M:%S.%fZ')"
+    return column

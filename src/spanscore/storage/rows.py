@@ -1,0 +1,244 @@
+"""The rows that are written, one class for each private table. Bytes are JSON text."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+# A larger trace is stored and listed, but not read back to be scored.
+MAX_TRACE_SPANS = 5000
+MAX_TRACE_BYTES = 128 * 2**20
+
+
+class SpanRow(NamedTuple):
+    trace_key: int
+    trace_id: str
+    span_id: str
+    parent_span_id: str | None
+    is_root: bool
+    name: str
+    service: str | None
+    start_ns: int
+    end_ns: int
+    status: str
+    status_message: str | None
+    kind: str
+    session_id: str | None
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    size: int
+    attributes: bytes
+    events: bytes
+    links: bytes
+    resource: bytes
+    scope: bytes
+    details: bytes
+
+
+class LogRow(NamedTuple):
+    fingerprint: int
+    trace_key: int | None
+    trace_id: str | None
+    span_id: str | None
+    name: str
+    service: str | None
+    time_ns: int
+    size: int
+    body: bytes
+    attributes: bytes
+    resource: bytes
+    scope: bytes
+    details: bytes
+
+
+class RejectionRow(NamedTuple):
+    fingerprint: int
+    signal: str
+    service: str | None
+    trace_id: str | None
+    name: str | None
+    reason: str
+
+
+class ExpectationRow(NamedTuple):
+    trace_key: int | None
+    trace_id: str | None
+    question_key: str | None
+    fields: bytes
+
+
+class ReportRow(NamedTuple):
+    trace_id: str
+    span_id: str | None
+    name: str
+    status: str
+    score: float | None
+    passed: bool | None
+    label: str | None
+    explanation: str | None
+    source: str
+    author: str | None
+    # The trace whose spans carried the result; None for one that was posted.
+    carrier_key: int | None = None
+    carrier_id: str | None = None
+
+
+class TraceRow(NamedTuple):
+    trace_key: int
+    trace_id: str
+    first_seq: int
+    revision: int
+    root_span_id: str
+    complete: bool
+    name: str
+    service: str | None
+    start_ns: int
+    end_ns: int
+    span_count: int
+    status: str
+    listed: bool = True
+    error: str | None = None
+    conventions: bytes = b"[]"
+    notes: bytes = b"[]"
+    session_id: str | None = None
+    question_key: str | None = None
+    input: str | None = None
+    output: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    call_count: int = 0
+
+
+class ToolCallRow(NamedTuple):
+    trace_key: int
+    trace_id: str
+    span_id: str
+    position: int
+    name: str
+    call_id: str | None
+    arguments: str | None
+    tools_offered: bytes
+    result: str | None
+    error: str | None
+    expected_name: str | None
+
+
+class DocumentRow(NamedTuple):
+    trace_key: int
+    trace_id: str
+    span_id: str
+    rank: int
+    document_id: str | None
+    content: str | None
+    retriever_score: float | None
+
+
+class ScoreRow(NamedTuple):
+    trace_key: int
+    trace_id: str
+    span_id: str
+    name: str
+    version: str
+    status: str
+    source: str
+    explanation: str
+    score: float | None = None
+    passed: bool | None = None
+    label: str | None = None
+    with_reference: bool = False
+    metrics: str | None = None
+    documents: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+class PendingRow(NamedTuple):
+    """An evaluator that has yet to run on a trace. A parked one waits for a model."""
+
+    trace_key: int
+    trace_id: str
+    name: str
+    lane: int
+    first_seq: int
+    revision: int
+    parked_at: float | None = None
+
+
+@dataclass(slots=True)
+class Delivery:
+    """What one request brought."""
+
+    spans: list[SpanRow] = field(default_factory=list)
+    logs: list[LogRow] = field(default_factory=list)
+    rejections: list[RejectionRow] = field(default_factory=list)
+    expectations: list[ExpectationRow] = field(default_factory=list)
+    annotations: list[ReportRow] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Results:
+    """What was derived from some traces."""
+
+    traces: list[TraceRow] = field(default_factory=list)
+    tool_calls: list[ToolCallRow] = field(default_factory=list)
+    documents: list[DocumentRow] = field(default_factory=list)
+    reports: list[ReportRow] = field(default_factory=list)
+    scores: list[ScoreRow] = field(default_factory=list)
+    pending: list[PendingRow] = field(default_factory=list)
+
+    def extend(self, other: "Results") -> None:
+        for table in self.__slots__:
+            getattr(self, table).extend(getattr(other, table))
+
+
+class StoredSpan(NamedTuple):
+    span_id: str
+    parent_span_id: str | None
+    is_root: bool
+    name: str
+    service: str | None
+    start_ns: int
+    end_ns: int
+    status: str
+    status_message: str | None
+    scope: str | None
+    dropped_attributes: int
+    attributes: str
+    events: str
+    links: str
+
+
+class StoredLog(NamedTuple):
+    span_id: str | None
+    name: str
+    time_ns: int
+    body: str
+    attributes: str
+
+
+@dataclass(slots=True)
+class StoredTrace:
+    """A trace's input, as read back. Of an `oversized` trace only one span is read."""
+
+    trace_id: str
+    first_seq: int
+    revision: int
+    span_count: int = 0
+    oversized: bool = False
+    spans: list[StoredSpan] = field(default_factory=list)
+    logs: list[StoredLog] = field(default_factory=list)
+    expectations: list[str] = field(default_factory=list)
+
+
+class QuestionContext(NamedTuple):
+    """What is known about a question from outside the trace that asks it."""
+
+    expectations: list[str]
+    fewest_calls: int | None
+
+
+def trace_key(trace_id: str) -> int:
+    """A trace's id folded into 64 bits, which are much quicker to search than text."""
+    number = int(trace_id, 16)
+    return (number >> 64) ^ (number & 0xFFFF_FFFF_FFFF_FFFF)

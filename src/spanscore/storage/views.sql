@@ -1,0 +1,99 @@
+-- Views hold no data, so they are made anew each time the file is opened for writing.
+
+CREATE OR REPLACE VIEW private.current_reports AS
+SELECT r.* REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id)
+FROM private.reports r
+LEFT JOIN private.traces t ON t.trace_id = r.trace_id
+QUALIFY row_number() OVER (
+    PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.author
+    ORDER BY r.created_at DESC, r.rowid DESC
+) = 1;
+
+CREATE OR REPLACE VIEW scores AS
+SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
+    NULL::VARCHAR AS author, with_reference, version, created_at,
+    metrics, input_tokens, output_tokens, cost
+FROM private.scores
+UNION ALL
+SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
+    author, false, NULL, created_at, NULL, NULL, NULL, NULL
+FROM private.current_reports;
+
+-- One result for each span and attribute name. Where people disagree, the latest label shows.
+CREATE OR REPLACE VIEW private.write_back AS
+SELECT trace_id, span_id, list(
+    {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
+     'at': created_at, 'status': status, 'score': score, 'label': label,
+     'explanation': explanation, 'metrics': metrics}
+) AS results
+FROM main.scores
+GROUP BY trace_id, span_id;
+
+CREATE OR REPLACE MACRO private.with_results(attributes, results) AS
+list_reduce(
+    [
+        json_merge_patch(
+            json_object(
+                r.prefix || 'status', r.status,
+                r.prefix || 'score', r.score,
+                r.prefix || 'label', r.label,
+                r.prefix || 'explanation', r.explanation
+            ),
+            -- Metric names are plain words, so a quote after a brace or a comma opens a key.
+            coalesce(regexp_replace(r.metrics, '([{,]")', '\1' || r.prefix, 'g'), '{}')
+        )
+        FOR r IN list_sort(results)
+    ],
+    lambda merged, patch: json_merge_patch(merged, patch),
+    attributes
+);
+
+CREATE OR REPLACE VIEW spans AS
+SELECT s.trace_id, s.span_id, parent_span_id, name, kind, service, session_id, start_time,
+    make_timestamptz((end_ns // 1000)::BIGINT) AS end_time,
+    (end_ns::HUGEINT - start_ns) / 1e6 AS duration_ms,
+    status, status_message, model, input_tokens, output_tokens,
+    CASE WHEN results IS NULL THEN attributes ELSE private.with_results(attributes, results) END
+        AS attributes,
+    resource, events, links, scope, details, start_ns, end_ns
+FROM private.spans s
+LEFT JOIN private.write_back w ON w.trace_id = s.trace_id AND w.span_id = s.span_id;
+
+CREATE OR REPLACE VIEW traces AS
+SELECT trace_id, service, session_id, start_time,
+    (end_ns::HUGEINT - start_ns) / 1e6 AS duration_ms,
+    span_count, input, output, input_tokens, output_tokens, cost,
+    root_span_id, name, status, complete, error,
+    from_json(conventions, '["VARCHAR"]') AS conventions,
+    from_json(notes, '["VARCHAR"]') AS notes
+FROM private.traces
+WHERE listed;
+
+CREATE OR REPLACE VIEW tool_calls AS
+SELECT trace_id, span_id, position, name, arguments,
+    from_json(tools_offered, '["VARCHAR"]') AS tools_offered,
+    result, expected_name, error, call_id
+FROM private.tool_calls;
+
+CREATE OR REPLACE VIEW documents AS
+SELECT d.trace_id, d.span_id, rank, document_id, content,
+    verdicts[rank].relevance AS relevance, verdicts[rank].relevant AS relevant, retriever_score
+FROM private.documents d
+LEFT JOIN (
+    SELECT trace_id, span_id, from_json(
+        arg_min(documents, (name <> 'retrieval_relevance', name)),
+        '[{"relevance": "DOUBLE", "relevant": "BOOLEAN"}]'
+    ) AS verdicts
+    FROM private.scores
+    WHERE documents IS NOT NULL
+    GROUP BY trace_id, span_id
+) v ON v.trace_id = d.trace_id AND v.span_id = d.span_id;
+
+CREATE OR REPLACE VIEW logs AS
+SELECT trace_id, span_id, name, service, make_timestamptz((time_ns // 1000)::BIGINT) AS time,
+    body, attributes, resource, scope, details
+FROM private.logs;
+
+CREATE OR REPLACE VIEW rejections AS
+SELECT received_at, signal, service, trace_id, name, reason
+FROM private.rejections;

@@ -1,0 +1,96 @@
+"""The one thread that writes. Deliveries that wait together are committed together."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.database import Database
+from spanscore.storage.errors import StorageError
+from spanscore.storage.inbox import Inbox
+from spanscore.storage.rows import Delivery
+
+Write = Callable[[Cursor], None]
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        with database.cursor() as cursor:
+            self._inbox = Inbox(cursor)
+        self._deliveries: list[tuple[Delivery, Future[None]]] = []
+        self._writes: deque[tuple[Write, Future[None]]] = deque()
+        self._ready = threading.Condition()
+        self._closing = False
+        # Rises with every attempt to store a delivery: even a failed one may have committed.
+        self.attempts = 0
+        self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+        self._thread.start()
+
+    def deliver(self, delivery: Delivery) -> None:
+        """Returns once the delivery is durable. Raises `StorageError` if it may not be."""
+        self._wait(lambda done: self._deliveries.append((delivery, done)))
+
+    def write(self, write: Write) -> None:
+        """Run `write` in a transaction of its own."""
+        self._wait(lambda done: self._writes.append((write, done)))
+
+    def close(self) -> None:
+        """Finish what is queued, and stop."""
+        with self._ready:
+            self._closing = True
+            self._ready.notify()
+        self._thread.join()
+
+    def _wait(self, enqueue: Callable[[Future[None]], None]) -> None:
+        done: Future[None] = Future()
+        with self._ready:
+            if self._closing:
+                raise StorageError("the collector is stopping")
+            enqueue(done)
+            self._ready.notify()
+        done.result()
+
+    def _run(self) -> None:
+        while True:
+            with self._ready:
+                self._ready.wait_for(lambda: self._deliveries or self._writes or self._closing)
+                group, self._deliveries = self._deliveries, []
+                write = self._writes.popleft() if self._writes else None
+            if not group and not write:
+                return
+            if group:
+                self._store(group)
+            if write:
+                _settle(write[1], self._commit(write[0]))
+
+    def _store(self, group: list[tuple[Delivery, Future[None]]]) -> None:
+        error = self._commit(partial(self._inbox.store, [delivery for delivery, _ in group]))
+        self.attempts += 1
+        for member in group:
+            if error and len(group) > 1:
+                # One sender's fault must not fail the others.
+                self._store([member])
+            else:
+                _settle(member[1], error)
+
+    def _commit(self, write: Write) -> Exception | None:
+        try:
+            # Closing the cursor rolls back a transaction that did not commit.
+            with self._database.cursor() as cursor:
+                cursor.begin()
+                write(cursor)
+                cursor.commit()
+        except Exception as error:
+            return error
+        return None
+
+
+def _settle(done: Future[None], error: Exception | None) -> None:
+    if error:
+        done.set_exception(error)
+    else:
+        done.set_result(None)

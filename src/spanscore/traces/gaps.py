@@ -1,0 +1,65 @@
+"""Why something is missing from a trace, and the setting that would bring it."""
+
+from spanscore.traces.conventions import CONVENTIONS
+from spanscore.traces.model import Span, Trace
+from spanscore.traces.reading import error_of
+
+_CONTENT_SETTINGS = {convention.name: convention.content_setting for convention in CONVENTIONS}
+TRUNCATED = (
+    "The span is truncated: the sender's SDK dropped attributes past its limit, 128 by default. "
+    "Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000 in the agent."
+)
+NO_ROOT = (
+    "The trace's root span has not arrived. If the agent exits early, call "
+    "force_flush() or shutdown() on its tracer provider first."
+)
+NO_CONVENTION = (
+    "No span follows a known convention, so nothing is scored. Instrument the agent's model "
+    "client, or use spanscore's decorators."
+)
+
+
+def no_ground_truth(name: str) -> str:
+    return (
+        f"There is no ground truth: set spanscore.expected.{name} on a span, "
+        "or post it to /api/expectations."
+    )
+
+
+def why_missing(what: str, span: Span) -> str:
+    if span.dropped_attributes:
+        return TRUNCATED
+    if error := error_of(span):
+        return f"There is no {what}, as the span ended in an error: {error[:200]}"
+    if span.convention is None:
+        return f"The span records no {what}. Set it as input.value or output.value."
+    if span.messages or span.input is not None or span.output is not None:
+        return f"The span records no {what}."
+    return content_off(span)
+
+
+def content_off(span: Span) -> str:
+    setting = _CONTENT_SETTINGS[span.convention or "genai"]
+    return f"Content capture seems to be off. In the agent, {setting}."
+
+
+def is_agent_trace(trace: Trace) -> bool:
+    """Whether there is anything to score. A collector also gets its senders' other spans."""
+    expected = trace.expected
+    truth = (expected.answer, expected.tool_calls, expected.documents, expected.errors or None)
+    return any(span.kind != "other" for span in trace.spans) or any(
+        value is not None for value in (trace.input, trace.output, *truth)
+    )
+
+
+def notes_on(trace: Trace) -> list[str]:
+    """What the sender could change to get more of the trace scored."""
+    notes = list(trace.expected.errors.values())
+    if not is_agent_trace(trace):
+        notes.append(NO_CONVENTION)
+    if any(span.dropped_attributes and span.convention for span in trace.spans):
+        notes.append(TRUNCATED)
+    silent = (call for call in trace.model_calls if not (call.reply or call.messages))
+    if span := next((s for s in silent if not s.dropped_attributes), None):
+        notes.append(content_off(span))
+    return notes
