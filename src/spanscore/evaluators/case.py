@@ -23,6 +23,8 @@ class Case:
     tool_calls  calls it made       the call                                 every call
     documents                                             what it returned   every document
     ==========  ==================  ====================  =================  ==================
+
+    Ground truth that was sent but is malformed stands in `target` as a `Failed`.
     """
 
     input: Any = None

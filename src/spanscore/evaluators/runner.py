@@ -26,6 +26,8 @@ async def run(evaluator: Evaluator, case: Case) -> Outcome:
         positional, named = [], {}
         for parameter, field in _wanted(evaluator):
             value = case if field == "case" else getattr(case, field)
+            if isinstance(value, Failed):
+                return value
             if value is None:
                 if parameter.default is parameter.empty:
                     return missing(case, field)

@@ -1,0 +1,97 @@
+"""The built-in evaluators, by name."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from spanscore.evaluators.case import Scope
+from spanscore.evaluators.judge import Judge, JudgeSettings
+from spanscore.evaluators.models import Models, ModelSettings
+from spanscore.evaluators.runner import Evaluator
+
+
+class Builtin(NamedTuple):
+    module: str
+    scope: Scope = "response"
+    # Raised when a change alters verdicts, so that `scores.version` tells old from new.
+    revision: int = 1
+
+
+DEFAULTS = {
+    "function_choice": Builtin("function_choice", "router"),
+    "parameter_extraction": Builtin("parameter_extraction", "router"),
+    "retrieval_relevance": Builtin("retrieval_relevance", "retriever"),
+    "answer_similarity": Builtin("answer_similarity"),
+    "answer_correctness": Builtin("answer_correctness"),
+    "groundedness": Builtin("groundedness"),
+}
+_CHECKS = (
+    *("exact_match", "regex", "contains", "not_contains", "valid_json", "length"),
+    *("sql_parses", "sql_result", "python_compiles", "python_runs"),
+)
+BUILTINS = {
+    **DEFAULTS,
+    "tool_path": Builtin("tool_path"),
+    "judge": Builtin("judge"),
+    **dict.fromkeys(_CHECKS, Builtin("checks")),
+}
+OFFLINE_ONLY = {"python_runs"}
+
+
+def builtin(name: str, /, **options: Any) -> Evaluator:
+    """A built-in evaluator, with the options of its `[[score]]` table.
+
+    `models` and `judge` take the keys of the configuration's tables of those names, as dicts.
+    """
+    models, judge = options.pop("models", None), options.pop("judge", None)
+    models = Models(ModelSettings(**models)) if models else _models()
+    return build(name, options, models, Judge(JudgeSettings(**judge)) if judge else None)
+
+
+def build(name: str, options: Mapping[str, Any], models: Models, judge: Judge | None) -> Evaluator:
+    """Raises ValueError for an unknown name or a bad option."""
+    factory: Callable[..., Evaluator] = getattr(
+        import_module(f"spanscore.evaluators.{find(name).module}"), name
+    )
+    parameters = dict(inspect.signature(factory).parameters)
+    supplied: dict[str, Any] = {}
+    if parameters.pop("models", None):
+        supplied["models"] = models
+    if parameters.pop("client", None):
+        if judge is None:
+            raise ValueError("the judge needs a [judge] table with its model and base_url")
+        supplied["client"] = judge
+    if unknown := options.keys() - parameters.keys():
+        known = ", ".join(parameters) or "none"
+        raise ValueError(f"{name} has no option {min(unknown)!r}. Its options: {known}")
+    for option, parameter in parameters.items():
+        if option in options:
+            supplied[option] = _checked(option, options[option], get_type_hints(factory)[option])
+        elif parameter.default is parameter.empty:
+            raise ValueError(f"{name} needs the option {option!r}")
+    return factory(**supplied)
+
+
+def find(name: str) -> Builtin:
+    if name not in BUILTINS:
+        close = difflib.get_close_matches(name, BUILTINS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(BUILTINS)}."
+        raise ValueError(f"there is no built-in evaluator {name!r}. {hint}")
+    return BUILTINS[name]
+
+
+def _checked(option: str, value: Any, annotation: Any) -> Any:
+    try:
+        return TypeAdapter(annotation).validate_python(value)
+    except ValidationError as error:
+        raise ValueError(f"{option} = {value!r}: {error.errors()[0]['msg']}") from None
+
+
+@cache
+def _models() -> Models:
+    return Models()

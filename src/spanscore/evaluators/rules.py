@@ -1,0 +1,104 @@
+"""Which evaluator runs on which spans, under which name."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from inspect import getsource
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from spanscore.evaluators import registry
+from spanscore.evaluators.case import Scope
+from spanscore.evaluators.judge import RUBRIC_FOR, Judge, cascade
+from spanscore.evaluators.lanes import Lane
+from spanscore.evaluators.models import Models
+from spanscore.evaluators.runner import Evaluator, check_signature
+
+
+class ScoreSettings(BaseModel):
+    """A `[[score]]` table. Its other keys are the evaluator's options."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    name: str = Field(pattern=r"^[A-Za-z0-9_]{1,100}$")
+    evaluator: str | None = None
+    on: Scope | None = None
+    cascade: bool | str | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    scope: Scope
+    evaluator: Evaluator
+    version: str
+    # The first lane in which it may be tried.
+    lane: Lane
+
+
+def build_rules(
+    scores: Sequence[ScoreSettings], models: Models, judge: Judge | None, folders: Sequence[Path]
+) -> list[Rule]:
+    """Users' modules are looked for in `folders`. Raises ValueError, naming the score."""
+    rules = []
+    for score in scores:
+        try:
+            rules.append(_rule(score, models, judge, folders))
+        except (ValueError, TypeError, OSError) as error:
+            raise ValueError(f"score {score.name!r}: {error}") from error
+    return rules
+
+
+def _rule(
+    score: ScoreSettings, models: Models, judge: Judge | None, folders: Sequence[Path]
+) -> Rule:
+    name, options = score.evaluator or score.name, score.model_extra or {}
+    identity: list[Any] = [name, options]
+    if name in registry.OFFLINE_ONLY:
+        raise ValueError(f"{name} runs generated code, so it is for offline evaluation only")
+    if ":" in name:
+        if options:
+            raise ValueError(f"your own function takes no options, but has {min(options)!r}")
+        evaluator, builtin, lane = _imported(name, folders), registry.Builtin(""), Lane.CUSTOM
+        with suppress(OSError, TypeError):
+            identity.append(getsource(evaluator))
+    else:
+        evaluator = registry.build(name, options, models, judge)
+        builtin, lane = registry.find(name), Lane.QUICK
+        identity.append(models.settings.model_dump(exclude_defaults=True))
+    scope = score.on or getattr(evaluator, "scope", None) or builtin.scope
+    if rubric := _cascade_rubric(score, name, judge):
+        evaluator = cascade(evaluator, registry.build("judge", {"rubric": rubric}, models, judge))
+    identity.append(getattr(evaluator, "fingerprint", ""))
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
+    return Rule(score.name, scope, evaluator, f"{builtin.revision}-{digest.hexdigest()[:8]}", lane)
+
+
+def _cascade_rubric(score: ScoreSettings, evaluator: str, judge: Judge | None) -> str | None:
+    if score.cascade is None:
+        return RUBRIC_FOR.get(evaluator) if judge and judge.settings.cascade else None
+    if score.cascade is True and evaluator not in RUBRIC_FOR:
+        raise ValueError(f'{evaluator} has no rubric of its own: name one, as cascade = "rubric"')
+    return RUBRIC_FOR[evaluator] if score.cascade is True else score.cascade or None
+
+
+def _imported(path: str, folders: Sequence[Path]) -> Evaluator:
+    module, _, function = path.partition(":")
+    # At the end of the path, a user's file cannot shadow a library that spanscore needs.
+    sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
+    try:
+        found = import_module(module)
+        for attribute in function.split("."):
+            found = getattr(found, attribute)
+    except Exception as error:
+        raise ValueError(f"cannot import {path}: {type(error).__name__}: {error}") from error
+    if not callable(found):
+        raise ValueError(f"{path} is not a function")
+    check_signature(found)
+    return found
