@@ -1,0 +1,1 @@
+"""Receives OTLP, stores it, and has it scored."""

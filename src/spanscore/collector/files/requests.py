@@ -1,0 +1,104 @@
+"""A document from a file as requests of a size that the collector takes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from google.protobuf.json_format import MessageToDict
+
+from spanscore.collector.otlp.from_json import camel
+from spanscore.collector.otlp.from_protobuf import from_protobuf
+from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, Signal
+from spanscore.traces import jsontext
+
+NOT_OTLP = "it is not OTLP: expected resourceSpans or resourceLogs, in JSON or protobuf"
+_REQUEST_BYTES = 8 * 2**20
+
+
+class Request(NamedTuple):
+    signal: Signal
+    body: bytes
+    as_json: bool
+    records: int
+
+
+class Problem(NamedTuple):
+    """A part of a file that could not be read. The rest still is."""
+
+    message: str
+
+
+def from_binary(body: bytes) -> Iterator[Request | Problem]:
+    """A request does not name its signal, but only the right reading finds ids or times."""
+    signs = (
+        (TRACES, "span_id", "start_time_unix_nano"),
+        (LOGS, "observed_time_unix_nano", "time_unix_nano"),
+    )
+    for signal, *fields in signs:
+        try:
+            request = from_protobuf(signal, body).request
+        except BadRequest:
+            continue
+        records = [
+            record
+            for resource in getattr(request, signal.resources)
+            for scope in getattr(resource, signal.scopes)
+            for record in getattr(scope, signal.records)
+        ]
+        if any(_is_sign(getattr(record, field)) for record in records for field in fields):
+            if len(body) <= _REQUEST_BYTES:
+                yield Request(signal, body, False, len(records))
+            else:
+                yield from from_document(MessageToDict(request), len(body))
+            return
+    yield Problem(NOT_OTLP)
+
+
+def _is_sign(value: bytes | int) -> bool:
+    return len(value) == 8 if isinstance(value, bytes) else value > 0
+
+
+def from_document(document: Any, size: int) -> Iterator[Request | Problem]:
+    for item in document if isinstance(document, list) else [document]:
+        signals = [s for s in (TRACES, LOGS) if isinstance(item, dict) and _list(item, s.resources)]
+        for signal in signals:
+            yield from _split(signal, item, small=size <= _REQUEST_BYTES)
+        known = {"resourceSpans", "resourceLogs", "resourceMetrics", "resource_metrics"}
+        if not signals and not (isinstance(item, dict) and (not item or known & item.keys())):
+            yield Problem(NOT_OTLP)
+
+
+def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator[Request]:
+    """A file may hold more than a request can, so a large document goes in parts."""
+    groups = [
+        (resource, scope, _list(scope, signal.records))
+        for resource in _list(document, signal.resources)
+        for scope in _list(resource, signal.scopes)
+    ]
+    if small:
+        count = sum(len(records) for _, _, records in groups)
+        yield Request(signal, jsontext.dumps(document).encode(), True, count)
+        return
+    for resource, scope, records in groups:
+        for part in _parts(records):
+            scoped = _without(scope, signal.records) | {signal.records: part}
+            request = {
+                signal.resources: [_without(resource, signal.scopes) | {signal.scopes: [scoped]}]
+            }
+            yield Request(signal, jsontext.dumps(request).encode(), True, len(part))
+
+
+def _parts(records: list[Any]) -> Iterator[list[Any]]:
+    start, room = 0, _REQUEST_BYTES
+    for end, record in enumerate(records, 1):
+        if (room := room - len(jsontext.dumps(record))) <= 0 or end == len(records):
+            yield records[start:end]
+            start, room = end, _REQUEST_BYTES
+
+
+def _list(parent: Any, name: str) -> list[Any]:
+    found = jsontext.first(parent, camel(name), name) if isinstance(parent, dict) else None
+    return found if isinstance(found, list) else []
+
+
+def _without(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    return {key: value for key, value in parent.items() if key not in (name, camel(name))}

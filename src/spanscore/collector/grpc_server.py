@@ -1,0 +1,75 @@
+"""OTLP over gRPC."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import grpc
+from google.rpc.error_details_pb2 import RetryInfo
+
+from spanscore.collector.access import Access, Level, Tls
+from spanscore.collector.intake import RETRY_SECONDS, Intake, Unavailable
+from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, Signal, TooLarge
+
+_METRICS_SERVICE = "opentelemetry.proto.collector.metrics.v1.MetricsService"
+_THREADS = 16
+_REFUSALS = {
+    BadRequest: grpc.StatusCode.INVALID_ARGUMENT,
+    TooLarge: grpc.StatusCode.RESOURCE_EXHAUSTED,
+}
+_RETRY_TRAILER = (
+    "google.rpc.retryinfo-bin",
+    RetryInfo(retry_delay={"seconds": RETRY_SECONDS}).SerializeToString(),
+)
+
+
+def start_grpc(
+    intake: Intake, access: Access, address: str, tls: Tls | None
+) -> tuple[grpc.Server, int]:
+    """The running server and its port. Raises RuntimeError if the address cannot be bound."""
+    signals = {TRACES.service: TRACES, LOGS.service: LOGS, _METRICS_SERVICE: None}
+    handlers = [
+        grpc.method_handlers_generic_handler(
+            service,
+            {"Export": grpc.stream_unary_rpc_method_handler(_export(intake, access, signal))},
+        )
+        for service, signal in signals.items()
+    ]
+    options = [
+        ("grpc.max_receive_message_length", intake.max_bytes),
+        # Otherwise a second server would silently share the port.
+        ("grpc.so_reuseport", 0),
+    ]
+    server = grpc.server(ThreadPoolExecutor(_THREADS, "grpc"), handlers, options=options)
+    if tls:
+        pair = (tls.key.read_bytes(), tls.certificate.read_bytes())
+        port = server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+    else:
+        port = server.add_insecure_port(address)
+    server.start()
+    return server, port
+
+
+def _export(intake: Intake, access: Access, signal: Signal | None) -> Callable[[Any, Any], bytes]:
+    # On the wire a unary call is a stream of one. Taken so, no body is read without a token.
+    def export(bodies: Any, context: Any) -> bytes:
+        if access.level(dict(context.invocation_metadata()).get("authorization")) < Level.INGEST:
+            context.abort(grpc.StatusCode.UNAUTHENTICATED, "Send authorization: Bearer TOKEN.")
+        # gRPC itself has ended the call if there is no body, as when it is too large.
+        if (body := next(bodies, None)) is None or signal is None:
+            return b""
+        try:
+            with intake.place_in_queue() as hold:
+                hold(len(body))
+                return bytes(intake.export(signal, body).SerializeToString())
+        except BadRequest as error:
+            intake.note_refusal(signal, message := str(error))
+            code = _REFUSALS[type(error)]
+        except Unavailable as error:
+            context.set_trailing_metadata([_RETRY_TRAILER])
+            code, message = grpc.StatusCode.UNAVAILABLE, str(error)
+        context.set_code(code)
+        context.set_details(message)
+        return b""
+
+    return export

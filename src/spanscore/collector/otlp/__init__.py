@@ -1,0 +1,1 @@
+"""OTLP bytes in, rows out. Nothing here knows of a transport or of the database."""

@@ -1,0 +1,216 @@
+"""Decoded OTLP as rows, with nothing left out. This is the hot part of the acknowledging path."""
+
+import base64
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from orjson import dumps
+
+from spanscore.collector.otlp.signals import (
+    MAX_NESTING,
+    TRACES,
+    Decoded,
+    Signal,
+    check_count,
+    too_deep,
+)
+from spanscore.storage.rows import Delivery, LogRow, RejectionRow, SpanRow, trace_key
+from spanscore.traces.summary import summarise
+
+Redact = Callable[[Any], Any]
+
+_STATUSES = {1: "ok", 2: "error"}
+_SPAN_KINDS = {1: "internal", 2: "server", 3: "client", 4: "producer", 5: "consumer"}
+_PARENT_IS_REMOTE = 0x200
+_SPAN_DETAILS = (
+    *("trace_state", "flags"),
+    *("dropped_attributes_count", "dropped_events_count", "dropped_links_count"),
+)
+_LOG_DETAILS = (
+    *("time_unix_nano", "observed_time_unix_nano", "severity_number", "severity_text"),
+    *("flags", "dropped_attributes_count"),
+)
+
+
+def to_rows(signal: Signal, decoded: Decoded, redact: Redact | None = None) -> Delivery:
+    """A record that cannot be stored becomes a rejection, and costs no other."""
+    rows = _Rows(signal, redact or _unchanged)
+    resources = getattr(decoded.request, signal.resources)
+    count = len(resources)
+    for resource in resources:
+        check_count(count := count + len(scopes := getattr(resource, signal.scopes)))
+        check_count(count := count + sum(len(getattr(s, signal.records)) for s in scopes))
+    services = [rows.add_resource(resource) for resource in resources]
+    for record in decoded.unreadable:
+        rows.reject(record.content, record.reason, services[record.resource])
+    return rows.delivery
+
+
+def fingerprint(content: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
+
+
+class _Rows:
+    def __init__(self, signal: Signal, redact: Redact) -> None:
+        self._signal, self._redact = signal, redact
+        self._copies: Counter[bytes] = Counter()
+        self.delivery = Delivery()
+
+    def add_resource(self, group: Any) -> str | None:
+        """Returns the service's name."""
+        service = None
+        for scoped in getattr(group, self._signal.scopes):
+            origin = None
+            for record in getattr(scoped, self._signal.records):
+                try:
+                    origin = origin or self._origin(group, scoped)
+                    service = origin[0]
+                    if self._signal is TRACES:
+                        self.delivery.spans.append(self._span(record, *origin))
+                    else:
+                        self.delivery.logs.append(self._log(record, *origin))
+                except ValueError as error:
+                    self.reject(record.SerializeToString(), str(error), service, record)
+        named = (pair for pair in group.resource.attributes if pair.key == "service.name")
+        return service or next((self._redact(pair.value.string_value) for pair in named), None)
+
+    def reject(self, content: bytes, reason: str, service: str | None, record: Any = None) -> None:
+        trace_id = _id(record.trace_id, 16) if record else None
+        name = self._redact(getattr(record, "name", ""))[:200] or None
+        self.delivery.rejections.append(
+            RejectionRow(fingerprint(content), self._signal.name, service, trace_id, name, reason)
+        )
+
+    def _origin(self, group: Any, scoped: Any) -> tuple[str | None, bytes, bytes]:
+        resource = self._attributes(group.resource)
+        scope = _present(
+            name=scoped.scope.name,
+            version=scoped.scope.version,
+            attributes=self._attributes(scoped.scope),
+            dropped_attributes_count=scoped.scope.dropped_attributes_count,
+            schema_url=scoped.schema_url,
+            resource_schema_url=group.schema_url,
+            resource_dropped_attributes_count=group.resource.dropped_attributes_count,
+        )
+        service = resource.get("service.name")
+        return None if service is None else str(service), dumps(resource), dumps(scope)
+
+    def _span(self, span: Any, service: str | None, resource: bytes, scope: bytes) -> SpanRow:
+        trace_id, span_id = _id(span.trace_id, 16), _id(span.span_id, 8)
+        if trace_id is None or span_id is None:
+            which, size = ("trace", 16) if trace_id is None else ("span", 8)
+            raise ValueError(f"its {which} id is missing, all zeros, or not {size} bytes")
+        parent = span.parent_span_id.hex() if any(span.parent_span_id) else None
+        attributes = self._attributes(span)
+        attributes_json = dumps(attributes)
+        events = dumps([self._event(event) for event in span.events]) if span.events else b"[]"
+        links = dumps([self._link(link) for link in span.links]) if span.links else b"[]"
+        details = {name: value for name in _SPAN_DETAILS if (value := getattr(span, name))}
+        details["span_kind"] = _SPAN_KINDS.get(span.kind, "unspecified")
+        status = span.status
+        return SpanRow(
+            trace_key(trace_id),
+            trace_id,
+            span_id,
+            parent,
+            parent is None or bool(span.flags & _PARENT_IS_REMOTE),
+            self._redact(span.name),
+            service,
+            span.start_time_unix_nano,
+            span.end_time_unix_nano,
+            _STATUSES.get(status.code, "unset"),
+            self._redact(status.message) or None,
+            *summarise(attributes),
+            len(attributes_json) + len(events) + len(links),
+            attributes_json,
+            events,
+            links,
+            resource,
+            scope,
+            dumps(details),
+        )
+
+    def _log(self, record: Any, service: str | None, resource: bytes, scope: bytes) -> LogRow:
+        trace_id, span_id = _id(record.trace_id, 16), _id(record.span_id, 8)
+        attributes = self._attributes(record)
+        name = self._redact(record.event_name) or str(attributes.get("event.name", ""))
+        body, attributes_json = dumps(self._redact(_value(record.body, 0))), dumps(attributes)
+        details = dumps({key: value for key in _LOG_DETAILS if (value := getattr(record, key))})
+        # A record has no id. Equal records in one request are told apart by their order.
+        content = (
+            f"{trace_id}{span_id}{name}".encode() + body + attributes_json + details + resource
+        )
+        self._copies[content] += 1
+        return LogRow(
+            fingerprint(content + b"%d" % self._copies[content]),
+            trace_key(trace_id) if trace_id else None,
+            trace_id,
+            span_id,
+            name,
+            service,
+            record.time_unix_nano or record.observed_time_unix_nano,
+            len(body) + len(attributes_json),
+            body,
+            attributes_json,
+            resource,
+            scope,
+            details,
+        )
+
+    def _event(self, event: Any) -> dict[str, Any]:
+        return {
+            "name": self._redact(event.name),
+            "time_ns": event.time_unix_nano,
+            "attributes": self._attributes(event),
+        } | _present(dropped_attributes_count=event.dropped_attributes_count)
+
+    def _link(self, link: Any) -> dict[str, Any]:
+        return {
+            "trace_id": link.trace_id.hex(),
+            "span_id": link.span_id.hex(),
+            "attributes": self._attributes(link),
+        } | _present(
+            trace_state=link.trace_state,
+            flags=link.flags,
+            dropped_attributes_count=link.dropped_attributes_count,
+        )
+
+    def _attributes(self, owner: Any) -> dict[str, Any]:
+        # Most values are strings, and asking for that first saves a third of the time.
+        found: dict[str, Any] = self._redact(
+            {
+                pair.key: (value := pair.value).string_value or _value(value, 0)
+                for pair in owner.attributes
+            }
+        )
+        return found
+
+
+def _value(value: Any, depth: int) -> Any:
+    kind = value.WhichOneof("value")
+    if depth > MAX_NESTING:
+        raise too_deep()
+    if kind == "array_value":
+        return [_value(item, depth + 1) for item in value.array_value.values]
+    if kind == "kvlist_value":
+        return {pair.key: _value(pair.value, depth + 1) for pair in value.kvlist_value.values}
+    if kind == "bytes_value":
+        return {"$bytes": base64.b64encode(value.bytes_value).decode()}
+    if kind == "double_value" and not math.isfinite(number := value.double_value):
+        return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+    return getattr(value, kind) if kind else None
+
+
+def _id(raw: bytes, size: int) -> str | None:
+    return raw.hex() if len(raw) == size and any(raw) else None
+
+
+def _present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _unchanged(value: Any) -> Any:
+    return value

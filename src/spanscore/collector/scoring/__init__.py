@@ -1,0 +1,1 @@
+"""Assembles and scores stored traces, in worker processes."""

@@ -1,0 +1,170 @@
+"""From stored rows to a trace, and from a trace and its outcomes back to rows."""
+
+from typing import Any
+
+import orjson
+
+from spanscore.evaluators.cases import Cases
+from spanscore.evaluators.rules import Rule
+from spanscore.storage.rows import (
+    DocumentRow,
+    ReportRow,
+    Results,
+    ScoreRow,
+    StoredSpan,
+    StoredTrace,
+    ToolCallRow,
+    TraceRow,
+    trace_key,
+)
+from spanscore.traces.assembly import is_judges_own
+from spanscore.traces.expected import question_key
+from spanscore.traces.gaps import NO_ROOT, notes_on
+from spanscore.traces.jsontext import dumps, well_formed, without_data_uris
+from spanscore.traces.model import Event, Span, Trace
+from spanscore.traces.outcomes import Failed, Outcome, Skipped
+from spanscore.traces.reported import reports_in, reports_in_events
+
+_MAX_EXPLANATION = 4000
+
+
+def spans_of(stored: StoredTrace) -> list[Span]:
+    spans = {row.span_id: _span(stored.trace_id, row) for row in stored.spans}
+    for log in sorted(stored.logs, key=lambda log: log.time_ns):
+        if span := spans.get(log.span_id or ""):
+            span.events.append(Event(log.name, _json(log.attributes), _json(log.body), log.time_ns))
+    return list(spans.values())
+
+
+def top_span(stored: StoredTrace) -> StoredSpan:
+    return min(stored.spans, key=lambda span: (bool(span.parent_span_id), span.start_ns))
+
+
+def bare_row(stored: StoredTrace, root: Span | StoredSpan) -> TraceRow:
+    """What can be said of a trace without reading its attributes."""
+    return TraceRow(
+        trace_key(stored.trace_id),
+        stored.trace_id,
+        stored.first_seq,
+        stored.revision,
+        root.span_id,
+        complete=any(span.is_root for span in stored.spans),
+        name=root.name,
+        service=root.service,
+        start_ns=min(span.start_ns for span in stored.spans),
+        end_ns=max(span.end_ns for span in stored.spans),
+        span_count=stored.span_count,
+        status=root.status,
+    )
+
+
+def trace_rows(stored: StoredTrace, trace: Trace, cases: Cases, taken: set[str]) -> Results:
+    """`taken` are the names of our own scores, which a sender's must not overwrite."""
+    bare = bare_row(stored, trace.root)
+    ids = bare.trace_key, bare.trace_id
+    row = bare._replace(
+        listed=not is_judges_own(trace),
+        conventions=orjson.dumps(sorted({s.convention for s in trace.spans if s.convention})),
+        notes=orjson.dumps(notes_on(trace) + ([] if bare.complete else [NO_ROOT])),
+        session_id=trace.session_id,
+        question_key=question_key(trace.input) if trace.input else None,
+        input=trace.input,
+        output=trace.output,
+        input_tokens=trace.input_tokens,
+        output_tokens=trace.output_tokens,
+        cost=trace.cost,
+        call_count=len(trace.tool_calls),
+    )
+    results = Results(traces=[row])
+    offered = {span.span_id: [tool.name for tool in span.tools] for span in trace.routers}
+    calls = zip(trace.tool_calls, cases.expected_names(), strict=True)
+    results.tool_calls = [
+        ToolCallRow(
+            *ids,
+            call.span_id or "",
+            position,
+            call.name,
+            call.id,
+            _text(call.arguments),
+            orjson.dumps(offered[call.span_id or ""]),
+            _text(call.result),
+            call.error,
+            expected_name,
+        )
+        for position, (call, expected_name) in enumerate(calls, 1)
+    ]
+    results.documents = [
+        DocumentRow(*ids, span.span_id, rank, document.id, document.content, document.score)
+        for span in trace.retrievers
+        for rank, document in enumerate(span.documents or (), 1)
+    ]
+    reports = [report for span in trace.spans for report in reports_in(span)]
+    for log in stored.logs:
+        if log.span_id is None:
+            event = Event(log.name, _json(log.attributes))
+            reports += reports_in_events(trace.trace_id, None, [event])
+    for report in reports:
+        clash = report.name in taken and report.source != "human"
+        named = report._replace(name=f"sender_{report.name}") if clash else report
+        results.reports.append(ReportRow(*named, *ids))
+    return results
+
+
+def score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> ScoreRow:
+    ids = trace_key(trace_id), trace_id, span_id, rule.name, rule.version
+    if isinstance(outcome, Skipped):
+        return ScoreRow(*ids, "skipped", outcome.source, _sentence(outcome.reason))
+    if isinstance(outcome, Failed):
+        row = ScoreRow(*ids, "failed", outcome.source, _sentence(outcome.error))
+    else:
+        metrics = {str(k): float(v) for k, v in outcome.metrics.items() if str(k).isidentifier()}
+        verdicts = [
+            verdict and {"relevance": float(verdict.relevance), "relevant": bool(verdict.relevant)}
+            for verdict in outcome.documents
+        ]
+        row = ScoreRow(
+            *ids,
+            "scored",
+            str(outcome.source),
+            _sentence(outcome.explanation),
+            outcome.score,
+            outcome.passed,
+            _sentence(outcome.label),
+            bool(outcome.with_reference),
+            _text(metrics or None),
+            _text(verdicts or None),
+        )
+    return row._replace(**outcome.usage._asdict()) if outcome.usage else row
+
+
+def _span(trace_id: str, row: StoredSpan) -> Span:
+    events = [Event(e["name"], e["attributes"], None, e["time_ns"]) for e in _json(row.events)]
+    return Span(
+        trace_id,
+        row.span_id,
+        row.parent_span_id,
+        row.name,
+        row.service,
+        row.scope or "",
+        row.start_ns,
+        row.end_ns,
+        row.status,
+        row.status_message or "",
+        _json(row.attributes),
+        events,
+        _json(row.links),
+        row.dropped_attributes,
+    )
+
+
+def _json(text: str) -> Any:
+    # Images stay in `spans`, and reach no other view, model or prompt.
+    return orjson.loads(without_data_uris(text))
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else dumps(value)
+
+
+def _sentence(text: object) -> str:
+    return well_formed(str(text)[:_MAX_EXPLANATION])

@@ -1,0 +1,69 @@
+"""The scoring loop: a lane for cheap work, and one each for models, the judge and users' code."""
+
+import math
+import time
+from collections.abc import Callable
+
+from spanscore.collector.intake import Unavailable
+from spanscore.collector.scoring.quick_lane import QuickLane
+from spanscore.collector.scoring.slow_lane import SlowLane
+from spanscore.collector.settings import Settings
+from spanscore.evaluators.lanes import Lane
+from spanscore.storage import work
+from spanscore.storage.database import Database
+from spanscore.storage.writer import Writer
+
+_FAULTS_BEFORE_GIVING_UP = 5
+_POLL_SECONDS = 0.03
+
+
+class Scoring:
+    def __init__(self, database: Database, writer: Writer, settings: Settings) -> None:
+        self._database = database
+        self._names = [score.name for score in settings.score]
+        self._slow = [
+            SlowLane(lane, database, writer, settings, self._wake_slow_lanes)
+            for lane in Lane
+            if lane is not Lane.QUICK
+        ]
+        self._quick = QuickLane(database, writer, settings, self._wake_slow_lanes)
+        self._lanes = (self._quick, *self._slow)
+        self._closed = False
+        for lane in self._lanes:
+            lane.start()
+
+    def flush(self, seconds: float = math.inf) -> None:
+        """Return once all that has been stored is assembled and scored, finished or not."""
+        deadline = time.monotonic() + seconds
+        with self._database.cursor() as cursor:
+            seq = work.last_seq(cursor)
+        self._quick.force(seq)
+        self._wait(lambda: self._quick.done_through >= seq, deadline)
+        revision, now = self._quick.revision, time.time()
+        for lane in self._slow:
+            lane.hurry(revision, now)
+
+        def scored() -> bool:
+            with self._database.cursor() as cursor:
+                return not work.any_pending(cursor, self._names, now, revision)
+
+        self._wait(scored, deadline)
+
+    def close(self) -> None:
+        self._closed = True
+        for lane in self._lanes:
+            lane.stop()
+
+    def _wait(self, done: Callable[[], bool], deadline: float) -> None:
+        began = time.monotonic()
+        while not done():
+            if self._closed or time.monotonic() > deadline:
+                raise Unavailable("The collector is stopping. It scores the rest when it starts.")
+            for lane in self._lanes:
+                if lane.faults >= _FAULTS_BEFORE_GIVING_UP and time.monotonic() - began > 2:
+                    raise Unavailable(f"Scoring is held up: {lane.fault}")
+            time.sleep(min(1, _POLL_SECONDS + (time.monotonic() - began) / 50))
+
+    def _wake_slow_lanes(self) -> None:
+        for lane in self._slow:
+            lane.wake()

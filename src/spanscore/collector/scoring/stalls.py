@@ -1,0 +1,41 @@
+"""Ends a step that blocks a worker for too long."""
+
+import asyncio
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spanscore.collector.scoring.jobs import Pulse
+
+
+class Stalls:
+    """An alarm that each new step, and each turn of the event loop, puts off.
+
+    It can only go off inside code that is blocking, so the error lands in the guilty step.
+    """
+
+    def __init__(self, pulse: Pulse, seconds: float) -> None:
+        self._pulse, self.seconds = pulse, seconds
+        signal.signal(signal.SIGALRM, self._raise)
+
+    def begin(self, job: int, name: str) -> None:
+        self._pulse.show(job, name)
+        signal.setitimer(signal.ITIMER_REAL, self.seconds)
+
+    @contextmanager
+    def armed(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+    async def tick(self) -> None:
+        while True:
+            await asyncio.sleep(self.seconds / 10)
+            self.begin(*self._pulse.read()[:2])
+
+    def error(self) -> TimeoutError:
+        return TimeoutError(f"it ran for over {self.seconds:g} s (evaluator_seconds in [limits])")
+
+    def _raise(self, *_: object) -> None:
+        raise self.error()

@@ -1,0 +1,137 @@
+"""The configuration file."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from spanscore.evaluators import registry
+from spanscore.evaluators.judge import Judge, JudgeSettings
+from spanscore.evaluators.models import Models, ModelSettings
+from spanscore.evaluators.patterns import compile_pattern
+from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+
+DEFAULT_FILE = Path("spanscore.toml")
+
+
+class SettingsError(ValueError):
+    """One line that names the file, the key and what is wrong."""
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Limits(_Table):
+    request_mb: int = Field(default=64, ge=1, le=1024)
+    queue_mb: int = Field(default=256, ge=1)
+    memory_mb: int = Field(default=4096, ge=256)
+    query_seconds: float = Field(default=20, gt=0)
+    evaluator_seconds: float = Field(default=10, ge=0.5)
+    quiet_seconds: float = Field(default=1, ge=0)
+    idle_seconds: float = Field(default=30, ge=0)
+
+
+class Redact(_Table):
+    presets: list[Literal["email", "card", "api_key"]] = []
+    patterns: list[str] = []
+
+    @field_validator("patterns")
+    @classmethod
+    def _compile(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            if compile_pattern(pattern).match(""):
+                raise ValueError(f"{pattern!r} matches empty text")
+        return patterns
+
+
+class ConfigFile(_Table):
+    models: ModelSettings = ModelSettings()
+    judge: JudgeSettings | None = None
+    score: list[ScoreSettings] = []
+    redact: Redact = Redact()
+    limits: Limits = Limits()
+
+    @field_validator("score")
+    @classmethod
+    def _named_once(cls, scores: list[ScoreSettings]) -> list[ScoreSettings]:
+        names = [score.name for score in scores]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two scores are named {min(twice)!r}")
+        return scores
+
+
+class Settings(ConfigFile):
+    """The file's content, with the chosen built-in evaluators added to `score`."""
+
+    # Where users' own evaluators are imported from.
+    folders: list[Path] = []
+
+    def rules(self, database: Path) -> list[Rule]:
+        state = database.with_name(f"{database.name}.judge")
+        judge = Judge(self.judge, state) if self.judge else None
+        try:
+            return build_rules(self.score, Models(self.models), judge, self.folders)
+        except ValueError as error:
+            raise SettingsError(str(error)) from error
+
+
+def load_settings(path: Path | None, evaluators: str | None = None) -> Settings:
+    if path is None and DEFAULT_FILE.is_file():
+        path = DEFAULT_FILE
+    try:
+        file = ConfigFile.model_validate(_read(path) if path else {})
+    except ValidationError as error:
+        raise SettingsError(f"{path}: {_describe(error)}") from None
+    return with_evaluators(file, evaluators, [path.absolute().parent] if path else [])
+
+
+def with_evaluators(
+    file: ConfigFile, evaluators: str | None = None, folders: Sequence[Path] = ()
+) -> Settings:
+    """`evaluators` is the flag's value: names with commas between them, or "none"."""
+    own = {score.name for score in file.score}
+    chosen = [ScoreSettings(name=name) for name in _chosen(evaluators) if name not in own]
+    folders = [Path.cwd(), *folders]
+    return Settings.model_validate(dict(file) | {"score": chosen + file.score, "folders": folders})
+
+
+def _chosen(evaluators: str | None) -> list[str]:
+    if evaluators is None:
+        return list(registry.DEFAULTS)
+    names = [name for name in re.split(r"[,\s]+", evaluators.lower()) if name]
+    if names == ["none"]:
+        return []
+    try:
+        for name in names or [""]:
+            registry.find(name)
+    except ValueError as error:
+        raise SettingsError(f"--evaluators: {error}") from None
+    return list(dict.fromkeys(names))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
+
+
+def _describe(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"there is no setting {place}."
+    if problem["type"] == "string_pattern_mismatch":
+        return f"{place} may hold only letters, digits and underscores."
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}"

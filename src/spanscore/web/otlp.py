@@ -1,0 +1,49 @@
+"""OTLP over HTTP."""
+
+from functools import partial
+
+from anyio import CapacityLimiter, to_thread
+from google.protobuf.json_format import MessageToDict
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from spanscore.collector.intake import Intake
+from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, Signal
+from spanscore.web.bodies import Bodies
+from spanscore.web.replies import JSON, PROTOBUF, Refusal, json_reply, media_type
+
+# Langfuse's SDKs post under a path of their own.
+_PREFIXES = ("", "/api/public/otel")
+_SIGNALS = {"traces": TRACES, "logs": LOGS, "metrics": None}
+_THREADS = 16
+
+
+def otlp_routes(intake: Intake, bodies: Bodies) -> list[Route]:
+    threads = CapacityLimiter(_THREADS)
+
+    async def export(signal: Signal | None, request: Request) -> Response:
+        if (kind := media_type(request)) not in (JSON, PROTOBUF, "application/protobuf"):
+            raise Refusal(415, f"Set Content-Type to {PROTOBUF} or {JSON}.")
+        if signal is None:
+            async for _ in request.stream():
+                pass
+            return json_reply({}) if kind == JSON else Response(media_type=kind)
+        try:
+            with intake.place_in_queue() as hold:
+                body = await bodies.read(request, hold)
+                store = partial(intake.export, signal, body, as_json=kind == JSON)
+                response = await to_thread.run_sync(store, limiter=threads)
+        except BadRequest as error:
+            await to_thread.run_sync(intake.note_refusal, signal, str(error), limiter=threads)
+            raise
+        if kind == JSON:
+            return json_reply(MessageToDict(response))
+        return Response(response.SerializeToString(), media_type=kind)
+
+    return [
+        Route(f"{prefix}/v1/{name}{slash}", partial(export, signal), methods=["POST"])
+        for prefix in _PREFIXES
+        for name, signal in _SIGNALS.items()
+        for slash in ("", "/")
+    ]
