@@ -1,0 +1,18 @@
+"""An OpenTelemetry collector that scores AI agents' traces.
+
+The public API is the names below and those of `spanscore.evaluators`. All else is private.
+"""
+
+from typing import TYPE_CHECKING
+
+from spanscore.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from spanscore.experiments import evaluate
+    from spanscore.tracing import agent, connect, expect, retriever, router, tool
+else:
+    _TRACING = ("agent", "connect", "expect", "retriever", "router", "tool")
+    _HOMES = dict.fromkeys(_TRACING, "spanscore.tracing") | {"evaluate": "spanscore.experiments"}
+    __getattr__ = on_first_use(__name__, _HOMES)
+
+__all__ = ["agent", "connect", "evaluate", "expect", "retriever", "router", "tool"]

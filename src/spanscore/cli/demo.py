@@ -1,0 +1,66 @@
+"""`spanscore demo`: a scratch collector, the example agent, and its scores."""
+
+import socket
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import spanscore
+from spanscore.cli.serving import announce, stop_signal
+from spanscore.cli.tables import print_table
+from spanscore.collector.settings import ConfigFile, with_evaluators
+from spanscore.demo.agent import QUESTIONS, support_agent
+from spanscore.storage import examples
+from spanscore.web.server import Listening, Server
+
+
+def run_demo(port: int | None, grpc_port: int | None, *, keep_serving: bool) -> None:
+    listening = Listening(port=_port(port, 4318), grpc_port=_port(grpc_port, 4317))
+    with tempfile.TemporaryDirectory(prefix="spanscore-demo-") as folder:
+        database = Path(folder, "demo.duckdb")
+        with Server(database, with_evaluators(ConfigFile()), listening) as server:
+            announce(server, database)
+            provider = spanscore.connect(server.url, service="support-agent")
+            print("\nA support agent with a rule-based router answers:\n")
+            for question in QUESTIONS:
+                print(f"  > {question}\n    {support_agent(question)}")
+            provider.shutdown()
+            print("\nScoring. The first run downloads the local models.", flush=True)
+            server.collector.scoring.flush()
+            _report(server)
+            if keep_serving:
+                stopped = stop_signal()
+                command = f"{sys.argv[0]} sql --url {server.url}"
+                print(f'\nStill serving; Ctrl-C stops. Try this:\n\n  {command} "FROM tool_calls"')
+                sys.stdout.flush()
+                stopped.wait()
+
+
+def _report(server: Server) -> None:
+    run = server.collector.queries.run
+    print("\nScores\n")
+    print_table(run(examples.SUMMARY))
+    print(f"\nWhat went wrong, and why\n\n{textwrap.indent(examples.MISTAKES, '  ')}")
+    previous = None
+    for question, name, explanation in run(examples.MISTAKES).rows:
+        if question != previous:
+            print(f"\n  > {(previous := question)}")
+        print(
+            textwrap.fill(
+                f"{name}: {explanation}", 100, initial_indent="    ", subsequent_indent="      "
+            )
+        )
+    print(f"\nScores are span attributes too\n\n{textwrap.indent(examples.AS_ATTRIBUTES, '  ')}\n")
+    print_table(run(examples.AS_ATTRIBUTES))
+
+
+def _port(chosen: int | None, usual: int) -> int:
+    """The usual port if it is free, else any."""
+    if chosen is not None:
+        return chosen
+    try:
+        socket.create_server(("127.0.0.1", usual)).close()
+    except OSError:
+        return 0
+    return usual

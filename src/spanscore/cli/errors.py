@@ -1,0 +1,39 @@
+"""Foreseen errors end a command with one message and exit code 2."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
+
+from typer import Exit
+
+Parameters = ParamSpec("Parameters")
+
+
+class UsageError(Exception):
+    pass
+
+
+def one_line_errors(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
+    @wraps(command)
+    def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+        try:
+            command(*args, **kwargs)
+        except Exception as error:
+            if not isinstance(error, _foreseen()):
+                raise
+            print(f"spanscore: {error}", file=sys.stderr)
+            raise Exit(2) from None
+
+    return run
+
+
+def _foreseen() -> tuple[type[Exception], ...]:
+    from spanscore.collector.intake import Unavailable
+    from spanscore.collector.settings import SettingsError
+    from spanscore.evaluators.runner import ModelUnavailable
+    from spanscore.storage.errors import QueryError, StorageError
+    from spanscore.web.client import ServerError
+
+    storage = (QueryError, StorageError, Unavailable)
+    return (UsageError, SettingsError, ServerError, ModelUnavailable, *storage)

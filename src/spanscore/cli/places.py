@@ -1,0 +1,99 @@
+"""A database file or a server behind one face, so that `--db` works whoever holds the file."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from spanscore.storage.database import Database
+from spanscore.storage.errors import Locked
+from spanscore.storage.query import Queries, Table
+from spanscore.web.address import Address, find_address, remove_address
+from spanscore.web.client import Client
+
+if TYPE_CHECKING:
+    from spanscore.collector.files.requests import Request
+
+Opened = TypeVar("Opened")
+Reader = Callable[[str], Table]
+
+# A server that is starting or stopping holds the file without an address beside it.
+_PATIENCE_SECONDS = 10
+# With no ingest to protect, a query may take its time.
+_OWN_QUERY_SECONDS = 3600
+
+
+class Destination(NamedTuple):
+    # Returns the OTLP response.
+    export: Callable[["Request"], Any]
+    flush: Callable[[], object]
+    query: Reader
+
+
+@contextmanager
+def reader(db: Path, url: str | None, token: str | None) -> Iterator[Reader]:
+    place = _reach(db, url, token, lambda: Database(db, read_only=True))
+    if isinstance(place, Client):
+        yield _remote(place).query
+    else:
+        with place:
+            yield Queries(place, _OWN_QUERY_SECONDS).run
+
+
+@contextmanager
+def destination(
+    db: Path, url: str | None, token: str | None, config: Path | None, evaluators: str | None
+) -> Iterator[Destination]:
+    from spanscore.collector.core import Collector
+    from spanscore.collector.settings import load_settings
+
+    place = _reach(db, url, token, lambda: Collector(db, load_settings(config, evaluators)))
+    if isinstance(place, Client):
+        if config or evaluators:
+            print("The running server scores with its own settings.", file=sys.stderr)
+        yield _remote(place)
+    else:
+        with place:
+            remove_address(db)
+            yield Destination(
+                lambda r: place.intake.export(r.signal, r.body, as_json=r.as_json),
+                place.scoring.flush,
+                place.queries.run,
+            )
+
+
+def _reach(
+    db: Path, url: str | None, token: str | None, open_file: Callable[[], Opened]
+) -> Client | Opened:
+    if url:
+        return Client(Address(url, token))
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return open_file()
+        except Locked:
+            if address := find_address(db):
+                return Client(address)
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+def _remote(client: Client) -> Destination:
+    def export(request: "Request") -> Any:
+        from google.protobuf.json_format import Parse
+
+        kind = "application/json" if request.as_json else "application/x-protobuf"
+        reply, response = (
+            client.export(request.signal.name, request.body, kind),
+            request.signal.response,
+        )
+        return Parse(reply, response()) if request.as_json else response.FromString(reply)
+
+    def query(sql: str) -> Table:
+        reply = client.call("/api/sql", {"sql": sql})
+        return Table(reply["columns"], reply["rows"], reply.get("note"))
+
+    return Destination(export, lambda: client.call("/api/flush", {}), query)

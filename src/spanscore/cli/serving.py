@@ -1,0 +1,27 @@
+"""What a serving command prints, and how it is stopped."""
+
+import signal
+import threading
+from pathlib import Path
+
+from spanscore.web.server import Server
+
+
+def stop_signal() -> threading.Event:
+    """Set by the first SIGTERM or Ctrl-C. A second one ends the process at once."""
+    stopped = threading.Event()
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stopped.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    return stopped
+
+
+def announce(server: Server, database: Path) -> None:
+    names = ", ".join(rule.name for rule in server.collector.rules) or "none"
+    print(f"spanscore is listening on {server.url} (OTLP/HTTP) and port {server.grpc_port} (gRPC)")
+    print(f"  database    {database}")
+    print(f"  evaluators  {names}", flush=True)

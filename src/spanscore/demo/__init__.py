@@ -1,0 +1,1 @@
+"""The example agent that `spanscore demo` runs."""
