@@ -93,6 +93,19 @@ def test_a_tool_that_was_not_offered_fails_unless_the_span_is_truncated():
     assert isinstance(live(ASK, calls, span=Span(dropped_attributes=1)), Skipped)
 
 
+def test_a_sub_agent_that_ran_is_not_an_unknown_tool():
+    trace = Trace(spans=[Span(name="shipping_agent.run", kind="agent")])
+    assert isinstance(live(ASK, [ToolCall("shipping_agent", {})], trace=trace), Skipped)
+
+
+def test_instructions_around_a_handed_over_task_do_not_ask_for_a_hand_off():
+    tools = [*SHOP, tool("transfer_to_agent", "Transfer the question to another agent.")]
+    wrapping = "Another agent passed you this question. Transfer it back only if you must. " * 2
+    calls = [ToolCall("shipping_status", {"tracking_id": "1Z999"})]
+    assert evaluate(calls, tools=tools, input=f"{wrapping}Track 1Z999.").passed
+    assert not evaluate(calls, tools=tools, input="Transfer me to an agent about 1Z999.").passed
+
+
 def test_unknown_tools_are_skipped_with_the_remedy():
     outcome = asyncio.run(run(evaluate, Case(input=ASK, tool_calls=[STATUS])))
     assert "tool definitions" in outcome.reason

@@ -1,5 +1,6 @@
 """Did the router call the right tools?"""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -51,7 +52,7 @@ def function_choice(
                 "The span does not record which tools were offered, and there is no ground truth; "
                 "have the tracer record tool definitions, or set spanscore.expected.tool_calls."
             )
-        if outcome := _not_offered(tool_calls, tools, span):
+        if outcome := _not_offered(tool_calls, tools, span, trace):
             return outcome
         conversation = read_conversation(messages, input, span, trace) if fit else Conversation()
         reply = output if isinstance(output, str) else ""
@@ -96,7 +97,9 @@ def _against(
     return Score(score, right == total, " ".join(notes), with_reference=True)
 
 
-def _not_offered(calls: list[ToolCall], tools: Sequence[Tool], span: Span | None) -> Outcome | None:
+def _not_offered(
+    calls: list[ToolCall], tools: Sequence[Tool], span: Span | None, trace: Trace | None
+) -> Outcome | None:
     offered = dict.fromkeys(tool.name for tool in tools)
     unknown = [call.name for call in calls if call.name not in offered]
     if not unknown:
@@ -107,6 +110,10 @@ def _not_offered(calls: list[ToolCall], tools: Sequence[Tool], span: Span | None
             f"{names} is not among the tools recorded, but the span was truncated; "
             "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
         )
+    # Some frameworks offer sub-agents as tools, and their tracers list only the other tools.
+    agents = (s.name for s in trace.spans if s.kind == "agent") if trace else ()
+    if set(unknown) <= {part for name in agents for part in re.split(r"[. ]", name)}:
+        return Skipped(f"{names} ran as an agent, and the span does not say if it was offered.")
     explanation = f"Called {names}, which was not offered; the tools were {listing(offered, 8)}."
     return Score(1 - len(unknown) / len(calls), False, explanation)
 

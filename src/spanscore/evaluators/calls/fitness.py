@@ -96,7 +96,8 @@ def gather(
     if _answers_from_prompt(request, reply):
         return []
     best = max(request.tools, key=lambda name: request.strength(name, loosely=True))
-    return [Evidence(None, silence_signals(request, best))] if request.shared_words(best) else []
+    due = request.shared_words(best) and not request.is_boilerplate(best)
+    return [Evidence(None, silence_signals(request, best))] if due else []
 
 
 def asks_or_declines(reply: str) -> bool:

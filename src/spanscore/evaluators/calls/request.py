@@ -17,6 +17,7 @@ from spanscore.evaluators.values import Quantity, find_quantities
 from spanscore.traces.model import Tool, ToolCall
 
 _LONGEST = 2000
+_BRIEF = 150
 _MOST_VALUES = 10
 _ENQUIRY = re.compile(
     r"\W*(?:(?:hi|hello|hey|please|[cw]\w+ you)\W+)*"
@@ -104,6 +105,10 @@ class Request:
         needs = self.profiles[name].needs if len(self.conversation.text) <= MOST_PARSED else ()
         return all(any(suits(key, value) for value in self._identifiers) for key in needs[:5])
 
+    def is_boilerplate(self, name: str) -> bool:
+        """Frameworks wrap a sub-agent's task in instructions that name their own hand-off tools."""
+        return self.profiles[name].hands_over and len(self.text) > _BRIEF
+
     def rival(self, calls: Sequence[ToolCall], *, actions: bool = True) -> str | None:
         """The tool that fits best, among those that could have been called and were not."""
         called = {call.name for call in calls}
@@ -115,6 +120,7 @@ class Request:
             for name, about in self.profiles.items()
             if name not in called
             and about.subject & self.terms
+            and not self.is_boilerplate(name)
             and (not about.action or (actions and (about.action in verbs or self._describes(name))))
         ]
         ranked = sorted(others, key=self.strength, reverse=True)
