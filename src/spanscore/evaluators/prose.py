@@ -24,24 +24,23 @@ FUNCTION_WORDS = word_set(
     don doesn didn isn aren wasn weren won haven hasn hadn couldn wouldn shouldn"""
 )
 # The commonest words of other languages in the Latin script, less those that English has too.
-_FOREIGN_WORDS = (
-    word_set(
-        """der das und ist nicht ein eine wurde wird ihre ihr sie mit von fur auf sind den dem le les
-    une est vous votre pour avec dans sont ete pas et du au el los las una es su para por con que
-    del fue ha esta sido y de la en il di che sono stato tuo nao um uma seu foi em het een niet
-    van uw zijn och att ar jest nie sie bir ve dan yang"""
-    )
-    - FUNCTION_WORDS
+_FOREIGN_WORDS = word_set(
+    """der das und ist nicht ein eine wurde wird ihre ihr sie mit von fur auf sind den dem le les
+    une est vous votre pour avec dans sont ete pas et du au el una es su para por con que del fue
+    ha esta sido y de la en il di che sono stato tuo nao um uma seu foi em het een niet van uw zijn
+    och att jest nie bir yang"""
 )
 
 _BREAK = re.compile(
     r"\n\s*|(?<=[。！？])|(?<=[.!?])"
-    r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs|No)\.)(?<!\b(?:Mrs|Inc|e\.g|i\.e)\.)"
+    r"(?<!\b(?:am|im) \d\.)(?<!\b(?:am|im) \d\d\.)(?<!\b[A-Z]\.)"
+    r"(?<!\b(?:Mr|Ms|Dr|St|vs|No)\.)(?<!\b(?:Mrs|Inc|e\.g|i\.e)\.)"
     r"(?<!\b(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.)(?:(?<![ap]\.m\.)|(?=\s[A-Z]))[\"”')]?\s+"
 )
 _CLAUSE_BREAK = re.compile(
     r"[;—]|, (?:and|so|as|which|with) |\b(?:but|however|although|though|while|whereas|because|"
-    r"since|and (?=(?:it|they|there|is|are|has|have|does|do|offers?|can|will)\b))",
+    r"since|and (?=(?:its?|they|there|is|are|has|have|does|do|offers?|can|will)\b))"
+    r"|, (?=(?:it|they|there|we|you|(?:\w+ ){1,3}is)\b)",
     re.IGNORECASE,
 )
 _NEGATION = re.compile(
@@ -49,7 +48,7 @@ _NEGATION = re.compile(
     r"un(?:available|able)|ineligible|out of stock)\b|n['’]t\b",
     re.IGNORECASE,
 )
-_ENDING = re.compile(r"(?:ations?|ments?|fully|ful|ingly|ing|ied|ies|ed|ly|es|(?<!s)s|e|y)$")
+_ENDING = re.compile(r"(?:ations?|ments?|fully|ful|ingly|ings?|ied|ies|ed|ly|es?|ys?|(?<!s)s)$")
 
 
 def sentences(text: str) -> list[str]:

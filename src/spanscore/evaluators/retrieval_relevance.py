@@ -60,8 +60,9 @@ def retrieval_relevance(
         if not readings:
             return Skipped(str(next(each for each in results if each)))
         verdicts: list[DocumentVerdict | None] = [None] * len(documents)
+        top = max(each.cosine or 0 for reading in readings.values() for each in reading.passages)
         for at, reading in readings.items():
-            relevance = max(blend.relevance(query, signals) for signals in reading.passages)
+            relevance = max(blend.relevance(query, each, top) for each in reading.passages)
             verdicts[at] = DocumentVerdict(relevance, relevance >= threshold)
         score = ranking_score(verdicts, documents, query=query, min_precision=min_precision)
         best = max(verdict.relevance for verdict in verdicts if verdict)

@@ -62,7 +62,7 @@ class Models:
 async def unless_unreadable(
     calls: Iterable[Awaitable[np.ndarray]],
 ) -> list[np.ndarray | Unreadable]:
-    """Await calls together. One that meets unreadable text gives that error in place of a result."""
+    """Await calls together. One that meets unreadable text gives that error as its result."""
     results = []
     for result in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(result, BaseException) and not isinstance(result, Unreadable):

@@ -112,6 +112,6 @@ class CrossEncoder(LocalModel):
             if "entailment" not in labels:
                 return np.array([logits[-1] - logits[0]])
             against = odds[labels["contradiction"]] if "contradiction" in labels else 0
-            return np.array([odds[labels["entailment"]], against]) / float(odds.sum())
+            return np.array([odds[labels["entailment"]] / odds.sum(), against / odds.sum()])
 
         return self._by_window(pairs, split, summarise, lambda scores: scores.max(axis=0))

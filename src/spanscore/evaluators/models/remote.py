@@ -1,7 +1,7 @@
 """Embeddings from an OpenAI-compatible server."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,7 +38,9 @@ class RemoteEmbedder:
         import openai
 
         try:
-            reply = self._connect().embeddings.create(model=self._model, input=inputs)
+            reply = self._connect().embeddings.create(
+                model=self._model, input=inputs, extra_headers=self._headers()
+            )
         except openai.APIStatusError as error:
             if error.status_code not in (400, 413, 422):
                 raise self._unavailable(f"it answered {error.status_code}") from error
@@ -60,19 +62,30 @@ class RemoteEmbedder:
         import openai
 
         if self._client is None:
-            key = os.environ.get(self._api_key_env) if self._api_key_env else "none"
-            if not key:
-                raise self._unavailable(f"the environment variable {self._api_key_env} is not set")
             self._client = openai.OpenAI(
-                api_key=key,
+                api_key="set for each request",
                 base_url=self._base_url,
                 timeout=openai.Timeout(TIMEOUT_SECONDS, connect=5.0),
                 # The collector tries again later, without holding up other scores.
                 max_retries=1,
             )
-            # The client fills these from the environment, where they are meant for OpenAI alone.
-            self._client.organization = self._client.project = None
         return self._client
+
+    def _headers(self) -> dict[str, Any]:
+        """Without those that the client takes from the environment, which were meant for others."""
+        import openai
+
+        ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
+        names = [name for name in names if name.lower() != "authorization"]
+        names += ["OpenAI-Organization", "OpenAI-Project", "Authorization"]
+        headers: dict[str, Any] = dict.fromkeys(names, openai.omit)
+        if self._api_key_env:
+            key = os.environ.get(self._api_key_env, "").strip()
+            if not (key and key.isascii() and key.isprintable()):
+                raise self._unavailable(f"the variable {self._api_key_env} holds no usable key")
+            headers["Authorization"] = f"Bearer {key}"
+        return headers
 
     def _unavailable(self, cause: str) -> ModelUnavailable:
         return ModelUnavailable(

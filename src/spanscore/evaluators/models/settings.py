@@ -10,7 +10,7 @@ MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L1
 class ModelSettings(BaseModel):
     """Each model is a name on the Hugging Face hub, or a folder laid out like one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
     reranker: str = Field(default="cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
@@ -18,7 +18,7 @@ class ModelSettings(BaseModel):
     # Makes `embedder` the name of a model on this OpenAI-compatible server.
     base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     # The environment variable that holds that server's key. No other key is ever sent.
-    api_key_env: str | None = Field(default=None, min_length=1)
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     # Cores for inference. By default half of them, so that ingest keeps the rest.
     threads: int | None = Field(default=None, ge=1)
 

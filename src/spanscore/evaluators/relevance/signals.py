@@ -22,6 +22,7 @@ class Signals(NamedTuple):
     logit: float | None
     cosine: float | None
     shared_words: int
+    words: int
 
 
 class Reading(NamedTuple):
@@ -58,7 +59,7 @@ async def read(models: Models, query: str, document: str) -> Reading:
     texts = texts[:MOST_RERANKED]
     logits = await asyncio.gather(*(attempt(logit(text)) for text in texts))
     passages = [
-        Signals(logit, cosines[text], shared[text])
+        Signals(logit, cosines[text], shared[text], len(text.split()))
         for text, logit in zip(texts, logits, strict=True)
         if logit is not None or cosines[text] is not None
     ]

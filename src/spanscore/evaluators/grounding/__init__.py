@@ -1,0 +1,1 @@
+"""Finds what an answer claims and what the evidence holds, for `groundedness`."""

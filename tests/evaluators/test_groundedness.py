@@ -1,0 +1,247 @@
+import asyncio
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spanscore.evaluators.case import Case
+from spanscore.evaluators.groundedness import groundedness
+from spanscore.evaluators.models import Models, ModelSettings
+from spanscore.evaluators.runner import run
+from spanscore.traces.model import Document, Message, ToolCall
+from spanscore.traces.outcomes import Failed, Skipped
+
+NO_MODELS = Models(ModelSettings(nli="./absent"))
+ORDER = {"order_id": "A-1234", "status": "shipped", "eta": "2026-03-04", "carrier": "UPS"}
+CART = {"items": [{"name": "Mug", "price": 12.5}, {"name": "Lamp", "price": 30}], "currency": "USD"}
+STOCK = {"product": "Desk lamp", "in_stock": False, "free_shipping": True, "restock_date": None}
+WEATHER = {"city": "Oslo", "temp_c": 21.6, "condition": "sunny", "chance_of_rain": 0.15}
+ACCOUNT = {"plan": "Pro", "manager": "Maria Lopez", "balance_cents": 4999, "card": "visa_7815826"}
+FLIGHT = {"flight": "HAT238", "origin": "DEN", "departs": "2026-03-04T15:30:00Z", "seats": 3}
+POLICY = [
+    Document("returns", "Items can be returned within 30 days of delivery."),
+    Document("gifts", "Gift cards never expire."),
+]
+
+
+def score(models, answer, **fields):
+    return asyncio.run(run(groundedness(models=models), Case(output=answer, **fields)))
+
+
+def from_tool(result, answer, question="Can you check that for me?", name="look_up"):
+    """A record is checked without a model."""
+    return score(NO_MODELS, answer, input=question, tool_calls=[ToolCall(name, result=result)])
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [
+        (ORDER, "Your order has shipped and should arrive on March 4."),
+        (ORDER, "Good news! Order A-1234 is on its way with UPS, due Wednesday, March 4th, 2026."),
+        (ORDER, "It hasn't been delivered yet. Once it is delivered, you'll get an email."),
+        (ORDER, "**Order Status**\n\n1. Carrier: UPS\n2. Estimated Delivery: 03/04/2026"),
+        (ORDER, "It should be with you on the 4th."),
+        (ORDER, "Ihre Bestellung wurde versandt und kommt am 4. März an."),
+        (ORDER, "您的订单已发货，预计3月4日送达。"),
+        (CART, "You have two items, which come to $42.50 in total."),
+        (CART, "The lamp ($30) costs $17.50 more than the mug ($12.50)."),
+        (STOCK, "Sorry, the desk lamp is out of stock, but it comes with free shipping."),
+        (STOCK, "The lamp isn't in stock, and there is no restock date yet."),
+        (WEATHER, "It's sunny in Oslo at about 22°C (71°F), with a 15% chance of rain."),
+        (ACCOUNT, "Maria Lopez is your manager. You owe $49.99 on the Visa ending in 5826."),
+        (FLIGHT, "Flight HAT238 leaves Denver at 3:30 PM, and 3 seats are left."),
+        ({"created": 1772625600}, "It was created on March 4, 2026."),
+        ({"ticket": 88, "status": "open"}, "I've opened ticket #88, and it is in progress."),
+        ({"error": "order not found"}, "I couldn't find that order. Could you check the number?"),
+        ([], "There are no matching orders."),
+        ("in_transit", "Your parcel has shipped."),
+        ('{"status": "shipped"}', "It has been dispatched."),
+    ],
+)
+def test_a_faithful_account_of_a_result_passes(result, answer):
+    outcome = from_tool(result, answer)
+    assert outcome.passed, outcome.explanation
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "named"),
+    [
+        (ORDER, "Your order has shipped and should arrive on March 9.", "2026-03-04"),
+        (ORDER, "Your order has been delivered.", "status = 'shipped'"),
+        (ORDER, "I'm sorry, but your order was cancelled.", "'cancelled'"),
+        (ORDER, "Your order was delivered, and you should have it by now.", "'delivered'"),
+        (ORDER, "Your order has not shipped yet.", "denies 'shipped'"),
+        (ORDER, "Your order is still being processed.", "status = 'shipped'"),
+        (ORDER, "Your order shipped with FedEx.", "'FedEx'"),
+        (ORDER, "Order A-1243 has shipped.", "'A-1243'"),
+        (ORDER, "Order #123 has shipped.", "123"),
+        (ORDER, "It has shipped. The tracking number is 1Z999AA10123456784.", "1Z999"),
+        (ORDER, "It should arrive on Friday.", "'Friday'"),
+        (ORDER, "Ihre Bestellung wurde versandt und kommt am 9. März an.", "9. März"),
+        (CART, "The total is $52.50.", "$52.50"),
+        (CART, "You have three items.", "three"),
+        ({"total": 59.99, "shipping": 10}, "Your total is $69.99.", "total = 59.99"),
+        ({"total": 49.99}, "Your total is $48.99.", "total = 49.99"),
+        (STOCK, "The desk lamp is in stock.", "in stock = false"),
+        (STOCK, "It doesn't include free shipping.", "free shipping = true"),
+        ({"parking": None}, "The hotel offers parking.", "empty"),
+        (WEATHER, "It's 28°C in Oslo.", "28°C"),
+        (WEATHER, "It's sunny in Bergen.", "'Bergen'"),
+        (ACCOUNT, "Peter is your manager.", "'Peter'"),
+        (ACCOUNT, "You are on the Enterprise plan.", "'Enterprise'"),
+        (FLIGHT, "It leaves at 5:30 PM.", "5:30"),
+        (FLIGHT, "There are 2 seats left.", "'2'"),
+        ({"rating": 4}, "It has a rating of 5.", "'5'"),
+        ({"refund": "denied"}, "Your refund has been approved!", "'denied'"),
+        ({"colour": "red"}, "The colour is blue.", "colour = 'red'"),
+        ({"status": "not_shipped"}, "Your order shipped.", "not_shipped"),
+        ("Order 55 was shipped on 2 March by DHL.", "It has been delivered.", "was shipped"),
+        ({"success": False}, "Your booking is confirmed.", "success = false"),
+        ("Error: card declined", "Your order has been placed.", "declined"),
+    ],
+)
+def test_a_departure_from_a_result_fails_and_is_named(result, answer, named):
+    outcome = from_tool(result, answer)
+    assert not outcome.passed and outcome.score < 0.5
+    assert named in outcome.explanation
+
+
+def test_an_action_needs_its_tool_to_have_worked():
+    answer = "I've cancelled your order."
+    assert from_tool({"status": "success"}, answer, name="cancel_order").passed
+    failed = [ToolCall("cancel_order", error="timed out")]
+    assert "timed out" in score(NO_MODELS, answer, tool_calls=failed).explanation
+
+
+def test_asking_about_a_status_does_not_make_it_so():
+    assert not from_tool(ORDER, "Yes, it was delivered.", question="Was it delivered?").passed
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Hello Sam! How can I help you today?",
+        "I'm sorry, I can't help with that.",
+        "I apologize for the inconvenience.",
+        "I don't have any information about Mars deliveries.",
+        "Could you give me your 8-digit order number?",
+        "You're welcome! Have a great day, and feel free to reach out again.",
+        "Let me connect you with a human agent.",
+    ],
+)
+def test_courtesy_is_no_hallucination(answer):
+    assert score(NO_MODELS, answer, documents=POLICY).passed
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Items can be returned within 30 days of delivery.",
+        "Thanks for asking! You have thirty days from delivery to send it back [1].",
+        "Gift cards have no expiry date. Is there anything else I can do?",
+    ],
+)
+def test_a_paraphrase_of_documents_passes(models, answer):
+    outcome = score(models, answer, documents=POLICY)
+    assert outcome.passed, outcome.explanation
+
+
+@pytest.mark.parametrize(
+    ("answer", "named"),
+    [
+        ("Items can be returned within 60 days of delivery.", "30 days"),
+        ("Items can be returned within 30 weeks.", "30 weeks"),
+        ("Items cannot be returned within 30 days of delivery.", "can be returned"),
+        ("Gift cards expire.", "never expire"),
+        ("Gift cards expire after a while.", "never expire"),
+        ("You have 30 days. A courier collects the parcel from your home for free.", "courier"),
+    ],
+)
+def test_a_departure_from_documents_fails_and_is_named(models, answer, named):
+    outcome = score(models, answer, documents=POLICY)
+    assert not outcome.passed and named in outcome.explanation
+
+
+def test_an_amount_must_belong_to_the_thing_it_is_given_for(models):
+    plans = [Document(None, "The Starter plan costs $12. The Business plan costs $29.")]
+    assert "$29" in score(models, "The Business plan costs $12.", documents=plans).explanation
+    answer = "According to our pricing page, the Business plan costs $29."
+    assert score(models, answer, documents=plans).passed
+
+
+def test_the_texts_that_a_search_tool_found_are_documents(models):
+    calls = [ToolCall("search", result={"hits": [{"id": 1, "text": POLICY[0].content}]})]
+    assert score(models, "You have 30 days from delivery to return it.", tool_calls=calls).passed
+    assert not score(models, "We pay the postage and add a voucher.", tool_calls=calls).passed
+
+
+def test_documents_and_results_are_evidence_together(models):
+    evidence = {"documents": POLICY, "tool_calls": [ToolCall("look_up", result=ORDER)]}
+    answer = "Your order has shipped with UPS. You can return it within 30 days of delivery."
+    assert score(models, answer, **evidence).passed
+    assert not score(models, "Your order was delivered.", **evidence).passed
+
+
+def test_what_the_conversation_stated_is_no_hallucination(models):
+    messages = [
+        Message("system", "You work for Acme. Support is open until 6 pm."),
+        Message("user", "I'm Priya and I paid $80 for the boots."),
+    ]
+    answer = "You paid $80 for the boots. Acme support is open until 6 pm."
+    assert score(models, answer, messages=messages, documents=POLICY).passed
+    assert not score(models, answer, documents=POLICY).passed
+
+
+def test_earlier_tool_messages_count_but_the_answer_does_not_support_itself():
+    def outcome(answer):
+        messages = [
+            Message("tool", '{"eta": "2026-03-04"}'),
+            Message("user", "When was that again?"),
+            Message("assistant", answer),
+        ]
+        return score(NO_MODELS, answer, messages=messages)
+
+    assert outcome("On March 4.").passed
+    assert not outcome("On March 5.").passed
+
+
+def test_what_cannot_be_checked_is_skipped():
+    assert isinstance(score(NO_MODELS, "Paris."), Skipped)
+    assert isinstance(score(NO_MODELS, "Paris.", documents=[Document("bare")]), Skipped)
+    assert isinstance(score(NO_MODELS, "Paris.", tool_calls=[ToolCall("unfinished")]), Skipped)
+    assert isinstance(from_tool(ORDER, " "), Skipped)
+    assert "English" in from_tool(ORDER, "Ваш заказ отправлен.").reason
+    assert "at most" in from_tool({"log": "word " * 200_000}, "It is fine.").reason
+
+
+def test_without_the_model_rules_still_fail_and_the_rest_waits():
+    assert not score(NO_MODELS, "You have 60 days.", documents=POLICY).passed
+    assert score(NO_MODELS, "You may send it back.", documents=POLICY).retry
+    rules_only = groundedness(models=NO_MODELS, inference=False)
+    assert asyncio.run(rules_only("You may send it back.", documents=POLICY)).passed
+
+
+def test_an_image_in_a_result_is_no_evidence():
+    result = {"status": "shipped", "photo": "data:image/png;base64," + "1234" * 500_000}
+    assert from_tool(result, "It has shipped.").passed
+
+
+def test_a_bad_option_is_refused():
+    with pytest.raises(ValueError, match="threshold"):
+        groundedness(models=NO_MODELS, threshold=-1)
+
+
+WORDS = "is not shipped, but status true no 3 0 $4.50 March 4 : . Ünal UPS A-12 1e99 ; total \n"
+PIECES = st.sampled_from(WORDS.split(" "))
+TEXTS = st.lists(PIECES | st.text(max_size=5), max_size=12).map(" ".join)
+RESULTS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(RESULTS, TEXTS)
+def test_no_result_or_answer_breaks_it(result, answer):
+    assert not isinstance(from_tool(result, answer), Failed)
