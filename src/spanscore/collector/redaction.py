@@ -8,6 +8,7 @@ import regex
 
 from spanscore.collector.settings import Redact
 from spanscore.evaluators.patterns import REGEX_SECONDS, compile_pattern
+from spanscore.traces.jsontext import decode, dumps
 
 # JSON inside a string spells a line break as a backslash and a letter, which is no part of a word.
 _START = r"(?:(?<=\\[nrt])|(?<![\w\\]))"
@@ -36,7 +37,7 @@ class Redactor:
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._text(value)
+            return self._text(self._inside_json(value))
         if isinstance(value, list):
             return [self(item) for item in value]
         if isinstance(value, dict):
@@ -44,6 +45,12 @@ class Redactor:
         if isinstance(value, int) and (text := self._text(str(value))) != str(value):
             return text
         return value
+
+    def _inside_json(self, text: str) -> str:
+        """Escapes cannot then hide a secret, and a number that is replaced gets its quotes."""
+        if (parsed := decode(text)) is text or (redacted := self(parsed)) == parsed:
+            return text
+        return dumps(redacted)
 
     def _text(self, text: str) -> str:
         seconds = REGEX_SECONDS + len(text) / 1e6 * _SECONDS_PER_MILLION_CHARACTERS

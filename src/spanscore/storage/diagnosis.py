@@ -18,7 +18,7 @@ def queries(hours: float | None) -> dict[str, str]:
             FROM {traces}, unnest(conventions) c(convention) GROUP BY ALL ORDER BY n DESC, 2""",
         "notes": f"""SELECT service, note, count(*) AS n
             FROM {traces}, unnest(list_append(notes, error)) c(note) WHERE note IS NOT NULL
-            GROUP BY ALL QUALIFY row_number() OVER (PARTITION BY service ORDER BY n DESC) <= 8
+            GROUP BY 1, 2 QUALIFY row_number() OVER (PARTITION BY service ORDER BY n DESC) <= 8
             ORDER BY n DESC, 2""",
         "scores": f"""SELECT service, s.name, count_if(s.status = 'scored'), avg(score),
                 count_if(s.status = 'skipped'), count_if(s.status = 'failed')

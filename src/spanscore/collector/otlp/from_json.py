@@ -108,8 +108,8 @@ def _scalar(field: Any, value: Any) -> Any:
 
 def _fill_pairs(pairs: Any, given: list[Any], depth: int) -> None:
     for pair in given:
-        if isinstance(pair, dict) and pair.get("key") is not None:
-            _fill_value(pairs.add(key=_text(pair["key"])).value, pair.get("value"), depth)
+        if isinstance(pair, dict):
+            _fill_value(pairs.add(key=_text(pair.get("key") or "")).value, pair.get("value"), depth)
 
 
 def _fill_value(target: Any, given: Any, depth: int) -> None:

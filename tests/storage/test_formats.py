@@ -1,0 +1,65 @@
+"""A file is opened whole, migrated whole, or left untouched."""
+
+import duckdb
+import pytest
+
+from spanscore.storage import formats
+from spanscore.storage.database import Database
+from spanscore.storage.errors import StorageError
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "it's old.duckdb"
+    with Database(path) as database, database.cursor() as cursor:
+        cursor.execute("INSERT INTO private.progress VALUES (7)")
+    return path
+
+
+def read(path, sql):
+    with Database(path, read_only=True) as database, database.cursor() as cursor:
+        return cursor.execute(sql).fetchall()
+
+
+def test_an_older_file_is_migrated(path, monkeypatch):
+    step = "ALTER TABLE private.progress ADD COLUMN note VARCHAR DEFAULT 'new'"
+    monkeypatch.setattr(formats, "MIGRATIONS", [*formats.MIGRATIONS, step])
+    assert read(path, "FROM private.progress") == [(7, "new")]
+    assert read(path, "SELECT max(version) FROM private.format") == [(len(formats.MIGRATIONS),)]
+
+
+def test_a_failed_migration_changes_nothing(path, monkeypatch):
+    steps = [*formats.MIGRATIONS, "DELETE FROM private.progress", "SELECT error('broken')"]
+    with monkeypatch.context() as patch, pytest.raises(StorageError, match="broken"):
+        patch.setattr(formats, "MIGRATIONS", steps)
+        Database(path)
+    assert read(path, "FROM private.progress") == [(7,)]
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ("INSERT INTO private.format VALUES (99)", "version 99"),
+        ("DROP TABLE private.format", "not a spanscore database"),
+    ],
+)
+def test_a_newer_or_foreign_file_is_refused_untouched(path, change, complaint):
+    with duckdb.connect(path) as connection:
+        connection.execute(f"PRAGMA disable_checkpoint_on_shutdown; {change}")
+    before = {file: file.read_bytes() for file in path.parent.iterdir()}
+    with pytest.raises(StorageError, match=complaint):
+        Database(path)
+    assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
+
+
+def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
+    (path := tmp_path / "notes.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(StorageError, match=r"notes\.csv"):
+        Database(path)
+    assert path.read_text() == "a,b\n1,2\n"
+
+
+def test_the_views_work_in_plain_duckdb(path):
+    with duckdb.connect(path, read_only=True) as connection:
+        for view in ("spans", "traces", "tool_calls", "documents", "scores", "logs", "rejections"):
+            assert connection.execute(f"FROM {view}").fetchall() == []
