@@ -1,6 +1,7 @@
 """Answer correctness against people's verdicts."""
 
 import asyncio
+import tomllib
 from pathlib import Path
 
 from benchmarks.agreement.measuring import Result, Row, by_source, read_rows, score_all, verdicts
@@ -13,10 +14,19 @@ BASELINE_COSINE = 0.75
 
 def answers(data: Path) -> list[Result]:
     """The baseline is the cosine of the answer and the closest reference."""
-    rows = read_rows(data, "answers")
-    ours = verdicts(score_all(answer_correctness(), [as_case(row) for row in rows]))
+    rows = read_rows(data, "answers") + reworded_rows()
+    ours = verdicts(score_all(answer_correctness(models=Models()), [as_case(row) for row in rows]))
     baseline = [(cosine, cosine >= BASELINE_COSINE) for cosine in asyncio.run(cosines(rows))]
     return by_source("answers", rows, "correct", ours, baseline)
+
+
+def reworded_rows() -> list[Row]:
+    cases = tomllib.loads(Path(__file__).with_name("reworded.toml").read_text("utf-8"))["case"]
+    return [
+        case | {"answer": case[kind], "correct": kind == "right", "source": "reworded"}
+        for case in cases
+        for kind in ("right", "wrong")
+    ]
 
 
 def as_case(row: Row) -> Case:

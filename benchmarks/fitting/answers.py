@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.agreement.answers import as_case
 from benchmarks.agreement.measuring import read_rows, score_all, verdicts
 from spanscore.evaluators.answer_correctness import answer_correctness
+from spanscore.evaluators.models import Models
 
 FOLDS = 5
 THRESHOLDS = (0.6, 0.65, 0.7, 0.8, 1.0)
@@ -20,7 +21,7 @@ THRESHOLDS = (0.6, 0.65, 0.7, 0.8, 1.0)
 
 def main(data: Path) -> None:
     rows = read_rows(data, "answers")
-    outcomes = score_all(answer_correctness(), [as_case(row) for row in rows])
+    outcomes = score_all(answer_correctness(models=Models()), [as_case(row) for row in rows])
     scores = np.array([score for score, _ in verdicts(outcomes)])
     correct, sources = (np.array([row[key] for row in rows]) for key in ("correct", "source"))
     folds = np.array([zlib.crc32(row["question"].encode()) % FOLDS for row in rows])

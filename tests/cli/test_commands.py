@@ -19,7 +19,9 @@ def assert_one_line(done, *words):
 
 def test_a_taken_port_or_a_locked_database_is_one_line(shared, tmp_path):
     free, grpc_port = ("--port", 0, "--grpc-port", 0), shared.grpc.partition(":")[2]
-    assert_one_line(command("serve", *free, "--port", shared.port, cwd=tmp_path), "--port", "in use")
+    assert_one_line(
+        command("serve", *free, "--port", shared.port, cwd=tmp_path), "--port", "in use"
+    )
     assert_one_line(command("serve", *free, "--grpc-port", grpc_port, cwd=tmp_path), "--grpc-port")
     assert_one_line(command("serve", *free, "--db", shared.db, cwd=tmp_path), "in use by process")
     assert not list(tmp_path.iterdir())
@@ -38,9 +40,23 @@ def test_sql_formats_keep_text_as_text(shared):
     def printed(format):
         return command("sql", query, "--url", shared.url, "--format", format).stdout
 
-    assert json.loads(printed("json")) == [{"a": "=1+1", "b": -1, "c": "\x1b[2J[red]x", "d": None, "e": [1]}]
-    assert list(csv.reader(io.StringIO(printed("csv"))))[1] == ["'=1+1", "-1", "\x1b[2J[red]x", "", "[1]"]
-    assert printed("table").splitlines()[-1].split() == ["=1+1", "-1", "\\x1b[2J[red]x", "NULL", "[1]"]
+    assert json.loads(printed("json")) == [
+        {"a": "=1+1", "b": -1, "c": "\x1b[2J[red]x", "d": None, "e": [1]}
+    ]
+    assert list(csv.reader(io.StringIO(printed("csv"))))[1] == [
+        "'=1+1",
+        "-1",
+        "\x1b[2J[red]x",
+        "",
+        "[1]",
+    ]
+    assert printed("table").splitlines()[-1].split() == [
+        "=1+1",
+        "-1",
+        "\\x1b[2J[red]x",
+        "NULL",
+        "[1]",
+    ]
 
 
 def test_doctor_names_the_setting_for_each_service(serve):
@@ -90,7 +106,9 @@ def test_a_bad_configuration_names_its_cause(tmp_path, config, complaint):
 
 
 def test_the_configurations_scores_always_run_and_replace_a_default_of_their_name(tmp_path):
-    (path := tmp_path / "a.toml").write_text("[[score]]\nname = 'answer_similarity'\nthreshold = 0.9")
+    (path := tmp_path / "a.toml").write_text(
+        "[[score]]\nname = 'answer_similarity'\nthreshold = 0.9"
+    )
 
     def versions(path, evaluators):
         rules = load_settings(path, evaluators).rules(tmp_path / "a.duckdb")

@@ -25,7 +25,9 @@ FILES = {
         len(body).to_bytes(4) + body for body in (request([s]).SerializeToString() for s in SPANS)
     ),
     "pretty": PRETTY.encode(),
-    "pretty, one after another": "\n".join(json.dumps(as_json([s]), indent=1) for s in SPANS).encode(),
+    "pretty, one after another": "\n".join(
+        json.dumps(as_json([s]), indent=1) for s in SPANS
+    ).encode(),
     "array": f"[\n{LINES[0]},\n{LINES[1]}\n]".encode(),
     "lines, gzipped": gzip.compress("\n".join(LINES).encode()),
     "title and empty rows": "\r\n\r\n".join(["Traces of Monday", *LINES, ""]).encode("utf-8-sig"),
@@ -81,7 +83,9 @@ def test_importing_twice_changes_nothing(tmp_path):
     def import_and_look():
         done = command("import", *files, *flags, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
-        return done.stdout, json.loads(command("sql", state, "--format", "json", cwd=tmp_path).stdout)
+        return done.stdout, json.loads(
+            command("sql", state, "--format", "json", cwd=tmp_path).stdout
+        )
 
     (said, first), (said_again, second) = import_and_look(), import_and_look()
     assert first == second and first[0]["calls"] == 4

@@ -158,3 +158,22 @@ def test_each_authors_latest_label_is_kept_and_written_back(shared):
     found = shared.rows("author, passed", "scores", spans, "AND source = 'human' ORDER BY author")
     assert found == [["a", True], ["b", False]]
     assert shared.rows("attributes->>'annotation.helpful.label'", "spans", spans) == [["good"]]
+
+
+@pytest.mark.parametrize(
+    ("unseen", "passed"),
+    [
+        ({}, False),
+        ({"input.value": '{"previous_response_id": "resp_1"}'}, True),
+        (
+            {
+                "llm.input_messages.1.message.role": "user",
+                "llm.input_messages.1.message.contents.0.message_content.type": "image",
+            },
+            True,
+        ),
+    ],
+)
+def test_an_identifier_is_invented_only_if_all_that_the_model_saw_is_known(shared, unseen, passed):
+    spans = shared.scored(trace(agent(), llm(TRACK, question="Where is this parcel?") | unseen))
+    assert shared.scores(spans, "parameter_extraction") == [["scored", passed]]

@@ -7,11 +7,17 @@ from hypothesis import strategies as st
 
 from spanscore.evaluators.answer_correctness import LONGEST_TEXT, answer_correctness
 from spanscore.evaluators.case import Case
+from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.runner import run
 from spanscore.traces.outcomes import Score, Skipped
 
-evaluate = answer_correctness()
+MODELS = Models()
 quick = settings(max_examples=150, derandomize=True, deadline=None)
+
+
+def evaluate(output, target, input=None, models=MODELS, **options):
+    case = Case(input=input, output=output, target=target)
+    return asyncio.run(run(answer_correctness(models=models, **options), case))
 
 
 def written_cases():
@@ -25,8 +31,8 @@ def written_cases():
 
 
 @pytest.mark.parametrize(("question", "reference", "answer", "right"), list(written_cases()))
-def test_written_cases(question, reference, answer, right):
-    score = evaluate(answer, reference, question)
+def test_written_cases_by_the_rules(question, reference, answer, right):
+    score = evaluate(answer, reference, question, inference=False)
     assert score.passed == right, score.explanation
     assert score.passed == (score.score >= 0.6)
     assert score.with_reference
@@ -49,6 +55,15 @@ def test_the_explanation_names_the_fact(reference, answer, explanation):
     assert explanation in evaluate(answer, reference).explanation
 
 
+def test_the_model_passes_a_reworded_sentence_and_is_waited_for():
+    answer, reference = "A required package wasn't installed.", "A dependency was missing."
+    assert "in other words" in evaluate(answer, reference).explanation
+    assert not evaluate("The disk was full.", reference).passed
+    assert not evaluate(answer, reference, inference=False).passed
+    without = evaluate(answer, reference, models=Models(ModelSettings(nli="./absent")))
+    assert not without.passed and without.retry
+
+
 def test_any_accepted_answer_will_do():
     assert evaluate("It is Mumbai.", ["Bombay", "Mumbai"]).score == 1
 
@@ -62,7 +77,7 @@ def test_repeating_the_question_earns_nothing():
 def test_partial_answers_are_close_calls_and_wrong_values_are_not():
     assert evaluate("Curie", "Marie Curie").uncertain
     assert not evaluate("$349B", "$394B").uncertain
-    assert not answer_correctness(threshold=1)("Curie", "Marie Curie").passed
+    assert not evaluate("Curie", "Marie Curie", threshold=1).passed
 
 
 def test_values_that_are_not_text():
@@ -74,7 +89,7 @@ def test_values_that_are_not_text():
 
 @pytest.mark.parametrize("target", [None, "", [], [" ", None]])
 def test_no_reference_is_no_score(target):
-    assert isinstance(asyncio.run(run(evaluate, Case(output="Ottawa", target=target))), Skipped)
+    assert isinstance(evaluate("Ottawa", target), Skipped)
 
 
 def test_long_texts():
@@ -84,7 +99,7 @@ def test_long_texts():
 
 def test_a_bad_threshold_is_refused():
     with pytest.raises(ValueError, match="threshold"):
-        answer_correctness(threshold=0)
+        answer_correctness(models=MODELS, threshold=0)
 
 
 PIECES = "not Yes, and is Paris New US the 30 days $ 1.5 May 2024 open closed 不 北京 は . , ( )"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from spanscore.evaluators.answer_correctness import answer_correctness
+from spanscore.evaluators import builtin
 from spanscore.experiments import evaluate
 from spanscore.experiments.evaluation import ROWS_AT_ONCE
 from spanscore.traces.outcomes import Failed, Skipped
@@ -63,7 +63,10 @@ def test_no_scored_row_is_no_mean():
 
 def test_data_is_the_input_and_built_in_evaluators_work():
     rows = ({"data": "What was the revenue?", "target": value} for value in ("$394B", "$349B"))
-    evaluators = {"asked": lambda input: input.endswith("?"), "right": answer_correctness()}
+    evaluators = {
+        "asked": lambda input: input.endswith("?"),
+        "right": builtin("answer_correctness"),
+    }
     result = evaluate(rows, lambda _: "$394.3 billion", evaluators)
     assert result.average_scores == {"asked": 1.0, "right": 0.5}
 

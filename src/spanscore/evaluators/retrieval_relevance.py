@@ -17,6 +17,7 @@ from spanscore.traces.model import Document
 from spanscore.traces.outcomes import DocumentVerdict, Outcome, Score, Skipped
 
 MOST_DOCUMENTS = 100
+LONGEST_QUESTION = 1000
 CLOSE_CALL = 0.1
 
 
@@ -55,6 +56,15 @@ def retrieval_relevance(
         if not query:
             return Skipped("The query holds no text to compare the documents with.")
         lanes.require(lanes.Lane.MODEL)
+        outcome = await by_models(query, documents, texts)
+        # An agent's query may be terse jargon for what the user asked in plain words.
+        asked = (case.trace.input or "")[:LONGEST_QUESTION].strip() if case.trace else ""
+        if isinstance(outcome, Score) and not outcome.score and asked not in ("", query):
+            second = await by_models(asked, documents, texts)
+            return second if isinstance(second, Score) and second.score else outcome
+        return outcome
+
+    async def by_models(query: str, documents: list[Document], texts: list[str]) -> Outcome:
         results = await asyncio.gather(*(_read(models, query, text) for text in texts))
         readings = {at: each for at, each in enumerate(results) if isinstance(each, Reading)}
         if not readings:

@@ -55,6 +55,8 @@ class Message:
     tool_call_id: str | None = None
     # A tool's message that reports an error.
     failed: bool = False
+    # It also held an image, a file or audio.
+    has_media: bool = False
 
 
 @dataclass(slots=True)
@@ -105,6 +107,8 @@ class Span:
     input: Any = None
     output: Any = None
     messages: list[Message] = field(default_factory=list)
+    # The model saw more than the messages' text: media, or history that its provider keeps.
+    saw_more: bool = False
     reply: Message | None = None
     tools: list[Tool] = field(default_factory=list)
     # The call that a tool span ran, and what the span says of its tool.

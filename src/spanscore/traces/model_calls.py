@@ -87,6 +87,7 @@ def _merged(outer: Span, inner: Span) -> Span:
     for name in _FILLED:
         if getattr(kept, name) in (None, []):
             setattr(kept, name, getattr(other, name))
+    kept.saw_more |= other.saw_more
     return kept
 
 

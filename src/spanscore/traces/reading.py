@@ -50,6 +50,7 @@ def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
     if span.messages and span.messages[0].role != "system":
         span.messages[:0] = read_messages(fields.get("system"), "system")
     span.tools = span.tools or offered_in(span.input)
+    span.saw_more = any(m.has_media for m in span.messages) or _continues_stored_history(span)
 
     reply = read_reply(fields.get("reply"))
     if not _says_something(reply) or span.dropped_attributes:
@@ -60,6 +61,15 @@ def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
     span.reply = reply if _says_something(reply) else None
     if span.reply:
         _take_answer_out_of_calls(span.reply)
+
+
+def _continues_stored_history(span: Span) -> bool:
+    """OpenAI's Responses API can keep the earlier turns, which the request then only names."""
+    keys = (key for key in span.attributes if "previous_response" in key)
+    return any(keys) or any(
+        isinstance(body, dict) and first(body, "previous_response_id", "conversation")
+        for body in (span.input, span.output)
+    )
 
 
 def _says_something(reply: Message | None) -> bool:

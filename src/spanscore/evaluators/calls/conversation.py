@@ -60,7 +60,7 @@ class Conversation:
 def read_conversation(
     messages: Sequence[Message] | None, request: Any, span: Span | None, trace: Trace | None
 ) -> Conversation:
-    truncated = span is not None and span.dropped_attributes > 0
+    partial = span is not None and (span.dropped_attributes > 0 or span.saw_more)
     if messages:
         names = {call.id: call.name for message in messages for call in message.tool_calls}
         passages = [
@@ -73,14 +73,14 @@ def read_conversation(
         asked = roles.index("user") if "user" in roles else None
         opening = asked is not None and set(roles[asked:]) == {"user"} and "tool" not in roles
         # With no user turn, the provider holds the history and the span shows only the news.
-        whole = not truncated and any(passage.role == "user" for passage in passages)
+        whole = not partial and any(passage.role == "user" for passage in passages)
         return Conversation(passages, whole=whole, opening=opening)
 
     passages = [] if request is None else [Passage("user", as_text(request))]
     earlier = _earlier_results(span, trace) if span and trace else []
     # A model saw a prompt of which nothing is known, and a session has other turns.
     unseen = (span is not None and span.kind == "llm") or bool(trace and trace.session_id)
-    whole = bool(passages) and not truncated and not unseen
+    whole = bool(passages) and not partial and not unseen
     return Conversation(passages + earlier, recorded=False, whole=whole, opening=not earlier)
 
 

@@ -49,14 +49,14 @@ def _message(flat: dict[str, Any]) -> dict[str, Any]:
         for part in parts
         if "tool_call.function.name" in part
     ]
-    texts = [part for part in parts if "text" in part and part.get("type", "text") == "text"]
+    others = [part for part in parts if "tool_call.function.name" not in part]
     legacy = {
         "name": flat.get("function_call_name"),
         "arguments": flat.get("function_call_arguments_json"),
     }
     return {
         "role": flat.get("role"),
-        "content": flat.get("content") or texts or None,
+        "content": flat.get("content") or others or None,
         "tool_call_id": flat.get("tool_call_id"),
         "tool_calls": [{k.removeprefix("function."): v for k, v in c.items()} for c in calls],
         "function_call": legacy,

@@ -29,7 +29,10 @@ _RESULT_TYPES = {"tool_call_response", "tool-result", "tool_result", "function_c
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 _ID_KEYS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "tool_call_id", "id")
 _TEXT_TYPES = {None, "text", "input_text", "output_text", "refusal"}
-_UNSPOKEN_TYPES = {"reasoning", "thinking", "image", "image_url", "input_image", "blob", "file"}
+_THOUGHT_TYPES = {"reasoning", "thinking"}
+# As a part's type, or for Gemini and Bedrock as its key.
+_MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "file", "input_file"}
+_MEDIA |= {"document", "blob", "uri", "inline_data", "inlineData", "file_data", "fileData"}
 
 
 def read_messages(value: Any, role: str = "user") -> list[Message]:
@@ -159,6 +162,8 @@ def _from_parts(parts: list[Any], message: Message) -> list[Message]:
                 message.tool_calls.append(call)
         elif _is_text_part(part):
             texts.append(_text_of(part))
+        elif isinstance(part, dict) and (_type(part) in _MEDIA or first(part, *_MEDIA)):
+            message.has_media = True
     message.text = "\n".join(text for text in texts if text)
     if message.tool_calls:
         message.role = "assistant"
@@ -205,7 +210,7 @@ def _result_in(part: Any) -> dict[str, Any] | None:
 def _is_part(part: Any) -> bool:
     if not isinstance(part, dict) or "role" in part:
         return False
-    unspoken = _type(part) in _UNSPOKEN_TYPES or "thought" in part
+    unspoken = _type(part) in _THOUGHT_TYPES or _type(part) in _MEDIA or "thought" in part
     return unspoken or bool(_is_text_part(part) or _call_in(part) or _result_in(part))
 
 
