@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.agreement.everyday import UNFITTED, everyday_rows
+from benchmarks.agreement.everyday import CONVERSATIONS, UNFITTED, everyday_rows
 from benchmarks.agreement.measuring import Result, Row, figures, read_rows, score_all, verdicts
 from spanscore.evaluators.calls.schema import schema_errors
 from spanscore.evaluators.case import Case
@@ -37,15 +37,27 @@ def arguments(folder: Path) -> list[Result]:
 
 def choice_live(folder: Path) -> list[Result]:
     rows = read_rows(folder, "tool_calls")
-    sets = {"choice-live": rows, "choice-live/everyday": everyday_rows(UNFITTED)}
+    sets = {
+        "choice-live": rows,
+        "choice-live/everyday": everyday_rows(UNFITTED),
+        "choice-live/conversations": everyday_rows(CONVERSATIONS),
+    }
     return [
         _measure(name, function_choice(), _offered, sets[name], "choice_correct") for name in sets
     ]
 
 
 def arguments_live(folder: Path) -> list[Result]:
-    rows = _with_right_choice(read_rows(folder, "tool_calls"))
-    return [_measure("arguments-live", parameter_extraction(), _valid, rows, "arguments_correct")]
+    sets = {
+        "arguments-live": read_rows(folder, "tool_calls"),
+        "arguments-live/conversations": everyday_rows(CONVERSATIONS),
+    }
+    return [
+        _measure(
+            name, parameter_extraction(), _valid, _with_right_choice(rows), "arguments_correct"
+        )
+        for name, rows in sets.items()
+    ]
 
 
 def swaps_live(folder: Path) -> list[Result]:

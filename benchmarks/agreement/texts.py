@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import tomllib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -68,7 +69,27 @@ def groundedness(data: Path) -> list[Result]:
     ours = verdicts(score_all(evaluator, replies))
     baseline = [_overlap(case.output, [m.text for m in case.messages or []]) for case in replies]
     measured = (figures([True] * len(replies), given) for given in (ours, baseline))
-    return [*results, Result("groundedness/healthy", len(replies), *measured)]
+    results.append(Result("groundedness/healthy", len(replies), *measured))
+
+    rows = list(everyday_replies())
+    ours = verdicts(score_all(evaluator, [row["case"] for row in rows]))
+    baseline = [_overlap(row["case"].output, row["evidence"]) for row in rows]
+    return results + by_source("groundedness", rows, "grounded", ours, baseline)
+
+
+def everyday_replies() -> Iterator[Row]:
+    """The model-labelled replies of replies.toml."""
+    text = Path(__file__).with_name("replies.toml").read_text(encoding="utf-8")
+    for each in tomllib.loads(text)["exchange"]:
+        documents = [Document(content=text) for text in each.get("documents", [])]
+        calls = [ToolCall(each["tool"], result=each["result"])] if "tool" in each else []
+        for answer in each["grounded"] + each.get("ungrounded", []):
+            yield {
+                "source": "everyday",
+                "case": Case(each["question"], answer, tool_calls=calls, documents=documents),
+                "evidence": each.get("documents") or [each["result"]],
+                "grounded": answer in each["grounded"],
+            }
 
 
 def grounded_case(row: Row) -> Case:

@@ -18,7 +18,7 @@ from spanscore.evaluators.calls.fitness import Evidence, gather
 from spanscore.evaluators.calls.request import Request
 
 FOLDS = 5
-FALSE_ALARMS = 0.072
+FALSE_ALARMS = 0.045
 RIDGE = 0.3
 # The public rows have no terse tools, so the few everyday steps have to speak for all of them.
 EVERYDAY_WEIGHT = 2.0

@@ -2,10 +2,11 @@ import asyncio
 
 import pytest
 
-from benchmarks.agreement.everyday import FITTED, UNFITTED, everyday_rows
+from benchmarks.agreement.everyday import CONVERSATIONS, FITTED, UNFITTED, everyday_rows
 from benchmarks.agreement.routing import case_of
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.function_choice import function_choice
+from spanscore.evaluators.parameter_extraction import parameter_extraction
 from spanscore.evaluators.runner import run
 from spanscore.traces.model import Expected, Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Skipped
@@ -111,7 +112,9 @@ def test_unknown_tools_are_skipped_with_the_remedy():
     assert "tool definitions" in outcome.reason
 
 
-@pytest.mark.parametrize(("path", "most_alarms"), [(FITTED, 0.04), (UNFITTED, 0.07)])
+@pytest.mark.parametrize(
+    ("path", "most_alarms"), [(FITTED, 0.04), (UNFITTED, 0.07), (CONVERSATIONS, 0.08)]
+)
 def test_everyday_agents(path, most_alarms):
     async def failed(rows):
         return [not (await run(evaluate, case_of(row))).passed for row in rows]
@@ -141,6 +144,78 @@ def test_a_wrong_tool_is_explained():
 )
 def test_a_wrong_argument_does_not_fail_the_choice(request_text):
     assert live(request_text, [ToolCall("shipping_status", {"tracking_id": "1234"})]).passed
+
+
+def both(request, name, arguments):
+    """Whether the choice passes, and whether the arguments do."""
+    refund = Tool(
+        "issue_refund",
+        "Issue a refund for an order.",
+        {"properties": {"order_number": {}, "amount": {}}, "required": ["order_number", "amount"]},
+    )
+    fields = {"tools": [*SHOP, refund], "messages": [Message("user", request)]}
+    calls = [ToolCall(name, arguments)]
+    return evaluate(calls, **fields).passed, parameter_extraction()(calls, **fields).passed
+
+
+@pytest.mark.parametrize(
+    ("request_text", "order", "amount", "right"),
+    [
+        ("Refund $25.50 for order 55", "55", 255, False),
+        ("Refund $25.50 for order 55", "98765", 25.5, False),
+        ("Refund $25.50 for my order", "unknown", 25.5, False),
+        ("I want my money back for order 55, it was 20 dollars", "55", 20, True),
+    ],
+)
+def test_the_right_tool_passes_whatever_its_values(request_text, order, amount, right):
+    arguments = {"order_number": order, "amount": amount}
+    assert both(request_text, "issue_refund", arguments) == (True, right)
+
+
+@pytest.mark.parametrize("greeting", ["Hello!", "Hi there, how are you?", "Thanks, bye"])
+def test_a_call_after_a_greeting_is_needless_and_its_short_id_invented(greeting):
+    assert both(greeting, "order_status", {"order_number": "1"}) == (False, False)
+    assert "no call was needed" in live(greeting, [STATUS]).explanation
+
+
+def test_small_talk_may_load_context_or_agree_to_an_offer():
+    greeted = [Message("system", "The caller's last order is 1234."), Message("user", "Hi")]
+    assert evaluate([STATUS], tools=SHOP, messages=greeted).passed
+    assert not evaluate([CANCEL], tools=SHOP, messages=greeted).passed
+    offer = [Message("user", "Cancel order 1234."), Message("assistant", "Reply to confirm.")]
+    assert evaluate([CANCEL], tools=SHOP, messages=[*offer, Message("user", "Thanks")]).passed
+
+
+def test_a_lookup_by_the_given_id_is_not_beaten_by_a_search_that_shares_a_word():
+    tools = [
+        tool("get_reservation", "Get a reservation.", "confirmation_code"),
+        tool("find_flights", "Find flights.", "origin", "destination", "date"),
+    ]
+    calls = [ToolCall("get_reservation", {"confirmation_code": "QW7P2L"})]
+    assert evaluate(calls, tools=tools, input="Cancel my flight, code QW7P2L").passed
+
+
+def test_a_value_that_is_worked_out_and_a_search_for_how_to_raise_no_alarm():
+    tools = [
+        tool("set_travel_notice", "Say that a card will be used abroad.", "customer_id", "country"),
+        tool("get_bill", "Get a bill."),
+        tool("search_help", "Search help articles.", "query"),
+    ]
+    notice = ToolCall("set_travel_notice", {"customer_id": "55012", "country": "Japan"})
+    assert evaluate([notice], tools=tools, input="This is 55012, I'm off to Tokyo.").passed
+    search = ToolCall("search_help", {"query": "reading a bill"})
+    assert evaluate([search], tools=tools, input="How do I read my bill?").passed
+
+
+def test_a_classifier_with_only_a_name_can_fail_but_not_pass():
+    def classified(request, name):
+        return evaluate([ToolCall(name)], input=request, span=Span(kind="tool"))
+
+    for request in (ASK, "Hello!"):
+        wrong = classified(request, "cancel_order")
+        assert (wrong.passed, wrong.uncertain) == (False, True)
+    assert "tool.description" in classified(ASK, "order_status").reason
+    assert isinstance(classified("Hello!", "small_talk"), Skipped)
 
 
 def test_a_missing_call_is_excused_by_a_question_a_refusal_or_the_prompt():

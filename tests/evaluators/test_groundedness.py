@@ -29,7 +29,7 @@ def score(models, answer, **fields):
 
 
 def from_tool(result, answer, question="Can you check that for me?", name="look_up"):
-    """A record is checked without a model."""
+    """The rules need no model."""
     return score(NO_MODELS, answer, input=question, tool_calls=[ToolCall(name, result=result)])
 
 
@@ -58,9 +58,63 @@ def from_tool(result, answer, question="Can you check that for me?", name="look_
         ('{"status": "shipped"}', "It has been dispatched."),
     ],
 )
-def test_a_faithful_account_of_a_result_passes(result, answer):
-    outcome = from_tool(result, answer)
+def test_a_faithful_account_of_a_result_passes(models, result, answer):
+    outcome = score(models, answer, tool_calls=[ToolCall("look_up", result=result)])
     assert outcome.passed, outcome.explanation
+    assert from_tool(result, answer).passed
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [
+        (WEATHER, "It's sunny. Pack sunscreen and a wide hat. That's ideal picnic weather!"),
+        (WEATHER, "The sky is clear and bright."),
+        (ORDER, "It has shipped. You can follow the parcel's progress on the courier's website."),
+        ({"error": "mailbox full"}, "Her inbox has run out of space."),
+        ({"state": "settled"}, "No further action is required on your end."),
+        ({"start": "10:00"}, "It starts at 10."),
+        (ORDER, "It has left our warehouse. Our support team is always happy to answer."),
+        ({"cabin": "economy"}, "You are in coach. There is also an upgrade to business class."),
+        ({"sky": "clear"}, "Rain is unlikely, and it's hot with zero chance of showers."),
+        ({"priority": "high"}, "It's urgent, and the queue is low."),
+        ({"status": "failed", "code": "card_expired"}, "Your card has expired."),
+        ({"autopay": False}, "Autopay is turned off."),
+        ({"amount": 20, "status": "succeeded"}, "$20 has been returned to you."),
+        ([{"amount": 54.2}, {"amount": 40}, {"amount": 10.99}], "You spent $105.19."),
+        ("Build 412 failed: 3 tests failed in the payments module.", "Build 412 is red."),
+        (
+            '{"type": "checking", "balance": 18.5, "currency": "USD", "id": 7}',
+            "It stands at $18.50.",
+        ),
+    ],
+)
+def test_advice_comment_and_free_wording_are_no_inventions(models, result, answer):
+    outcome = score(models, answer, tool_calls=[ToolCall("look_up", result=result)])
+    assert outcome.passed, outcome.explanation
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "named"),
+    [
+        (ORDER, "It has shipped. It comes with a free gift and a lifetime warranty.", "'gift'"),
+        (WEATHER, "It's 21.6°C. A flood warning is in effect for the coast.", "claim 'A flood"),
+        (ORDER, "It has shipped and comes with a free gift and a lifetime warranty.", "'warranty'"),
+        ({"priority": "high"}, "The ticket has low priority.", "priority = 'high'"),
+        ("OK", "I also locked the front door and armed the alarm.", "'alarm'"),
+        ({"temp_c": 21, "sky": "sunny"}, "It is 21°C and raining.", "sky = 'sunny'"),
+        ({"plan": "Team", "billing": "annual"}, "Your Team plan is billed monthly.", "'annual'"),
+    ],
+)
+def test_an_invented_or_contrary_statement_fails_and_is_named(models, result, answer, named):
+    outcome = score(models, answer, tool_calls=[ToolCall("look_up", result=result)])
+    assert not outcome.passed and named in outcome.explanation
+
+
+def test_the_system_prompt_can_support_what_a_record_does_not(models):
+    answer = "It has shipped. It comes with a free gift and a lifetime warranty."
+    messages = [Message("system", "Every order has a free gift and a lifetime warranty.")]
+    calls = [ToolCall("look_up", result=ORDER)]
+    assert score(models, answer, tool_calls=calls, messages=messages).passed
 
 
 @pytest.mark.parametrize(
@@ -127,6 +181,8 @@ def test_asking_about_a_status_does_not_make_it_so():
         "Could you give me your 8-digit order number?",
         "You're welcome! Have a great day, and feel free to reach out again.",
         "Let me connect you with a human agent.",
+        "If in doubt, ask your pharmacist.",
+        "The documents do not cover international postage.",
     ],
 )
 def test_courtesy_is_no_hallucination(answer):
@@ -214,9 +270,16 @@ def test_what_cannot_be_checked_is_skipped():
     assert "at most" in from_tool({"log": "word " * 200_000}, "It is fine.").reason
 
 
-def test_without_the_model_rules_still_fail_and_the_rest_waits():
+def test_without_the_model_words_decide_until_it_can_be_had():
     assert not score(NO_MODELS, "You have 60 days.", documents=POLICY).passed
-    assert score(NO_MODELS, "You may send it back.", documents=POLICY).retry
+    reworded = score(NO_MODELS, "You may send it back.", documents=POLICY)
+    assert reworded.passed and reworded.retry and "absent" in reworded.explanation
+    foreign = score(NO_MODELS, "The courier collects bulky furniture daily.", documents=POLICY)
+    assert not foreign.passed and foreign.retry
+    invented = from_tool(ORDER, "It comes with a free gift and a lifetime warranty.")
+    assert not invented.passed and invented.retry
+    assert not from_tool({"sky": "sunny"}, "It is raining.").passed
+    assert not from_tool(ORDER, "Your order has shipped.").retry
     rules_only = groundedness(models=NO_MODELS, inference=False)
     assert asyncio.run(rules_only("You may send it back.", documents=POLICY)).passed
 

@@ -130,6 +130,16 @@ ORDER_NUMBERS = [
     ["Where is my parcel?", {"orders": [{"id": 1234}]}],
     ["Where is order 1234?", {"error": "tracking id 1234 not found"}],
     ["Where is order 1234?", {"status": "shipped", "id": "1234"}],
+    ["Mi número de pedido es 1234. ¿Cuándo llega?"],
+    ["Onde está o meu pedido 1234?"],
+    ["Où est ma commande n° 1234 ?"],
+    ["Il mio numero d'ordine è 1234"],
+    ["Meine Bestellnummer ist 1234. Wann kommt das Paket?"],
+    ["Mijn bestelnummer is 1234"],
+    ["Номер моего заказа 1234, где посылка?"],
+    ["我的订单号是1234，什么时候到？"],
+    ["注文番号は1234です。いつ届きますか？"],
+    ["주문번호는 1234입니다"],
 ]
 
 
@@ -205,6 +215,30 @@ def test_a_description_may_accept_another_kind():
     assert live(
         "Where is order 1234?", {"tracking_id": "1234"}, [tool("act", tracking_id=either)]
     ).passed
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "El número de seguimiento de mi pedido es 1234",
+        "Le numéro de suivi de ma commande est 1234",
+        "Die Sendungsnummer meiner Bestellung ist 1234",
+        "Трек-номер моего заказа 1234",
+        "我的订单的快递单号是1234",
+        "注文の追跡番号は1234です",
+    ],
+)
+def test_an_orders_tracking_number_is_one_in_other_languages_too(said):
+    assert track([said]).passed
+
+
+def test_a_classifier_router_may_use_what_the_classifier_was_shown():
+    seen = turns("My tracking id is 1Z999.", "Noted.", "Where is it?")
+    span = Span(span_id="b", kind="tool", start_ns=2)
+    calls = [ToolCall("shipping_status", {"tracking_id": "1Z999"}, span_id="b")]
+    trace = Trace(tool_calls=calls, model_calls=[Span(kind="llm", messages=seen, end_ns=1)])
+    assert evaluate(calls, input="Where is it?", span=span, trace=trace).passed
+    assert not evaluate(calls, input="Where is it?", span=span, trace=Trace()).passed
 
 
 def test_a_classifier_router_is_checked_against_its_input():

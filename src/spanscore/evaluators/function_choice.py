@@ -3,14 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from spanscore.evaluators.calls.conversation import Conversation, read_conversation
 from spanscore.evaluators.calls.fitness import gather
 from spanscore.evaluators.calls.options import check_choice
-from spanscore.evaluators.calls.profiles import with_synonyms
+from spanscore.evaluators.calls.profiles import profile, with_synonyms
 from spanscore.evaluators.calls.reference import Wanted, read_reference
 from spanscore.evaluators.calls.request import Request
+from spanscore.evaluators.calls.talk import only_chats
 from spanscore.evaluators.calls.terms import terms
 from spanscore.evaluators.runner import Evaluator
 from spanscore.evaluators.wording import listing, show
@@ -47,6 +49,9 @@ def function_choice(
             return reference
         if reference is not None:
             return _against(tool_calls, reference, extras == "allow", trace)
+        conversation = read_conversation(messages, input, span, trace) if fit else Conversation()
+        if not tools and tool_calls and span and span.kind == "tool":
+            return _by_name(tool_calls, conversation, span, trace)
         if not tools:
             return Skipped(
                 "The span does not record which tools were offered, and there is no ground truth; "
@@ -54,7 +59,6 @@ def function_choice(
             )
         if outcome := _not_offered(tool_calls, tools, span, trace):
             return outcome
-        conversation = read_conversation(messages, input, span, trace) if fit else Conversation()
         reply = output if isinstance(output, str) else ""
         return _fit(tool_calls, tools, conversation, reply, span, trace)
 
@@ -118,6 +122,19 @@ def _not_offered(
     return Score(1 - len(unknown) / len(calls), False, explanation)
 
 
+def _by_name(
+    calls: list[ToolCall], conversation: Conversation, span: Span, trace: Trace | None
+) -> Outcome:
+    """A bare name can show that a classifier's choice was wrong, but not that it was right."""
+    outcome = _fit(calls, [Tool(call.name) for call in calls], conversation, "", span, trace)
+    if isinstance(outcome, Score) and not outcome.passed:
+        return replace(outcome, uncertain=True)
+    return Skipped(
+        f"Only the name of {listing(call.name for call in calls)} is recorded, and it shows no "
+        "mistake; set tool.description on the tool's span, or spanscore.expected.tool_calls."
+    )
+
+
 def _fit(
     calls: list[ToolCall],
     tools: Sequence[Tool],
@@ -137,6 +154,10 @@ def _fit(
         if not calls:
             return Skipped("Nothing was called, and the request is not there to say if that fits.")
         return Score(1.0, True, f"{did}; its fit to the request was not checked.", uncertain=True)
+    if needless := _needless(conversation, tools, calls):
+        said = show(conversation.request)
+        explanation = f"Called {needless} for {said}, which asks for nothing; no call was needed."
+        return Score(0.25, False, explanation, uncertain=True)
     later = _later_calls(span, trace)
     if not conversation.opening:
         if mistake := _plain_mistake(conversation, tools, calls, later):
@@ -159,6 +180,24 @@ def _fit(
         what = worst.call.name if worst.call else "nothing"
         explanation = f"Called {what} for {show(request.text)}, but {'; '.join(worst.reasons)}."
     return Score(score, passed, explanation, uncertain=abs(score - 0.5) < _DOUBT)
+
+
+def _needless(conversation: Conversation, tools: Sequence[Tool], calls: list[ToolCall]) -> str:
+    """The calls that small talk gave no cause for. An agent may load what its prompt points to."""
+    if not calls or not only_chats(conversation):
+        return ""
+    prompt = " ".join(p.text for p in conversation.passages if p.role == "system")
+    profiles = {tool.name: profile(tool) for tool in tools if tool.name not in prompt}
+
+    def is_needless(call: ToolCall) -> bool:
+        about = profiles.get(call.name)
+        if not about or about.housekeeping:
+            return False
+        values = call.arguments.values() if isinstance(call.arguments, dict) else ()
+        prompted = any(len(str(value)) > 2 and str(value) in prompt for value in values)
+        return bool(about.action or (call.arguments and not prompted))
+
+    return listing(dict.fromkeys(call.name for call in calls if is_needless(call)))
 
 
 def _plain_mistake(

@@ -1,16 +1,22 @@
 """Whether the documents and the tools' results bear out what the answer claims."""
 
+from dataclasses import replace
 from typing import Any
 
-from spanscore.evaluators.grounding.claims import Claim, find_claims
+from spanscore.evaluators.grounding.claims import Claim, Fault, find_claims, is_statement
 from spanscore.evaluators.grounding.evidence import Evidence, TooLarge, values_in
-from spanscore.evaluators.grounding.review import Fault, find_faults, prose_supports
-from spanscore.evaluators.grounding.support import Support, chance_grounded, with_inference
+from spanscore.evaluators.grounding.records import NEW_SHARE, NEW_WORDS, invention, record_faults
+from spanscore.evaluators.grounding.review import find_faults, prose_supports
+from spanscore.evaluators.grounding.support import (
+    Support,
+    chance_grounded,
+    says_nothing_of,
+    with_inference,
+)
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.models.texts import without_media
-from spanscore.evaluators.prose import is_english, stem
-from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.values import words
+from spanscore.evaluators.prose import is_english
+from spanscore.evaluators.runner import Evaluator, ModelUnavailable
 from spanscore.evaluators.wording import as_text, listing, show
 from spanscore.traces.model import Document, Message, ToolCall
 from spanscore.traces.outcomes import Outcome, Score, Skipped
@@ -53,15 +59,42 @@ def groundedness(*, models: Models, threshold: float = 0.5, inference: bool = Tr
             return _failure(faults, len(claims))
         if not english:
             return _figures_only(claims)
-        supports = prose_supports(claims, evidence) if inference else []
-        if not supports:
+        if not inference:
             return _no_conflict(claims, evidence)
-        supports = await with_inference(models, supports)
-        if refuted := [each for each in supports if each.is_refuted]:
-            return _failure([_contradiction(each) for each in refuted], len(claims))
-        return _by_wording(supports, threshold)
+        try:
+            return await _by_inference(models, claims, evidence, threshold)
+        except ModelUnavailable as error:
+            return _for_now(claims, evidence, error)
 
     return evaluate
+
+
+async def _by_inference(
+    models: Models, claims: list[Claim], evidence: Evidence, threshold: float
+) -> Score:
+    supports = await with_inference(models, prose_supports(claims, evidence))
+    faults = [_contradiction(each) for each in supports if each.is_refuted]
+    weighed = supports if evidence.is_reading_matter else []
+    settled = {each.claim for each in weighed}
+    free = [claim for claim in claims if claim not in settled]
+    if faults := faults or await record_faults(models, free, evidence, claims):
+        return _failure(faults, len(claims))
+    return _by_wording(weighed, threshold) if weighed else _no_conflict(claims, evidence)
+
+
+def _for_now(claims: list[Claim], evidence: Evidence, error: ModelUnavailable) -> Score:
+    """With no model to excuse a paraphrase, it takes more new words to fail."""
+    faults = list(filter(None, (invention(each, evidence, claims, slack=1) for each in claims)))
+    if not faults and evidence.is_reading_matter:
+        faults = [
+            Fault(each.claim, says_nothing_of(each.claim, each.lacking))
+            for each in prose_supports(claims, evidence)
+            if is_statement(each.claim)
+            and len(each.lacking) > max(NEW_WORDS, NEW_SHARE * len(each.claim.stems))
+        ]
+    verdict = _failure(faults, len(claims)) if faults else _no_conflict(claims, evidence)
+    explanation = f"{verdict.explanation} Only its words were compared for now. {error}"
+    return replace(verdict, explanation=explanation, uncertain=True, retry=True)
 
 
 def _failure(faults: list[Fault], claims: int) -> Score:
@@ -99,15 +132,14 @@ def _by_wording(supports: list[Support], threshold: float) -> Score:
     chance = chance_grounded(supports)
     weakest = max(supports, key=lambda each: each.unsupported_words + 2 * each.contradicted)
     claim = show(weakest.claim.text, 120)
-    lacking = [word for word in words(weakest.claim.text) if stem(word) in weakest.lacking]
     if chance >= threshold:
         explanation = "The evidence bears out the answer"
         if weakest.unsupported_words >= 2:
             explanation += f" on the whole; it does least for {claim}"
-    elif weakest.contradicted > 0.5 or not lacking:
+    elif weakest.contradicted > 0.5 or not weakest.lacking:
         explanation = f"Unsupported claim {claim}: {_contradiction(weakest).reason}"
     else:
-        absent = listing(map(show, dict.fromkeys(lacking)))
-        explanation = f"Unsupported claim {claim}: the evidence says nothing of {absent}"
+        reason = says_nothing_of(weakest.claim, weakest.lacking)
+        explanation = f"Unsupported claim {claim}: {reason}"
     uncertain = abs(chance - threshold) < CLOSE_CALL
     return Score(chance, chance >= threshold, f"{explanation}.", uncertain=uncertain)

@@ -10,7 +10,7 @@ from spanscore.evaluators.calls.conversation import Conversation
 from spanscore.evaluators.calls.findings import Finding
 from spanscore.evaluators.calls.kinds import KINDS, MARKERS
 from spanscore.evaluators.calls.labels import occurrences
-from spanscore.evaluators.calls.terms import content_words, split_words, word_set
+from spanscore.evaluators.calls.terms import content_words, split_words, terms, word_set
 from spanscore.evaluators.values import Quantity
 from spanscore.evaluators.values.units import UNIT_NAMES, UNITS
 from spanscore.evaluators.wording import listing
@@ -33,7 +33,7 @@ def check_amount(argument: Argument, conversation: Conversation) -> Finding | No
     value = argument.value
     if isinstance(value, str | bool) or not 1 < abs(value) < 1e15 or not conversation.searchable:
         return None
-    if _FREE.intersection(argument.words) and not _MONEY.intersection(argument.words):
+    if not _MONEY.intersection(argument.words) and _is_free(argument, conversation):
         return None
     written = f"{abs(value):.15g}"
     if places := list(islice(occurrences(written, conversation.text), _MOST_OPERANDS)):
@@ -42,6 +42,10 @@ def check_amount(argument: Argument, conversation: Conversation) -> Finding | No
         return None
     text = conversation.text
     quantities = [q for q in conversation.quantities if not _is_identifier(q, text)]
+    # Nights may be worked out from the user's dates, but nothing from today's in the prompt.
+    first = conversation.passages[0]
+    days = [d for d in conversation.dates if first.role == "system" and d.end <= len(first.text)]
+    quantities = [q for q in quantities if not any(d.start <= q.start < d.end for d in days[:20])]
     # A parameter in a unit that nobody used calls for a conversion, and there are too many to list.
     named = [*split_words(argument.name), *content_words(argument.rules)]
     if ({UNIT_NAMES.get(word) for word in named} & UNITS.keys()) - {
@@ -60,6 +64,14 @@ def check_amount(argument: Argument, conversation: Conversation) -> Finding | No
         stated = listing(dict.fromkeys(quantity.text for quantity in quantities))
         fault += f", and does not follow from its numbers ({stated})"
     return Finding(fault, uncertain=True)
+
+
+def _is_free(argument: Argument, conversation: Conversation) -> bool:
+    """A setting of the agent's own, as is an optional one that the user never spoke of."""
+    if _FREE.intersection(argument.words):
+        return True
+    spoken = " ".join(p.text for p in conversation.passages if p.role == "user")
+    return not argument.required and terms(argument.name).isdisjoint(terms(spoken))
 
 
 def _is_identifier(quantity: Quantity, text: str) -> bool:

@@ -9,6 +9,9 @@ from spanscore.evaluators.calls.terms import is_english
 from spanscore.evaluators.values import Date, Quantity, find_dates, find_quantities
 from spanscore.evaluators.wording import as_text
 from spanscore.traces.model import Message, Span, Trace
+from spanscore.traces.shapes.messages import read_messages
+from spanscore.traces.shapes.texts import last_said
+from spanscore.traces.shapes.tools import unwrap_arguments
 
 # Parsing for numbers and dates stops here; beyond it, nothing is failed for being absent.
 MOST_PARSED = 50_000
@@ -76,12 +79,23 @@ def read_conversation(
         whole = not partial and any(passage.role == "user" for passage in passages)
         return Conversation(passages, whole=whole, opening=opening)
 
-    passages = [] if request is None else [Passage("user", as_text(request))]
+    history = _history(request, span, trace) if span and trace else []
+    passages = history or ([] if request is None else [Passage("user", as_text(request))])
     earlier = _earlier_results(span, trace) if span and trace else []
     # A model saw a prompt of which nothing is known, and a session has other turns.
     unseen = (span is not None and span.kind == "llm") or bool(trace and trace.session_id)
     whole = bool(passages) and not partial and not unseen
-    return Conversation(passages + earlier, recorded=False, whole=whole, opening=not earlier)
+    opening = not earlier and all(passage.role in ("system", "user") for passage in passages)
+    return Conversation(passages + earlier, recorded=False, whole=whole, opening=opening)
+
+
+def _history(request: Any, span: Span, trace: Trace) -> list[Passage]:
+    """The turns that the run was given, or that a classifier saw before the tool ran."""
+    given = unwrap_arguments(trace.root.input)
+    records = [[] if isinstance(given, str) else read_messages(given)]
+    records += [call.messages for call in trace.model_calls if call.end_ns <= span.start_ns]
+    fullest = max((r for r in records if last_said(r, "user") == request), key=len, default=[])
+    return [Passage(message.role, message.text) for message in fullest if message.text]
 
 
 def _earlier_results(span: Span, trace: Trace) -> list[Passage]:

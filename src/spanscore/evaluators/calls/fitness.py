@@ -1,52 +1,35 @@
 """Weighs the signals of a first step. benchmarks/fitting/function_choice.py fits the weights."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spanscore.evaluators.calls.request import Request
 from spanscore.evaluators.calls.signals import MOST_CALLS, Signals, call_signals, silence_signals
+from spanscore.evaluators.calls.talk import asks_or_declines, is_remark
 from spanscore.evaluators.calls.terms import is_english, terms
 from spanscore.traces.model import ToolCall
 
 # Log-odds of a wrong step, shifted so that 0 is the threshold.
 CALL_WEIGHTS = {
-    "bias": -1.63,
-    "better_tool": 4.97,
-    "few_shared_words": 1.98,
-    "unexplained": 1.83,
-    "unsourced": 4.47,
-    "placeholder": 2.13,
-    "unasked_action": 3.31,
-    "ignored_value": 1.42,
-    "invented_url": 2.87,
-    "acts_unseen": 2.21,
-    "detailed": -1.07,
-    "enquiry": 0.83,
-    "close_rival": 0.69,
-    "only_tool": 1.2,
+    "bias": -1.57,
+    "better_tool": 5.02,
+    "few_shared_words": 3.05,
+    "unsourced": 4.68,
+    "unasked_action": 3.67,
+    "ignored_value": 1.22,
+    "invented_url": 3.11,
+    "acts_unseen": 1.9,
+    "enquiry": 1.44,
+    "close_rival": 1.46,
 }
 SILENCE_WEIGHTS = {
-    "bias": -2.82,
-    "named": 2.56,
-    "shared_words": 2.5,
+    "bias": -2.88,
+    "named": 2.57,
+    "shared_words": 2.23,
     "specific": 1.86,
     "lacks_identifier": -1.2,
 }
-
-_REMARK = re.compile(r"\b(?:thanks?|love\w*|great|nice|perfect|awesome|glad|bye|goodbye)\b", re.I)
-_TAG_QUESTION = re.compile(r", (?:\w+n['’]t \w+|right)\?", re.I)
-_WISH = re.compile(
-    r"\?|\b(?:please|want|need|like to|love to|can|could|now|also|find|get|show|tell|give)\b", re.I
-)
-_CLOSING = re.compile(r"\b(?:anything|something) else\b|\bfurther\b|\bother questions\b", re.I)
-_ASKS_OR_DECLINES = re.compile(
-    r"[?？]|\b(?:please|sorry|unfortunately|afraid|apolog\w+|unable|cannot|can only|not able"
-    r"|(?:ca|wo|do|could)n['’]t|do not|need (?:you|your|the|a|to)"
-    r"|once (?:i|you)|(?:let|tell|send|give) me)\b",
-    re.I,
-)
 
 
 class Evidence(NamedTuple):
@@ -67,7 +50,8 @@ class Evidence(NamedTuple):
     @property
     def reasons(self) -> list[str]:
         weighed = [(self.weights[name] * s.strength, s.reason) for name, s in self.signals.items()]
-        return [reason for weight, reason in sorted(weighed)[::-1] if reason and weight > 0.3][:3]
+        ranked = sorted((pair for pair in weighed if pair[1]), reverse=True)[:3]
+        return [reason for weight, reason in ranked if weight >= min(ranked[0][0], 0.3)]
 
 
 def gather(
@@ -91,23 +75,15 @@ def gather(
             Evidence(call, call_signals(request, call, calls, later, may_act_later=waits))
             for call in calls[:MOST_CALLS]
         ]
-    if later or _is_remark(request.text) or asks_or_declines(reply):
+    if later or is_remark(request.text) or asks_or_declines(reply):
         return []
     if _answers_from_prompt(request, reply):
         return []
     best = max(request.tools, key=lambda name: request.strength(name, loosely=True))
-    due = request.shared_words(best) and not request.is_boilerplate(best)
+    # A question about how something is done does not ask for it to be done.
+    unasked = request.is_boilerplate(best) or (request.enquires and request.profiles[best].action)
+    due = request.shared_words(best) and not unasked
     return [Evidence(None, silence_signals(request, best))] if due else []
-
-
-def asks_or_declines(reply: str) -> bool:
-    sentences = re.split(r"(?<=[.!?])\s", reply[:4000])
-    return any(_ASKS_OR_DECLINES.search(s) and not _CLOSING.search(s) for s in sentences)
-
-
-def _is_remark(text: str) -> bool:
-    """Thanks, praise or chat, which may name a tool's subject and ask for nothing."""
-    return bool(_REMARK.search(text)) and not _WISH.search(_TAG_QUESTION.sub("", text))
 
 
 def _answers_from_prompt(request: Request, reply: str) -> bool:

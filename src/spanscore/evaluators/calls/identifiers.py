@@ -70,13 +70,16 @@ def check_identifier(
         return _wrong_kind(argument, kind, mentions, tools)
     if not conversation.whole or not _needs_source(argument, value, tool_name, kind, tools):
         return None
+    short = value.isdecimal() and len(value) < 3
+    if short and (not kind or _may_be_implied(int(value), conversation)):
+        return None
     if not conversation.recorded and kind & _AMBIENT:
         return None
     where = "conversation" if conversation.recorded else "request"
     fault = f"{argument.path}: {show(argument.value)} appears nowhere in the {where}"
     if any(occurrences(value, argument.illustration)):
         fault += ", and is the example from the tool's description"
-    return Finding(fault, uncertain=not conversation.recorded)
+    return Finding(fault, uncertain=short or not conversation.recorded)
 
 
 def _mentions(value: str, conversation: Conversation) -> list[Mention]:
@@ -150,10 +153,14 @@ def _needs_source(
     descriptions = [argument.rules, *(t.description for t in tools if t.name == tool_name)]
     if any(any(occurrences(value, description)) for description in descriptions):
         return False
-    # A short one may have been spelled out, or picked from a list by its place.
-    if value.isdigit() and len(value) < 3:
-        return False
-    return _looks_issued(value) or "@" in value or is_placeholder(value)
+    return _looks_issued(value) or value.isdecimal() or "@" in value or is_placeholder(value)
+
+
+def _may_be_implied(number: int, conversation: Conversation) -> bool:
+    """A short id may have been spelled out, or picked from an earlier list by its place."""
+    if not conversation.opening or not conversation.searchable:
+        return True
+    return any(quantity.value == number for quantity in conversation.quantities)
 
 
 def _looks_issued(value: str) -> bool:

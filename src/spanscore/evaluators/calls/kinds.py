@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from spanscore.evaluators.calls.glossary import THINGS
 from spanscore.evaluators.calls.terms import word_set
 
 # Words that say that a value is an identifier, but not of what.
@@ -58,7 +59,7 @@ Kind = frozenset[str]
 
 
 def kind_of(words: Iterable[str]) -> Kind:
-    return frozenset(word for word in words if word not in MARKERS and word not in VAGUE)
+    return frozenset(THINGS.get(w, w) for w in words if w not in MARKERS and w not in VAGUE)
 
 
 def agree(label: Kind, kind: Kind, declared: Iterable[Kind]) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from spanscore.evaluators.calls.conversation import Conversation, Passage
+from spanscore.evaluators.calls.glossary import glossed
 from spanscore.evaluators.calls.kinds import KINDS, MARKERS, VAGUE, Kind, are_familiar, kind_of
 from spanscore.evaluators.calls.terms import name_words, singular, split_words, word_set
 
@@ -71,7 +72,7 @@ def respellings(value: str, text: str) -> list[str]:
 
 def phrases(text: str) -> Iterator[tuple[str, ...]]:
     """Each naming of an identifier: `order number`, or `id of the order`."""
-    words = [singular(word) for word in split_words(text)]
+    words = [singular(word) for word in split_words(glossed(text))]
     for at, word in enumerate(words):
         if word not in MARKERS or word == "no" or "not" in words[max(at - 3, 0) : at]:
             continue
@@ -98,7 +99,7 @@ def _in_passage(
             pass
     mentions = [_in_prose(text, start, end, role) for start, end in places]
     if role == "user" and len(text) < 100 and not any(m.definite for m in mentions):
-        sentences = re.split(r"(?<=[.!?])\s", question[-500:])
+        sentences = re.split(r"(?<=[.!?])\s", glossed(question[-500:]))
         asked = " ".join(sentence for sentence in sentences if _REQUEST.search(sentence))
         named = [*phrases(asked)] or [name_words(thing) for thing in _WHICH.findall(asked)]
         return [_mention(role, phrase) for phrase in named] or mentions
@@ -136,9 +137,8 @@ def _in_prose(text: str, start: int, end: int, role: str) -> Mention:
         for phrase in phrases(afterwards[1]):
             return _mention(role, phrase)
     # A label may stand alone on the line before, or be echoed as a question: "My id? It's 12".
-    before = re.sub(
-        r"(?<=[:#])\s+$|\? (?=it\W?i?s $)", " ", text[max(start - 120, 0) : start], flags=re.I
-    )
+    before = glossed(text[max(start - 120, 0) : start])
+    before = re.sub(r"(?<=[:#])\s+$|\? (?=it\W?i?s $)", " ", before, flags=re.I)
     clause = _CLAUSE_END.split(before)[-1]
     # A prefix, as in ORD-1234, belongs to the value unless it names a kind.
     prefix = re.search(r"\b([A-Za-z]+)[-_]$", clause)

@@ -18,7 +18,8 @@ _ACTIONS = {
     "send": "tell message email mail notify forward reply write text let",
     "pay transfer": "send move put give wire",
     "freeze block lock": "lost stolen secure stop suspend",
-    "create add update set modify change edit reset refill play submit": "",
+    "create add update set modify change edit reset refill play submit merge deploy "
+    "restart approve": "",
 }
 _ASKED_BY = {
     verb: frozenset(map(stem, f"{verbs} {others}".split())) if others else frozenset()
@@ -26,6 +27,13 @@ _ASKED_BY = {
     for verb in verbs.split()
 }
 _HANDS_OVER = word_set("handoff escalate delegate agent human think final answer respond ask")
+# An agent may load its context or close the conversation without being asked.
+_HOUSEKEEPING = word_set(
+    "memory remember recall context profile preference user customer session history "
+    "conversation end close hang log save record summary feedback survey time greet greeting "
+    "welcome goodbye chat chitchat talk smalltalk reply message say speak route classify intent "
+    "general fallback default other finish done complete"
+)
 _READS = word_set(
     "get list search find check lookup fetch status history info detail policy fee rate price "
     "estimate eligibility calculate"
@@ -35,6 +43,14 @@ _FREE_TEXT = word_set(
     "path pattern"
 )
 _GENERIC_VERBS = terms("search list calculate compute run execute request query read load")
+_ALIKE = [
+    *(
+        terms(" ".join(word for word, kinds in KINDS.items() if kinds == {kind}))
+        for kind in ("shipment", "booking", "invoice", "clinician")
+    ),
+    terms("weather forecast rain snow sunny umbrella"),
+]
+_SYNONYMS = {term: alike for alike in _ALIKE for term in alike}
 
 
 class Profile(NamedTuple):
@@ -49,7 +65,9 @@ class Profile(NamedTuple):
     # Hand-offs and tools that take free text suit requests that share no word with them.
     hands_over: bool
     open_ended: bool
-    takes_values: bool
+    housekeeping: bool
+    # The content words of its required parameters' names.
+    takes: frozenset[str]
     # The identifiers without which it cannot be called.
     needs: tuple[str, ...]
 
@@ -84,17 +102,11 @@ def _profile(name: str, description: str, details: str, required: tuple[str, ...
         _ASKED_BY.get(action or "", frozenset()),
         hands_over,
         hands_over or any(parameter and parameter[-1] in _FREE_TEXT for parameter in parameters),
-        bool(required),
+        hands_over or not _HOUSEKEEPING.isdisjoint(words),
+        terms(" ".join(required)),
         tuple(
             key
             for key, p in zip(required, parameters, strict=True)
             if kind_of(p) and p[-1] in MARKERS
         ),
     )
-
-
-_SYNONYMS = {
-    stem(word): frozenset(stem(other) for other in KINDS if KINDS[other] == kinds)
-    for word, kinds in KINDS.items()
-    if kinds in ({"shipment"}, {"booking"}, {"invoice"}, {"clinician"})
-}

@@ -7,13 +7,15 @@ from functools import cached_property
 
 from spanscore.evaluators.calls.arguments import Argument, arguments_of
 from spanscore.evaluators.calls.conversation import MOST_PARSED, Conversation
+from spanscore.evaluators.calls.days import stated_day
 from spanscore.evaluators.calls.identifiers import check_identifier, is_identifier, is_placeholder
 from spanscore.evaluators.calls.kinds import KINDS
 from spanscore.evaluators.calls.labels import occurrences
 from spanscore.evaluators.calls.profiles import profile, with_synonyms
 from spanscore.evaluators.calls.provenance import check_source
 from spanscore.evaluators.calls.terms import content_words, name_words, stem, terms
-from spanscore.evaluators.values import Quantity, find_quantities
+from spanscore.evaluators.values import Quantity, find_dates, find_quantities
+from spanscore.evaluators.wording import as_text
 from spanscore.traces.model import Tool, ToolCall
 
 _LONGEST = 2000
@@ -25,7 +27,9 @@ _ENQUIRY = re.compile(
     r"(?:[^.?!]|\.(?=\w))*\W*",
     re.I,
 )
-_IDENTIFIER = re.compile(r"\s['\"](\w[^'\"]{0,40})|\b((?=[\w-]{0,40}[\d_])\w[\w-]{0,60})")
+_IDENTIFIER = re.compile(
+    r"\s['\"](\w[^'\"]{0,40})|(?<![\w$€£.])((?=[\w-]{0,40}[\d_])\w[\w-]{0,60})"
+)
 _LABEL = re.compile(r"\b[a-z]+(?: (?:id|number|no\.?))?(?: is|:)? #?(?=[a-z-]{0,8}\d{3})", re.I)
 
 
@@ -82,6 +86,10 @@ class Request:
         words = self.profiles[name].name
         return len(words & self.meanings) / len(words) if words else 0.0
 
+    def asks_for(self, name: str) -> bool:
+        """It has a word of the tool's name, or another way to ask for the tool's action."""
+        return self.named(name) > 0 or not self.profiles[name].asked_by.isdisjoint(self.terms)
+
     def shared_words(self, name: str) -> list[str]:
         subject = self.profiles[name].subject
         return [word for term, word in self.words.items() if with_synonyms({term}) & subject]
@@ -90,20 +98,18 @@ class Request:
         """False if the tool needs a value, and the conversation has none that could be it."""
         about = self.profiles[name]
         if (
-            about.takes_values
+            about.takes
             and self.terms <= about.name
             and not self._identifiers
             and not about.open_ended
         ):
             return False
-        tools = list(self.tools.values())
+        needs = about.needs[:5] if len(self.conversation.text) <= MOST_PARSED else ()
+        return all(any(self._suits(v, key, name) for v in self._identifiers) for key in needs)
 
-        def suits(key: str, value: str) -> bool:
-            argument = Argument(key, key, value, {}, True)
-            return check_identifier(argument, name, tools, self.conversation) is None
-
-        needs = self.profiles[name].needs if len(self.conversation.text) <= MOST_PARSED else ()
-        return all(any(suits(key, value) for value in self._identifiers) for key in needs[:5])
+    def _suits(self, value: str, key: str, name: str) -> bool:
+        argument, tools = Argument(key, key, value, {}, True), list(self.tools.values())
+        return check_identifier(argument, name, tools, self.conversation) is None
 
     def is_boilerplate(self, name: str) -> bool:
         """Frameworks wrap a sub-agent's task in instructions that name their own hand-off tools."""
@@ -115,22 +121,37 @@ class Request:
         # The bare verb asks for an action; "booked" and "booking" only speak of one.
         actions = actions and not self.enquires
         verbs = set(content_words(self.text))
+        # A word that the called tools have too does not tell another tool from them.
+        own = [self.profiles[name] for name in called & self.tools.keys()]
+        telling = self.terms.difference(*(about.subject | about.takes for about in own))
+        # Looking up the booking that the user named comes before a search that cannot take it.
+        keyed = any(about.needs and not about.action and self._identifiers for about in own)
         others = [
             name
             for name, about in self.profiles.items()
             if name not in called
-            and about.subject & self.terms
+            and (about.name & telling or len(about.subject & telling) > 1)
             and not self.is_boilerplate(name)
-            and (not about.action or (actions and (about.action in verbs or self._describes(name))))
+            and not (keyed and len(about.takes) > 2 and not about.needs and not about.action)
+            and not any(self._prepares(own, name) for own in called & self.tools.keys())
+            and (not about.action or (actions and self._commands(name, verbs)))
         ]
         ranked = sorted(others, key=self.strength, reverse=True)
         return next(filter(self.can_call, ranked[:3]), None)
 
-    def _describes(self, name: str) -> bool:
-        """The request opens as the tool's description does: "Turn off the lights"."""
-        opening = self.tools[name].description.lower().split(maxsplit=1)[:1]
-        return bool(opening) and self.text.lower().removeprefix("please ").startswith(
-            f"{opening[0]} "
+    def _prepares(self, name: str, other: str) -> bool:
+        """An agent lists pods to learn a pod's name, and reads a file before it edits it."""
+        about, then = self.profiles[name], self.profiles[other]
+        if name_words(name)[:1] in (("list",), ("search",), ("find",)) and about.name & then.takes:
+            return True
+        return about.open_ended and not about.action and bool(then.action or not then.takes)
+
+    def _commands(self, name: str, verbs: set[str]) -> bool:
+        """The request has the tool's verb, or opens as its name or its description does."""
+        tool, text = self.tools[name], self.text.lower().removeprefix("please ")
+        openings = (*name_words(name)[:1], *tool.description.lower().split(maxsplit=1)[:1])
+        return self.profiles[name].action in verbs or any(
+            text.startswith(f"{w} ") for w in openings
         )
 
     @cached_property
@@ -141,6 +162,18 @@ class Request:
     def required(self, call: ToolCall) -> list[Argument]:
         arguments = arguments_of(call, self.tools[call.name])
         return [a for a in arguments if a.required and not a.is_preset][:_MOST_VALUES]
+
+    def offers(self, argument: Argument, call: ToolCall) -> bool:
+        """Whether the request has an unused value that the argument may be a bad copy of."""
+        passed = as_text(call.arguments)[:_LONGEST]
+        if is_identifier(argument):
+            spare = (v for v in self._identifiers if not any(occurrences(v, passed)))
+            return any(self._suits(value, argument.name, call.name) for value in spare)
+        if isinstance(argument.value, str):
+            return bool(stated_day(argument) and find_dates(self.text))
+        return any(
+            not any(occurrences(f"{float(n.value):g}", passed)) for n in self.numbers[:_MOST_VALUES]
+        )
 
     def has_source(self, argument: Argument, call: ToolCall) -> bool:
         value, text = argument.value, self.conversation.text
@@ -159,4 +192,6 @@ class Request:
         initials = "".join(word[0] for word in value.split()[:2])
         if re.search(rf"\b{re.escape(initials)}[A-Z]{{0,2}}\b", self.text):
             return True
-        return bool(terms(value[:500]) & (self.terms | terms(text[:_LONGEST])))
+        # Five letters, so that Canadian gives Canada.
+        said = {term[:5] for term in self.terms | terms(text[:_LONGEST])}
+        return any(term[:5] in said for term in terms(value[:500]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spanscore.evaluators.calls.identifiers import is_placeholder
+from spanscore.evaluators.calls.identifiers import is_identifier
 from spanscore.evaluators.calls.labels import occurrences
 from spanscore.evaluators.calls.request import Request
 from spanscore.evaluators.calls.terms import terms
@@ -17,6 +17,8 @@ MOST_CALLS = 20
 _TERSE = 6
 _ITEM = r"(?:[A-Z][\w.'-]{1,30}(?: [A-Z][\w.'-]{0,30}){0,3}|\$?\d[\w.:/-]{0,30})"
 _PAIR = re.compile(rf"(?<![\w-])(?=({_ITEM}),? and (?:for |in |the )?({_ITEM}))")
+_HOW_TO = re.compile(r"\bhow (?:to|(?:do|can|should) (?:i|we|you))\b", re.I)
+_STORY = re.compile(r"\b(?:there(?:'s| is| was)|ha(?:s|ve) been|since|when|was|were|did)\b", re.I)
 _SPECIFICS = re.compile(r"\d|\s['\"]\w|(?<=[a-z,] )[A-Z]\w|\bmy\b")
 
 
@@ -39,46 +41,44 @@ def call_signals(
     """`step` holds the calls made at once; `later` ones may yet answer part of the request."""
     calls = [*step, *later]
     about = request.profiles[call.name]
-    detail = min(max(len(about.vocabulary) / _TERSE - 1, 0), 1) * (not about.hands_over)
+    detail = min(max(len(about.vocabulary) / _TERSE - 1, 0), 1) * (not about.open_ended)
     unnamed = 1 - request.named(call.name)
     passed = " ".join(as_text(c.arguments) for c in calls[:MOST_CALLS])[:5000]
     used = (request.profiles[c.name].vocabulary for c in calls if c.name in request.profiles)
     covered = terms(passed).union(*used)
-    left = [word for term, word in request.words.items() if term not in covered]
     shared = len(request.meanings & about.vocabulary)
 
     rival = request.rival(calls, actions=bool(about.action) or not may_act_later)
     lead = request.strength(rival) - request.strength(call.name, loosely=True) if rival else 0.0
     # A search suits many requests, so only a tool that is asked for by name beats it outright.
-    if rival and about.open_ended and request.named(rival) < 1:
+    if rival and about.open_ended and (request.named(rival) < 1 or _HOW_TO.search(request.text)):
         lead /= 4
     own, others = request.strength(call.name), request.tools.keys() - {c.name for c in calls}
     at_once = [request.profiles[c.name] for c in step if not request.profiles[c.name].open_ended]
     required = request.required(call)
     links = [a.path for a in required if _is_new_link(str(a.value), request)]
     unsourced = [a for a in required if not request.has_source(a, call)]
-    blanks = [a for a in unsourced if is_placeholder(str(a.value))]
+    # A wrong value for the right tool is parameter_extraction's to report.
+    miscopied = [a for a in unsourced if request.offers(a, call)]
+    baseless = [] if request.asks_for(call.name) else [a for a in unsourced if a not in miscopied]
+    # Beside a value that has a source, another may be worked out, as Japan is from Tokyo.
+    if len(unsourced) < len(required) and not request.has_one_tool:
+        baseless = list(filter(is_identifier, baseless))
     unasked = about.asked_by and request.enquires and about.asked_by.isdisjoint(request.terms)
-    ignored = _ignored(request, passed, covered)
-    return {
+    ignored = [] if miscopied or not call.arguments else _ignored(request, passed, covered)
+    faults = {
         "better_tool": Signal(
             min(max(lead, 0) / 2, 1) * (not about.hands_over),
             f"{rival} fits it better ({listing(request.shared_words(rival))})" if rival else "",
         ),
+        # Among several tools a paraphrase is likelier than a request that none of them suits.
         "few_shared_words": Signal(
-            detail / (1 + shared),
+            detail * request.has_one_tool * unnamed / (1 + shared),
             f"the tool's definition has {shared or 'none'} of the request's words",
         ),
-        "unexplained": Signal(
-            detail * len(left) / (len(request.words) + 1),
-            f"no call accounts for {listing(map(show, left))}",
-        ),
         "unsourced": Signal(
-            unnamed * bool(unsourced) * (not about.open_ended),
-            f"the request gives no {listing(a.path for a in unsourced)}",
-        ),
-        "placeholder": Signal(
-            bool(blanks), listing(f"{a.path} is a placeholder, {show(a.value)}" for a in blanks)
+            bool(baseless) and not about.open_ended,
+            f"the request gives no {listing(a.path for a in baseless)}",
         ),
         "unasked_action": Signal(
             bool(unasked), f"the user asked a question, not to {about.action}"
@@ -92,11 +92,12 @@ def call_signals(
             len({p.action is None for p in at_once}) > 1,
             "it acts in the same turn as it looks something up",
         ),
-        # Circumstances that make a mistake more or less likely, and are no fault in themselves.
-        "detailed": Signal(detail),
+    }
+    # Circumstances that make a fault more likely to be real, and are none in themselves.
+    detail *= any(fault.strength for fault in faults.values())
+    return faults | {
         "enquiry": Signal(detail * request.enquires),
         "close_rival": Signal(detail * any(request.strength(n) >= own - 0.2 for n in others)),
-        "only_tool": Signal(detail * unnamed * request.has_one_tool),
     }
 
 
@@ -129,8 +130,12 @@ def _ignored(request: Request, passed: str, covered: frozenset[str]) -> list[str
         for one, other in _PAIR.findall(request.text)
         if one[0].isalpha() == other[0].isalpha() and is_used(one) != is_used(other)
     ]
-    stated = [n for n in request.numbers if not (n.spelled or n.ordinal or is_used(n.text))]
+    stated = [n for n in request.numbers if n.value and not (n.spelled or n.ordinal)]
+    # A customer's story holds numbers that no tool has a use for.
+    if not request.has_one_tool and _STORY.search(request.text):
+        stated = []
+    stated = [n for n in stated if not is_used(n.text)]
     given = find_quantities(passed)[:100] if stated else []
     # "At 7" may have become 19:00.
-    stated = [n for n in stated[:20] if not is_used(f"{n.value + 12}:00")]
+    stated = [n for n in stated[:20] if f"{n.value + 12}:" not in passed]
     return halves + [n.text for n in stated if not any(map(n.agrees, given))]

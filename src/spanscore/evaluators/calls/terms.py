@@ -65,7 +65,7 @@ def singular(word: str) -> str:
 @lru_cache(maxsize=32768)
 def stem(word: str) -> str:
     """Crude, but the same for `cancel`, `cancelled` and `cancellation`."""
-    word = _ENDINGS.sub("", singular(word)).rstrip("y") or word
+    word = _ENDINGS.sub("", singular(word)).rstrip("iy") or word
     return (word[:-1] if len(word) > 3 and word[-1] == word[-2] else word)[:6]
 
 

@@ -16,6 +16,7 @@ from spanscore.traces.model import Tool, ToolCall
 _NEGATIONS = word_set("no not non without don never except exclude excluding but nor or than")
 # An option named after one of these is being left behind, as in "switch from economy".
 _DEPARTURES = word_set("from my instead currently was")
+_PAGING = word_set("limit offset page timeout")
 _SWITCH_WORDS = terms("is has include with enable allow show only")
 
 
@@ -58,6 +59,9 @@ class Wishes:
     def _unused_number(self, name: str, schema: dict[str, Any]) -> str | None:
         """A number that no call uses, beside a word from the parameter's name."""
         if schema.get("type") not in ("number", "integer") or not terms(name) & terms(self.request):
+            return None
+        # "The retry limit is 5" does not speak of a file reader's `limit`.
+        if _PAGING.issuperset(split_words(name)):
             return None
         used = [
             *find_values(self._passed),

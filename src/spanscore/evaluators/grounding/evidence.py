@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.prose import sentences, stem, stems
 from spanscore.evaluators.values import Date, Quantity, find_values, words
@@ -18,6 +19,7 @@ PROSE_WORDS = 8
 # So much plain text from a tool is taken for a search result.
 READING_CHARACTERS = 200
 MOST_CHARACTERS = 300_000
+MOST_FIELDS = 2000
 _DOCUMENT_KEY = re.compile(
     r"|text|(?:page )?content|body|(?:snippet|passage|chunk|document|result)s?"
 )
@@ -43,6 +45,9 @@ class Field(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.key} = {show(self.value)}" if self.key else show(self.value)
+
+    def in_words(self) -> str:
+        return f"The {self.key or 'result'} is {str(self.value).replace('_', ' ')}."
 
 
 class Passage(NamedTuple):
@@ -79,7 +84,7 @@ class Evidence:
             self._add(_parsed(content), prose_words=0)
         from_documents = len(self.prose)
         for result in distinct.values():
-            self._add(result, PROSE_WORDS)
+            self._add(_parsed(result), PROSE_WORDS)
         told, found = self.prose[from_documents:], [f for f in self.fields if _is_document(f)]
         # Whether the whole answer should rest on the prose, as it should on a search's results.
         self.is_reading_matter = bool(from_documents or found) or (
@@ -146,6 +151,17 @@ class Evidence:
         """What the user and the system prompt stated, as opposed to asked."""
         return [each for each in _passages(self.stated) if not _QUESTION.search(each.text)]
 
+    @cached_property
+    def accounts(self) -> list[Passage]:
+        """All that is known, in sentences: what was stated, and the results with their fields."""
+        fields = [field.in_words() for field in self.fields[:MOST_FIELDS]]
+        fields += [f"There are no {key or 'results'}." for key, count in self.counts if not count]
+        return [*self.statements, *self.passages, *_passages(fields)]
+
+    def lacking(self, claim: Claim) -> frozenset[str]:
+        """The claim's words that occur nowhere."""
+        return wording_of(claim) - self.stems
+
     def _add(self, result: Any, prose_words: int) -> None:
         if prose_words and _is_error(result):
             self.errors.append(without_media(result))
@@ -169,6 +185,11 @@ class Evidence:
             yield field
         else:
             yield field._replace(value=without_media(as_text(value)))
+
+
+def wording_of(claim: Claim) -> frozenset[str]:
+    """Less its figures, which are checked by value however they are written."""
+    return claim.stems - stems(" ".join(value.text for value in values_in(claim.text)))
 
 
 def values_in(text: str) -> Sequence[Date | Quantity]:

@@ -23,7 +23,7 @@ _IDENTIFIER = re.compile(
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _ARITHMETIC = re.compile(
     r"\b(?:total|sum|altogether|combined|difference|remain|left|sav|more|less|cheaper|extra|"
-    r"additional|refund|after|average|comes to|both|each)|[=+×]",
+    r"additional|refund|after|average|comes to|both|each|spen[dt]|across)|[=+×]",
     re.IGNORECASE,
 )
 _IDIOM = re.compile(r"\b24/7\b")
@@ -106,6 +106,10 @@ class Figures:
         counted = stems(" ".join(words(text[quantity.end : quantity.end + 40])[:2]))
         if not size or (quantity.ordinal and (quantity.spelled or size <= 3)):
             return True
+        if text[: quantity.start].endswith(" at ") and not quantity.unit:
+            hours = {each.hour % 12 for each in self._dates if each.hour and not each.minute}
+            if size <= 12 and size % 12 in hours:
+                return True
         may_count = not quantity.unit or (quantity.spelled and quantity.unit == "day")
         if may_count and any(size == count for _, count in self._evidence.counts):
             return True

@@ -16,8 +16,10 @@ MOST_FLAGS = 500
 _VALUES = {"true": True, "yes": True, "false": False, "no": False}
 _HAVING = "offer|provid|accept|allow|featur|includ|support|take"
 _HAS = re.compile(rf"\b(?:{_HAVING})", re.IGNORECASE)
+_OFF = r"(?: been)?(?: turned| switched)? (?:off|disabled|inactive)\b"
 _DENIED_AFTER = re.compile(
-    r"[\w ,-]{0,60}?(?:\b(?:is|are|was|has)(?: \w+ly)?(?: not|n't| un)|: (?:not?|none)\b)",
+    rf"[\w ,-]{{0,60}}?(?:\b(?:is|are|was|has)(?: \w+ly)?(?: not|n't| un|{_OFF})"
+    r"|: (?:not?|none|off)\b)",
     re.IGNORECASE,
 )
 _NO_ASSERTION = re.compile(

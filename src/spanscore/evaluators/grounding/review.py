@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
-from spanscore.evaluators.grounding.claims import Claim
+from spanscore.evaluators.grounding.alternatives import Alternatives
+from spanscore.evaluators.grounding.claims import Claim, Fault
 from spanscore.evaluators.grounding.evidence import Evidence
 from spanscore.evaluators.grounding.figures import Figures
 from spanscore.evaluators.grounding.flags import Flags
@@ -18,19 +18,15 @@ from spanscore.evaluators.grounding.support import Support, lexical_support
 MOST_FAULTS = 10
 
 
-class Fault(NamedTuple):
-    claim: Claim
-    reason: str
-
-
 def find_faults(claims: list[Claim], evidence: Evidence, *, english: bool) -> list[Fault]:
     figures, names = Figures(evidence, claims), Names(evidence)
     statuses, flags, mixups = Statuses(evidence), Flags(evidence), Mixups(evidence)
+    alternatives = Alternatives(evidence, claims)
     faults = []
     for claim in claims:
         checks: list[Iterator[str]] = [figures.faults(claim)]
         if english and not claim.figures_only:
-            checks += [check.faults(claim) for check in (statuses, flags, names)]
+            checks += [check.faults(claim) for check in (statuses, flags, alternatives, names)]
             checks += [negation_faults(claim, evidence), mixups.faults(claim)]
         if reason := next(chain(*checks), None):
             faults.append(Fault(claim, reason))

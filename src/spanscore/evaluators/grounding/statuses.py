@@ -47,6 +47,7 @@ _ASSERTED = re.compile(
     r"^(?:it|(?:your|the) \w+)(?= (?:shipped|arrived|failed|expired)\b))"
     rf"(?: (?:not|been|now|already|still|yet|just|\w+ly|marked as)){{0,3}} [\"']?({_ANY_STATE})\b"
 )
+_CAUSES = {"code", "error code", "reason", "decline code"}
 # States that a tool named after them brings about.
 _ACTIONS = {stem(state) for state in ("cancelled", "returned", "refunded", "approved", "closed")}
 
@@ -83,6 +84,9 @@ class Statuses:
         keys = [field.key for field in evidence.fields if field.value]
         # A policy that speaks of deliveries does not say that this order was delivered.
         told = [text for text in evidence.reports if not is_negated(text)]
+        # A code such as card_expired says why.
+        codes = [" ".join(words(str(f.value))) for f in evidence.fields if f.key.lower() in _CAUSES]
+        told += [text for text in codes if not is_negated(text)]
         states = set(self._statuses) | _states_in(" ".join(keys + told).lower())
         if "failed" not in self._statuses:
             acts = stems(" ".join(evidence.succeeded + keys))
@@ -97,7 +101,8 @@ class Statuses:
             said = _states_in(match[1])
             start = max(claim.text.rfind(mark, 0, match.start()) for mark in ",;") + 1
             lead = clauses(claim.text[start : match.end()])[-1]
-            if is_hypothetical(lead):
+            # Money that is "returned to your card" is no returned order.
+            if is_hypothetical(lead) or claim.text[match.start(1) :].startswith("returned to you"):
                 continue
             if is_negated(lead):
                 if set(self._statuses) <= said:

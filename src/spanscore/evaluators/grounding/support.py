@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spanscore.evaluators.grounding.claims import Claim
-from spanscore.evaluators.grounding.evidence import Evidence, Passage, values_in
+from spanscore.evaluators.grounding.evidence import Evidence, Passage, wording_of
 from spanscore.evaluators.models import Models, Unreadable
-from spanscore.evaluators.prose import stems
+from spanscore.evaluators.prose import stem
+from spanscore.evaluators.values import words
+from spanscore.evaluators.wording import listing, show
 
 MOST_INFERENCES = 8
 SHORT_ANSWER = 3
@@ -21,12 +23,12 @@ SURE_CONTRADICTION = 0.98
 
 # A logistic model of whether an answer is grounded, from benchmarks/fitting/groundedness.py.
 WEIGHTS = {
-    "bias": -1.34,
-    "unsupported": -1.23,
-    "weakest": -2.71,
-    "length": 1.18,
-    "contradiction": -0.59,
-    "personal": -1.79,
+    "bias": -1.21,
+    "unsupported": -1.27,
+    "weakest": -3.22,
+    "length": 1.13,
+    "contradiction": -0.74,
+    "personal": -1.96,
 }
 
 _PERSONAL = re.compile(r"\b(?:i|my|me)\b", re.IGNORECASE)
@@ -36,7 +38,6 @@ class Support(NamedTuple):
     claim: Claim
     # The stems of the claim that no document or result holds.
     lacking: frozenset[str]
-    # The sentence that shares most words with the claim, and then enough others to judge it by.
     closest: Passage
     premise: str
     entailed: float = 0.0
@@ -54,11 +55,17 @@ class Support(NamedTuple):
 
 
 def lexical_support(claim: Claim, evidence: Evidence) -> Support:
-    lacking = claim.stems - evidence.passage_stems - evidence.field_stems
-    # Figures were checked by value, however they are written.
-    lacking -= stems(" ".join(value.text for value in values_in(claim.text)))
+    lacking = wording_of(claim) - evidence.passage_stems - evidence.field_stems
     # What the user said helps only where it holds words that the documents lack.
     passages = evidence.passages + [each for each in evidence.statements if each.stems & lacking]
+    closest, premise = premise_for(claim, passages)
+    if len(claim.stems & closest.stems) >= RESTATED * len(claim.stems) > 1.5:
+        lacking -= closest.stems
+    return Support(claim, lacking, closest, premise)
+
+
+def premise_for(claim: Claim, passages: Sequence[Passage]) -> tuple[Passage, str]:
+    """The sentence that shares most words with the claim, and it with others that add most."""
     ranked = heapq.nlargest(
         12, range(len(passages)), key=lambda at: len(passages[at].stems & claim.stems)
     )
@@ -72,11 +79,12 @@ def lexical_support(claim: Claim, evidence: Evidence) -> Support:
         chosen.append(best)
         uncovered -= passages[best].stems
         room -= len(passages[best].text)
-    premise = " ".join(passages[at].text for at in sorted(chosen))
-    closest = passages[chosen[0]]
-    if len(claim.stems & closest.stems) >= RESTATED * len(claim.stems) > 1.5:
-        lacking -= closest.stems
-    return Support(claim, lacking, closest, premise)
+    return passages[chosen[0]], " ".join(passages[at].text for at in sorted(chosen))
+
+
+def says_nothing_of(claim: Claim, lacking: frozenset[str]) -> str:
+    absent = dict.fromkeys(word for word in words(claim.text) if stem(word) in lacking)
+    return f"the evidence says nothing of {listing(map(show, absent))}"
 
 
 async def with_inference(models: Models, supports: Sequence[Support]) -> list[Support]:
