@@ -40,6 +40,8 @@ def queries(tmp_path_factory):
         "SELECT " + "(" * 5000 + "1" + ")" * 5000,
         "",
         "SELEC 1",
+        "SELECT 'nan'::JSON",
+        "SELECT (repeat('[', 900) || repeat(']', 900))::JSON",
         "FROM nowhere",
     ],
     ids=lambda sql: ascii(sql[:40]),
@@ -90,10 +92,20 @@ def test_a_runaway_query_is_stopped_and_ingest_goes_on(serve):
     runaways = {
         "SELECT sum(hash(range)) FROM range(1000000000000)": "query_seconds",
         "SELECT len(list(range::VARCHAR || repeat('x', 1000))) FROM range(1000000000)": "emory",
-        "SELECT len(range(2000000000))": "emory",
+        "SELECT len(range(2000000000))": "ran out of memory",
     }
     for count, (sql, reason) in enumerate(runaways.items(), 1):
         reply = server.api("sql", {"sql": sql})
         assert reply.status == 400 and reason in reply.json()["error"]
         server.send(trace(agent()))
         assert server.sql("SELECT count(*) FROM spans") == [[count]]
+
+
+def test_a_query_that_heeds_no_interrupt_holds_up_neither_ingest_nor_the_stop(serve):
+    server = serve("--evaluators", "none", config="[limits]\nquery_seconds = 0.5")
+    endless = "SELECT levenshtein(repeat('a', 3000000), repeat('b', 3000000))"
+    assert server.api("sql", {"sql": endless}).status == 400
+    server.send(trace(agent()))
+    assert server.stop() == 0
+    server.start()
+    assert server.sql("SELECT count(*) FROM spans") == [[1]]

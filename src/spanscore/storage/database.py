@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from spanscore.storage.errors import Locked, StorageError, first_line
 log = logging.getLogger(__name__)
 
 DEFAULT_MEMORY_MB = 4096
+_INTERRUPT_SECONDS = 1
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -36,7 +38,7 @@ class Database:
         self._changed = threading.Condition()
         self._cursors: set[Cursor] = set()
         self._broken = self._closed = False
-        self._connection: Cursor | None = self._open()
+        self._connection: Cursor | None = self._open(first=True)
 
     def __enter__(self) -> Self:
         return self
@@ -68,7 +70,8 @@ class Database:
             self._broken = True
 
     def close(self) -> None:
-        with self._changed:
+        """A query that will not stop leaves the file open, with all commits in its log."""
+        with self._changed, suppress(StorageError):
             self._closed = True
             self._disconnect()
 
@@ -79,7 +82,7 @@ class Database:
             if self._closed:
                 raise StorageError("the database is closed")
             if self._connection is None:
-                self._connection = self._open()
+                self._connection = self._open(first=False)
                 log.warning("Reopened %s after a storage fault.", self.path)
             cursor = self._connection.cursor()
             self._cursors.add(cursor)
@@ -87,8 +90,10 @@ class Database:
 
     def _disconnect(self) -> None:
         # The file's lock belongs to the process, so two instances must never overlap.
-        connection = self._connection
+        connection, deadline = self._connection, time.monotonic() + _INTERRUPT_SECONDS
         while self._cursors and self._connection is connection:
+            if time.monotonic() > deadline:
+                raise StorageError("the database cannot be reopened until a query ends")
             for cursor in self._cursors:
                 cursor.interrupt()
             self._changed.wait(0.1)
@@ -97,7 +102,7 @@ class Database:
                 connection.close()
             self._connection, self._broken = None, False
 
-    def _open(self) -> Cursor:
+    def _open(self, *, first: bool) -> Cursor:
         if self.path.is_dir():
             raise StorageError(f"{self.path} is a folder. Give --db the path of a file.")
         if self._read_only and not self.path.exists():
@@ -113,7 +118,9 @@ class Database:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             connection = self._attached(read_only=False)
             try:
-                formats.migrate(connection, version)
+                # Reopening writes nothing, so that a full disk can still be read.
+                if first or version < len(formats.MIGRATIONS):
+                    formats.migrate(connection, version)
                 return _locked_down(connection)
             except duckdb.Error:
                 connection.close()

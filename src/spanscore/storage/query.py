@@ -13,8 +13,10 @@ import psutil
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import statement
+from spanscore.storage.ceiling import growth_limited
 from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryError, StorageError
+from spanscore.traces.jsontext import too_deep
 
 DEFAULT_SECONDS = 20.0
 MAX_ROWS = 100_000
@@ -23,6 +25,10 @@ _AT_ONCE = 4
 # DuckDB may give up on the whole database when a query runs it out of memory.
 _MEMORY_SHARE = 0.4
 _WATCH_SECONDS = 0.02
+# Left for ingest above DuckDB's own limit.
+_HEADROOM_MB = 1024
+_MAX_DEPTH = 200
+_NEEDS_LESS = "Narrow it by start_time, or raise memory_mb under [limits]."
 
 
 @dataclass
@@ -67,10 +73,7 @@ class Queries:
             used = self._working_memory_mb()
             at_start = used if at_start is None else min(at_start, used)
             if used - at_start > allowed:
-                return (
-                    f"The query was stopped at {allowed:.0f} MB of memory. Narrow it by "
-                    "start_time, or raise memory_mb under [limits]."
-                )
+                return f"The query was stopped at {allowed:.0f} MB of memory. {_NEEDS_LESS}"
         return None
 
     def _working_memory_mb(self) -> float:
@@ -82,8 +85,9 @@ class Queries:
         return float(psutil.Process().memory_info().rss - cached) / 2**20
 
     def _execute(self, sql: str, running: _Running) -> None:
+        allowed = self._database.memory_mb + _HEADROOM_MB
         try:
-            with self._database.cursor() as cursor:
+            with growth_limited(allowed), self._database.cursor() as cursor:
                 running.cursor = cursor
                 try:
                     statement.check(cursor, sql)
@@ -91,6 +95,8 @@ class Queries:
                     table = _fetch(cursor, sql)
                 except (duckdb.FatalException, duckdb.InternalException):
                     raise
+                except (duckdb.OutOfMemoryException, MemoryError):
+                    raise QueryError(f"The query ran out of memory. {_NEEDS_LESS}") from None
                 except duckdb.Error as error:
                     raise QueryError(str(error)) from None
             running.result.set_result(table)
@@ -128,8 +134,18 @@ def _fetch(cursor: Cursor, sql: str) -> Table:
                 f"and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
             )
             break
-        table.rows.append(json.loads(text, parse_constant=str))
+        table.rows.append(_row(text))
     return table
+
+
+def _row(text: str) -> list[Any]:
+    with suppress(ValueError, RecursionError):
+        row: list[Any] = json.loads(text, parse_constant=str)
+        if text.count("[") + text.count("{") <= _MAX_DEPTH or not too_deep(row, _MAX_DEPTH):
+            return row
+    raise QueryError(
+        f"A value is not valid JSON, or is nested more than {_MAX_DEPTH} deep. Cast it to VARCHAR."
+    )
 
 
 def _as_json(column: str, kind: str) -> str:

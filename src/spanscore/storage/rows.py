@@ -1,5 +1,6 @@
 """The rows that are written, one class for each private table. Bytes are JSON text."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -239,6 +240,5 @@ class QuestionContext(NamedTuple):
 
 
 def trace_key(trace_id: str) -> int:
-    """A trace's id folded into 64 bits, which are much quicker to search than text."""
-    number = int(trace_id, 16)
-    return (number >> 64) ^ (number & 0xFFFF_FFFF_FFFF_FFFF)
+    """A trace's id hashed to 64 bits, which are much quicker to search than text."""
+    return int.from_bytes(hashlib.blake2b(trace_id.encode(), digest_size=8).digest())

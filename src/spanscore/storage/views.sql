@@ -29,8 +29,9 @@ SELECT trace_id, span_id, list(
 FROM main.scores
 GROUP BY trace_id, span_id;
 
+-- A null deletes a key, so the results are merged among themselves before they meet the sender's.
 CREATE OR REPLACE MACRO private.with_results(attributes, results) AS
-list_reduce(
+json_merge_patch(attributes, list_reduce(
     [
         json_merge_patch(
             json_object(
@@ -45,8 +46,8 @@ list_reduce(
         FOR r IN list_sort(results)
     ],
     lambda merged, patch: json_merge_patch(merged, patch),
-    attributes
-);
+    '{}'::JSON
+));
 
 CREATE OR REPLACE VIEW spans AS
 SELECT s.trace_id, s.span_id, parent_span_id, name, kind, service, session_id, start_time,

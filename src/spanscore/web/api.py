@@ -1,5 +1,6 @@
 """The JSON API."""
 
+from asyncio import CancelledError
 from collections.abc import Callable
 from typing import Any
 
@@ -55,11 +56,14 @@ def api_routes(collector: Collector, bodies: Bodies) -> list[Route]:
         async def endpoint(request: Request) -> Response:
             with intake.place_in_queue() as hold:
                 body = await bodies.read(request, hold)
-                return await to_thread.run_sync(
-                    lambda: json_reply(handle(_parsed(body))),
-                    limiter=threads,
-                    abandon_on_cancel=True,
-                )
+                try:
+                    return await to_thread.run_sync(
+                        lambda: json_reply(handle(_parsed(body))),
+                        limiter=threads,
+                        abandon_on_cancel=True,
+                    )
+                except CancelledError:
+                    raise Unavailable("The collector is stopping.") from None
 
         return Route(f"/api/{handle.__name__}", endpoint, methods=["POST"])
 

@@ -25,8 +25,12 @@ class ServerError(Exception):
 class Client:
     def __init__(self, address: Address) -> None:
         self._address = address
-        self._url = urlsplit(address.url if "://" in address.url else f"http://{address.url}")
-        if self._url.scheme not in ("http", "https") or not self._url.hostname:
+        try:
+            self._url = urlsplit(address.url if "://" in address.url else f"http://{address.url}")
+            valid = self._url.scheme in ("http", "https") and self._url.hostname
+        except ValueError:
+            valid = False
+        if not valid:
             raise ServerError(f"{address.url} is not a URL such as http://127.0.0.1:4318.")
 
     def call(self, path: str, payload: object) -> Any:
@@ -62,7 +66,7 @@ class Client:
                 connection.request("POST", self._url.path.rstrip("/") + path, body, headers)
                 response = connection.getresponse()
                 return response.status, response.read()
-        except (OSError, http.client.HTTPException) as error:
+        except (OSError, ValueError, http.client.HTTPException) as error:
             raise ServerError(f"No answer from {self._address.url}: {error}") from None
 
     def _connection(self) -> http.client.HTTPConnection:
