@@ -177,3 +177,26 @@ def test_each_authors_latest_label_is_kept_and_written_back(shared):
 def test_an_identifier_is_invented_only_if_all_that_the_model_saw_is_known(shared, unseen, passed):
     spans = shared.scored(trace(agent(), llm(TRACK, question="Where is this parcel?") | unseen))
     assert shared.scores(spans, "parameter_extraction") == [["scored", passed]]
+
+
+def test_traces_whose_ids_fold_alike_stay_apart(shared):
+    traces = [trace(agent(), llm(STATUS)) for _ in range(2)]
+    for spans in traces:
+        spans[0].trace_id = spans[1].trace_id = spans[1].span_id * 2
+    shared.scored(*traces)
+    assert [shared.rows("span_count", "traces", spans) for spans in traces] == [[[2]], [[2]]]
+
+
+def test_a_skipped_score_takes_no_attribute_from_the_sender(shared):
+    spans = shared.scored(trace(agent() | {"eval.answer_similarity.score": 0.5}))
+    [[attributes]] = shared.rows("attributes", "spans", spans)
+    assert attributes["eval.answer_similarity.status"] == "skipped"
+    assert attributes["eval.answer_similarity.score"] == 0.5
+    assert "eval.answer_correctness.score" not in attributes
+
+
+@pytest.mark.parametrize("pattern", ["(?:(?:a{300}){300}){100}", "(" * 2000 + ")" * 2000], ids=len)
+def test_a_pattern_too_large_to_compile_is_refused(shared, pattern):
+    calls = [{"name": "order_status", "arguments": {"order_number": {"$regex": pattern}}}]
+    reply = shared.api("expectations", [{"input": "Any question", "tool_calls": calls}])
+    assert reply.status == 400 and "the pattern" in reply.json()["error"]

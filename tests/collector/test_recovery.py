@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ from tests.running import command, eventually
 
 CHECKS = """
 import asyncio, os, signal, time
+from spanscore.traces.outcomes import Score, Usage
 
 def moody(input):
     if input == "raise":
@@ -30,7 +32,11 @@ def moody(input):
     return float("nan") if input == "nan" else True
 
 async def dreamy(input):
-    await asyncio.sleep(600 if input == "dream" else 0)
+    await asyncio.sleep(600 if input == "dream" else 0.05)
+    if input == "late crash":
+        os.abort()
+    if input == "usage":
+        return Score(1, True, usage=Usage(-1, "many"))
     return {"score": 0.25, "explanation": "half an emoji: \\ud83e"}
 """
 
@@ -95,10 +101,11 @@ def test_an_evaluator_that_raises_hangs_or_crashes_fails_only_its_own_trace(serv
     (tmp_path / "evaluators.py").write_text(CHECKS)
     config = "[limits]\nevaluator_seconds = 1\n" + "".join(
         f'[[score]]\nname = "{name}"\nevaluator = "evaluators:{name}"\n'
-        for name in ("moody", "dreamy")
+        for name in ("dreamy", "moody")
     )
     server = serve("--evaluators", "function_choice", config=config)
     questions = ("fine", "raise", "nan", "sleep", "crash", "dream", "block", "fine too")
+    questions += ("late crash", "usage")
     server.scored(*(trace(agent(question, tool_calls=[]), llm()) for question in questions))
     failures = server.sql(
         "SELECT input, s.name, explanation FROM scores s JOIN traces USING (trace_id) "
@@ -108,14 +115,32 @@ def test_an_evaluator_that_raises_hangs_or_crashes_fails_only_its_own_trace(serv
         "block": "hung",
         "crash": "died",
         "dream": "1 s",
+        "late crash": "died",
         "nan": "finite",
         "raise": "oops",
         "sleep": "1 s",
+        "usage": "malformed",
     }
     assert [question for question, _, _ in failures] == list(causes)
     for question, name, why in failures:
-        assert causes[question] in why and name == ("dreamy" if question == "dream" else "moody")
+        guilty = "dreamy" if question in ("dream", "late crash", "usage") else "moody"
+        assert causes[question] in why and name == guilty
     assert server.sql("SELECT count(score) FROM scores") == [[3 * len(questions) - len(causes)]]
+
+
+def test_a_slow_evaluator_is_moved_out_of_the_way_of_other_traces(serve):
+    server = serve("--evaluators", "parameter_extraction")
+    pattern = {"properties": {"order_number": {"pattern": "^(a|aa)+$"}}}
+    call = {"name": "order_status", "arguments": {"order_number": "a" * 80 + "!"}}
+    slow = llm(call, tools=[{"name": "order_status", "parameters": pattern}])
+    server.send(held := trace(agent(), *[slow] * 30), spans := trace(agent(), llm(STATUS)))
+    eventually(lambda: server.scores(spans, "parameter_extraction"))
+    assert server.scores(held, "parameter_extraction") == []
+    with ThreadPoolExecutor() as pool:
+        flush = pool.submit(server.api, "flush")
+        wait([flush], 0.5)
+        assert server.stop() == 0
+        assert flush.result().status == 503 and "Traceback" not in server.log.read_text()
 
 
 def test_a_killed_scoring_process_is_replaced(serve):

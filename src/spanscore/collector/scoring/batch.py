@@ -33,6 +33,8 @@ _OVERSIZED = Skipped(
     f"The trace is too large to score: the limits are {MAX_TRACE_SPANS:,} spans and "
     f"{MAX_TRACE_BYTES // 2**20} MiB. Start a trace for each request."
 )
+# What one evaluator may spend on one trace in the quick lane, before it is moved to the last.
+_QUICK_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -43,6 +45,7 @@ class _Evaluation:
     rule: Rule
     cases: list[Case]
     outcomes: list[Outcome | Deferred]
+    seconds: float = 0
 
 
 class Batch:
@@ -80,7 +83,10 @@ class Batch:
             outcomes = [await self._run(*item) for item in work]
         else:
             ticking = asyncio.create_task(self._stalls.tick())
-            outcomes = await asyncio.gather(*(self._run(*item) for item in work))
+            if any(job.stepwise for job in self._jobs):
+                outcomes = [await self._run(*item) for item in work]
+            else:
+                outcomes = await asyncio.gather(*(self._run(*item) for item in work))
             ticking.cancel()
         for (evaluation, _), outcome in zip(work, outcomes, strict=True):
             evaluation.outcomes.append(outcome)
@@ -110,16 +116,25 @@ class Batch:
             return Deferred(rule.lane)
         if error := self._jobs[evaluation.index].blamed.get(rule.name):
             return Failed(f"The evaluator {error}.")
-        self._stalls.begin(evaluation.index, rule.name)
+        if self._lane is Lane.QUICK and evaluation.seconds > _QUICK_SECONDS:
+            return Deferred(Lane.CUSTOM)
+        step = self._step(evaluation, case)
         try:
-            if self._lane is not Lane.CUSTOM:
-                return await run(rule.evaluator, case)
-            async with asyncio.timeout(self._stalls.seconds):
-                return await run(rule.evaluator, case)
+            return await (self._stalls.limited(step) if rule.lane is Lane.CUSTOM else step)
+        except TimeoutError as error:
+            return Failed(f"TimeoutError: {error}")
+
+    async def _step(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:
+        self._stalls.begin(evaluation.index, evaluation.rule.name)
+        began = time.monotonic()
+        try:
+            return await run(evaluation.rule.evaluator, case)
         except Deferred as deferred:
             return deferred
-        except TimeoutError:
-            return Failed(f"TimeoutError: {self._stalls.error()}")
+        except asyncio.CancelledError:
+            return Failed("The evaluator was cancelled.")
+        finally:
+            evaluation.seconds += time.monotonic() - began
 
     def _record(self, evaluation: _Evaluation) -> None:
         stored, rule = self._jobs[evaluation.index].trace, evaluation.rule

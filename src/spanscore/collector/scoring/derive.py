@@ -1,6 +1,6 @@
 """From stored rows to a trace, and from a trace and its outcomes back to rows."""
 
-from typing import Any
+from typing import Any, get_args
 
 import orjson
 
@@ -22,7 +22,7 @@ from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import NO_ROOT, notes_on
 from spanscore.traces.jsontext import dumps, well_formed, without_data_uris
 from spanscore.traces.model import Event, Span, Trace
-from spanscore.traces.outcomes import Failed, Outcome, Skipped
+from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
 from spanscore.traces.reported import reports_in, reports_in_events
 
 _MAX_EXPLANATION = 4000
@@ -111,6 +111,17 @@ def trace_rows(stored: StoredTrace, trace: Trace, cases: Cases, taken: set[str])
 
 
 def score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> ScoreRow:
+    """Users' outcomes may hold anything, and one row that cannot be written would stop a lane."""
+    try:
+        return _score_row(trace_id, span_id, rule, outcome)
+    except Exception as error:
+        malformed = Failed(f"The evaluator's result is malformed: {type(error).__name__}: {error}")
+        return _score_row(trace_id, span_id, rule, malformed)
+
+
+def _score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> ScoreRow:
+    if outcome.source not in get_args(Source):
+        raise ValueError(f"the source {outcome.source!r} is not one of {get_args(Source)}")
     ids = trace_key(trace_id), trace_id, span_id, rule.name, rule.version
     if isinstance(outcome, Skipped):
         return ScoreRow(*ids, "skipped", outcome.source, _sentence(outcome.reason))
@@ -125,7 +136,7 @@ def score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> Scor
         row = ScoreRow(
             *ids,
             "scored",
-            str(outcome.source),
+            outcome.source,
             _sentence(outcome.explanation),
             outcome.score,
             outcome.passed,
@@ -134,7 +145,20 @@ def score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> Scor
             _text(metrics or None),
             _text(verdicts or None),
         )
-    return row._replace(**outcome.usage._asdict()) if outcome.usage else row
+    if not outcome.usage:
+        return row
+    tokens_in, tokens_out, cost = outcome.usage
+    return row._replace(
+        input_tokens=_tokens(tokens_in),
+        output_tokens=_tokens(tokens_out),
+        cost=None if cost is None else float(cost),
+    )
+
+
+def _tokens(count: int) -> int:
+    if not 0 <= count < 2**63:
+        raise ValueError(f"{count} is no count of tokens")
+    return int(count)
 
 
 def _span(trace_id: str, row: StoredSpan) -> Span:

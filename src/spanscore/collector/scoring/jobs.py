@@ -17,6 +17,8 @@ class Job:
     trace: StoredTrace
     # The evaluators to run.
     names: list[str]
+    # Run one step at a time, so that the last one begun is the one that ends a worker.
+    stepwise: bool = False
     # Steps that have killed a worker, with the error to record in place of running them again.
     blamed: dict[str, str] = field(default_factory=dict)
 

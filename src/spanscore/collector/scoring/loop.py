@@ -56,11 +56,14 @@ class Scoring:
 
     def _wait(self, done: Callable[[], bool], deadline: float) -> None:
         began = time.monotonic()
+        # Earlier faults may have been mended, with the step that would show it still running.
+        earlier = {lane: lane.faults for lane in self._lanes}
         while not done():
             if self._closed or time.monotonic() > deadline:
                 raise Unavailable("The collector is stopping. It scores the rest when it starts.")
             for lane in self._lanes:
-                if lane.faults >= _FAULTS_BEFORE_GIVING_UP and time.monotonic() - began > 2:
+                earlier[lane] = min(earlier[lane], lane.faults)
+                if lane.faults - earlier[lane] >= _FAULTS_BEFORE_GIVING_UP:
                     raise Unavailable(f"Scoring is held up: {lane.fault}")
             time.sleep(min(1, _POLL_SECONDS + (time.monotonic() - began) / 50))
 

@@ -2,10 +2,15 @@
 
 import asyncio
 import signal
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from spanscore.collector.scoring.jobs import Pulse
+
+Result = TypeVar("Result")
+
+_TICKS = 50
 
 
 class Stalls:
@@ -34,8 +39,18 @@ class Stalls:
             await asyncio.sleep(self.seconds / 10)
             self.begin(*self._pulse.read()[:2])
 
-    def error(self) -> TimeoutError:
+    async def limited(self, step: Coroutine[Any, Any, Result]) -> Result:
+        """Counts in ticks, so that a wait while other steps block the loop is one tick only."""
+        task = asyncio.create_task(step)
+        for _ in range(_TICKS):
+            await asyncio.wait([task], timeout=self.seconds / _TICKS)
+            if task.done():
+                return task.result()
+        task.cancel()
+        raise self._error()
+
+    def _error(self) -> TimeoutError:
         return TimeoutError(f"it ran for over {self.seconds:g} s (evaluator_seconds in [limits])")
 
     def _raise(self, *_: object) -> None:
-        raise self.error()
+        raise self._error()

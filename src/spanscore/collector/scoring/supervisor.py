@@ -68,6 +68,8 @@ class Supervisor:
                     job.blamed[READING if name in job.blamed else name] = (
                         f"ended its process, which {lost.how}"
                     )
+                for each in batch:
+                    each.stepwise = True
                 queue.append(([other for other in batch if other is not job], set()))
                 queue.append(([job], suspected | {name}))
         return results

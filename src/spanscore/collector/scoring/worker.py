@@ -13,12 +13,14 @@ from spanscore.collector.scoring.batch import Batch
 from spanscore.collector.scoring.jobs import Pulse
 from spanscore.collector.scoring.stalls import Stalls
 from spanscore.evaluators.lanes import Lane, current_lane
+from spanscore.storage.ceiling import lift_inherited_limit
 
 
 def serve(collector: "Connection[Any, Any]", pulse: Pulse) -> None:
     # The collector decides when work stops, even if a signal goes to the whole process group.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    lift_inherited_limit()
     logging.basicConfig(format="%(message)s")
     settings, database, lane = collector.recv()
     current_lane.set(lane)
