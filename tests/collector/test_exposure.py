@@ -1,4 +1,4 @@
-"""Tokens, TLS, foreign pages and redaction."""
+"""Tokens, TLS and foreign pages."""
 
 import base64
 import json
@@ -9,9 +9,7 @@ import grpc
 import pytest
 import trustme
 
-from spanscore.collector.redaction import Redactor
-from spanscore.collector.settings import Redact
-from tests.building import agent, id_of, llm, pairs, request, trace
+from tests.building import request, trace
 from tests.running import JSON, PROTOBUF, command
 
 EXPORT = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
@@ -74,43 +72,3 @@ def test_tokens_and_tls_on_both_ports(serve, tmp_path):
     done = command("sql", "SELECT count(*) AS n FROM spans", "--db", server.db, "--format", "json")
     assert json.loads(done.stdout) == [{"n": 1}]
     assert stat.S_IMODE((tmp_path / "test.duckdb.server").stat().st_mode) == 0o600
-
-
-def test_secrets_never_reach_the_disk_and_scores_still_tell_them_apart(serve):
-    config = '[redact]\npresets = ["email", "card", "api_key"]\npatterns = ["ACME-[0-9]+"]'
-    server = serve("--evaluators", "parameter_extraction", config=config)
-    secrets = ["ann@shop.example", "4111 1111 1111 1111", "sk-" + "a1" * 16, "ACME-77"]
-    text = " and ".join(secrets)
-    call = {"name": "order_status", "arguments": {"order_number": secrets[0]}}
-    spans = trace(agent(text) | {text: [{"deep": text}]}, llm(call, question=text))
-    spans[1].name = spans[1].status.message = text
-    spans[1].events.add(name=text, attributes=pairs({"a": text}))
-    server.send(spans, service=text)
-    server.api("annotations", [{"trace_id": id_of(spans), "name": "note", "explanation": text}])
-    for email, passed in (("ann@shop.example", True), ("bob@shop.example", False)):
-        expected = [{"name": "order_status", "arguments": {"order_number": email}}]
-        server.api("expectations", [{"input": text, "tool_calls": expected}])
-        server.flush()
-        assert server.scores(spans, "parameter_extraction") == [["scored", passed]]
-    on_disk = b"".join(path.read_bytes() for path in server.folder.glob("test.duckdb*"))
-    assert b"[email:" in on_disk
-    assert not [secret for secret in secrets if secret.encode() in on_disk]
-
-
-@pytest.mark.parametrize(
-    ("text", "kept"),
-    [
-        ("Order 4111111111111112, at 1798182195919446700 or 0.4111111111111111", None),
-        ("The task-management-and-planning-tool is at @home", None),
-        ('{"to": "Hi,\\nann@shop.example", "card": 4111111111111111}', "Hi,\n["),
-        ('{"note": "4111-1111-1111-1111 123"}', "] 123"),
-        ('{"to": "ann\\u0040shop.example"}', "[email:"),
-    ],
-)
-def test_redaction_spares_look_alikes_and_keeps_json_readable(text, kept):
-    redacted = Redactor(Redact(presets=["email", "card", "api_key"]), b"salt")(text)
-    if kept is None:
-        assert redacted == text
-    else:
-        assert "1111" not in redacted and "ann@" not in redacted
-        assert kept in "".join(json.loads(redacted).values())

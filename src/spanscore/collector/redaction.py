@@ -1,28 +1,16 @@
 """Takes secrets out of text before it is stored."""
 
 import hashlib
-from collections.abc import Callable
+import re
 from typing import Any
 
-import regex
-
+from spanscore.collector.presets import PRESETS, Finder, matches_of
 from spanscore.collector.settings import Redact
 from spanscore.evaluators.patterns import REGEX_SECONDS, compile_pattern
-from spanscore.traces.jsontext import decode, dumps
+from spanscore.traces.jsontext import MAX_DEPTH, decode, dumps, split_at_data_uris
 
-# JSON inside a string spells a line break as a backslash and a letter, which is no part of a word.
-_START = r"(?:(?<=\\[nrt])|(?<![\w\\]))"
-_PRESETS = {
-    "email": _START + r"\w[\w.%+-]{0,63}+@(?:[\w-]{1,63}+\.){1,8}\p{L}{2,24}",
-    "card": _START + r"(?<!\d[.-])[2-6]\d{3}(?:[ -]?\d){9,15}(?!\w|[.-]\d)",
-    "api_key": _START
-    + r"""(?:
-        (?:sk|pk|rk)[-_][\w-]{20,}+ | (?:gh[pousr]|github_pat|hf|gsk|xai|glpat)[-_][\w-]{20,}+
-        | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | xox[abprs]-[\w-]{10,}+
-        | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+ | (?<=[Bb]earer\ )[\w.~+/-]{16,}+=*
-    )""",
-}
 _SECONDS_PER_MILLION_CHARACTERS = 1.0
+_INDEX = re.compile(r"(?<=[a-z])(\.\d{1,4}\.)(?=[a-z])")
 
 
 class Redactor:
@@ -30,60 +18,51 @@ class Redactor:
 
     def __init__(self, settings: Redact, salt: bytes) -> None:
         self._salt = salt
-        self._rules: list[tuple[str, regex.Pattern[str]]] = [
-            (name, regex.compile(_PRESETS[name], regex.VERBOSE)) for name in settings.presets
-        ]
-        self._rules += [("redacted", compile_pattern(text)) for text in settings.patterns]
+        self._rules: list[tuple[str, Finder]] = [(name, PRESETS[name]) for name in settings.presets]
+        self._rules += [("redacted", matches_of(compile_pattern(p))) for p in settings.patterns]
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):
-            return self._text(self._inside_json(value))
+            return self._text(self._inside_json(value, depth) if depth < MAX_DEPTH else value)
         if isinstance(value, list):
-            return [self(item) for item in value]
-        if isinstance(value, dict):
-            return {self._text(key): self(item) for key, item in value.items()}
+            return [self(item, depth + 1) for item in value]
+        if isinstance(value, dict) and not (depth < 2 and value.keys() == {"$bytes"}):
+            return {self._key(key): self(item, depth + 1) for key, item in value.items()}
         if isinstance(value, int) and (text := self._text(str(value))) != str(value):
             return text
         return value
 
-    def _inside_json(self, text: str) -> str:
+    def _inside_json(self, text: str, depth: int) -> str:
         """Escapes cannot then hide a secret, and a number that is replaced gets its quotes."""
-        if (parsed := decode(text)) is text or (redacted := self(parsed)) == parsed:
+        parsed = decode(text, exact=True)
+        if parsed is text or (redacted := self(parsed, depth + 2)) == parsed:
             return text
         return dumps(redacted)
 
+    def _key(self, key: str) -> str:
+        """A pattern for numbers must not take the indices out of `documents.0.id`."""
+        if (redacted := self._text(key)) == key:
+            return key
+        pieces = _INDEX.split(key)
+        pieces[::2] = map(self._text, pieces[::2])
+        return "".join(pieces) if len(pieces) > 1 else redacted
+
     def _text(self, text: str) -> str:
-        seconds = REGEX_SECONDS + len(text) / 1e6 * _SECONDS_PER_MILLION_CHARACTERS
+        pieces = split_at_data_uris(text)
         try:
-            for name, pattern in self._rules:
-                text = pattern.sub(self._marker(name), text, timeout=seconds)
+            for name, find in self._rules:
+                pieces[::2] = [self._marked(piece, name, find) for piece in pieces[::2]]
         except TimeoutError:
             return "[redacted whole: a pattern took too long]"
-        return text
+        return "".join(pieces)
 
-    def _marker(self, name: str) -> Callable[["regex.Match[str]"], str]:
-        def mark(match: "regex.Match[str]") -> str:
-            secret, rest = _card_in(match[0]) if name == "card" else (match[0], "")
-            if not secret:
-                return match[0]
-            digest = hashlib.blake2b(secret.casefold().encode(), key=self._salt, digest_size=6)
+    def _marked(self, text: str, name: str, find: Finder) -> str:
+        seconds = REGEX_SECONDS + len(text) / 1e6 * _SECONDS_PER_MILLION_CHARACTERS
+        pieces, done = [], 0
+        for start, end, secret in find(text, seconds):
+            digest = hashlib.blake2b(secret.encode(), key=self._salt, digest_size=6).digest()
             # Letters only, so that no later pattern takes a mark for a number.
-            letters = "".join(chr(ord("a") + byte % 26) for byte in digest.digest())
-            return f"[{name}:{letters}]{rest}"
-
-        return mark
-
-
-def _card_in(text: str) -> tuple[str, str]:
-    """A card's digits, and what follows them: an expiry date or a code may run on."""
-    ends = [len(text), *(i for i in range(len(text) - 1, 0, -1) if text[i] in " -")]
-    for end in ends:
-        digits = regex.sub(r"\D", "", text[:end])
-        if len(digits) >= 13 and _passes_luhn(digits):
-            return digits, text[end:]
-    return "", text
-
-
-def _passes_luhn(digits: str) -> bool:
-    weighted = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
-    return sum(number // 10 + number % 10 for number in weighted) % 10 == 0
+            letters = "".join(chr(ord("a") + byte % 26) for byte in digest)
+            pieces += [text[done:start], f"[{name}:{letters}]"]
+            done = end
+        return "".join(pieces) + text[done:]

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import orjson
@@ -29,13 +30,16 @@ def dumps(value: Any) -> str:
         return well_formed(json.dumps(value, ensure_ascii=False, default=str))
 
 
-def decode(value: Any) -> Any:
-    """The object, array or quoted string that a string spells; anything else is left as it is."""
+def decode(value: Any, *, exact: bool = False) -> Any:
+    """The object, array or quoted string that a string spells; anything else is left as it is.
+
+    Integers beyond 64 bits are looked for only in short text, unless `exact` is set.
+    """
     if not isinstance(value, str) or not value[:40].lstrip().startswith(("{", "[", '"')):
         return value
     try:
-        exact = len(value) < 2000 and _BEYOND_64_BITS.search(value)
-        parsed = _loads_leniently(value) if exact else loads(value)
+        has_large = (exact or len(value) < 2000) and _BEYOND_64_BITS.search(value)
+        parsed = _loads_leniently(value) if has_large else loads(value)
     except ValueError:
         return value
     shallow = value.count("{") + value.count("[") <= MAX_DEPTH
@@ -63,6 +67,14 @@ def well_formed(text: str) -> str:
 
 def without_data_uris(text: str) -> str:
     return _DATA_URI.sub(r"[\1 data]", text) if ";base64," in text else text
+
+
+def split_at_data_uris(text: str) -> list[str]:
+    """Text and data URIs by turns."""
+    if ";base64," not in text:
+        return [text]
+    edges = [0, *(edge for uri in _DATA_URI.finditer(text) for edge in uri.span()), len(text)]
+    return [text[start:end] for start, end in pairwise(edges)]
 
 
 def first(mapping: Mapping[str, Any], *keys: str) -> Any:
