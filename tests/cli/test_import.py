@@ -60,6 +60,8 @@ def test_every_form_gives_the_same_rows(form, request_bytes, monkeypatch):
     [
         (f"{LINES[0]}\n{LINES[1][:50]}".encode(), 1, "line 2"),
         (f"{LINES[0][:50]}\n{LINES[1]}".encode(), 1, "line 1"),
+        (f"{LINES[0][50:]}\n{LINES[1]}".encode(), 1, "line 1"),
+        (b'{"resourceSpans": [' + b"[" * 1000 + b"]" * 1000 + b"]}", 0, "nested"),
         (PRETTY[:-9].encode(), 0, "not JSON"),
         (b'{"spans": []}', 0, "not OTLP"),
         (b"name,value\n", 0, "not OTLP"),
@@ -75,10 +77,17 @@ def test_damage_is_named_and_the_rest_is_read(content, kept, complaint):
     assert len(rows) == kept and complaint in problem
 
 
+def test_a_length_prefix_of_over_16_mib():
+    body = request(trace({"image": "x" * 2**24})).SerializeToString()
+    rows, problems = read(len(body).to_bytes(4) + body)
+    assert len(rows) == 1 and not problems
+
+
 def test_importing_twice_changes_nothing(tmp_path):
     [folder] = [folder for folder in FOLDERS if folder.name == "otel-openai-v2-logs"]
     files, flags = sorted(folder.glob("*.pb")), ("--evaluators", "parameter_extraction")
-    state = "SELECT (SELECT count(*) FROM tool_calls) AS calls, count(score), max(created_at) FROM scores"
+    state = """SELECT (SELECT count(*) FROM tool_calls) AS calls, count(score), max(created_at)
+        FROM scores"""
 
     def import_and_look():
         done = command("import", *files, *flags, cwd=tmp_path)

@@ -3,12 +3,13 @@
 import contextlib
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
-from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest
+from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, TooLarge
 from spanscore.collector.otlp.to_rows import to_rows
 from tests.building import STATUS, agent, as_json, llm, pairs, request, trace
 from tests.mangling import anything, mangled
@@ -45,6 +46,22 @@ def test_a_mangled_span_is_stored_or_rejected_and_its_neighbour_is_kept(data):
     assert len(delivery.spans) + len(delivery.rejections) == 2
     assert delivery.spans[-1].span_id == SPANS[1].span_id.hex()
     assert all(isinstance(json.loads(row.attributes), dict) for row in delivery.spans)
+
+
+def test_a_malformed_resource_costs_only_its_own_spans():
+    [broken], [sound] = (as_json([span])["resourceSpans"] for span in SPANS)
+    broken["resource"]["attributes"] = "none"
+    delivery = rows_from_json({"resourceSpans": [broken, sound]})
+    assert [row.span_id for row in delivery.spans] == [SPANS[1].span_id.hex()]
+    assert [row.reason for row in delivery.rejections] == [
+        "in its resource, attributes is not an array"
+    ]
+
+
+def test_a_large_resource_counts_for_each_of_its_spans():
+    body = request(trace({}, *[{}] * 300), service="s" * 2**20).SerializeToString()
+    with pytest.raises(TooLarge, match="resource"):
+        to_rows(TRACES, from_protobuf(TRACES, body))
 
 
 @settings(max_examples=300)

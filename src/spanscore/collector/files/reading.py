@@ -22,6 +22,9 @@ from spanscore.traces import jsontext
 
 MAX_DOCUMENT_BYTES = 2**30
 _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
+# The first byte of a length under 144 MiB, with which no text and no bare request begins.
+_LENGTH_STARTS = tuple(bytes([byte]) for byte in range(9))
+_PIECE_OF_OTLP = re.compile(r'"(?:\w+Value|\w+UnixNano|(?:trace|span)Id)"|\]\s*\}\s*$')
 _BETWEEN_DOCUMENTS = re.compile(r"[\s,\x1a\x1e]*")
 
 
@@ -43,7 +46,7 @@ def read_requests(file: IO[bytes]) -> Iterator[Request | Problem]:
             raise BadRequest("it is empty")
         encoding = json.detect_encoding(head)
         # A length prefix has zero bytes, as wide text does, but a resource's tag follows it.
-        is_prefixed = head[:1] == b"\0" and head[4:5] == b"\n"
+        is_prefixed = head.startswith(_LENGTH_STARTS) and head[4:5] == b"\n"
         if is_prefixed or _CONTROL.search(head.decode(encoding, "ignore")):
             yield from _binary(stream)
         else:
@@ -54,7 +57,7 @@ def read_requests(file: IO[bytes]) -> Iterator[Request | Problem]:
 
 def _binary(stream: Any) -> Iterator[Request | Problem]:
     # The OpenTelemetry Collector's file exporter puts a length before each request.
-    if not stream.peek(1).startswith(b"\0"):
+    if not stream.peek(1).startswith(_LENGTH_STARTS):
         yield from from_binary(_bounded(stream.read(MAX_DOCUMENT_BYTES + 1)))
         return
     while prefix := stream.read(4):
@@ -67,8 +70,12 @@ def _binary(stream: Any) -> Iterator[Request | Problem]:
 def _text(text: IO[str]) -> Iterator[Request | Problem]:
     lines = enumerate(iter(lambda: _bounded(text.readline(MAX_DOCUMENT_BYTES + 1)), ""), 1)
     # Lines above the first bracket are a title.
-    number, line = next(((n, s) for n, s in lines if s.lstrip().startswith(("{", "["))), (0, ""))
-    if not line:
+    for number, line in lines:
+        if line.lstrip().startswith(("{", "[")):
+            break
+        if _PIECE_OF_OTLP.search(line):
+            yield Problem(f"line {number} is not JSON: its beginning is missing")
+    else:
         yield Problem(NOT_OTLP)
         return
     try:

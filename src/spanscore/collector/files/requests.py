@@ -61,7 +61,10 @@ def from_document(document: Any, size: int) -> Iterator[Request | Problem]:
     for item in document if isinstance(document, list) else [document]:
         signals = [s for s in (TRACES, LOGS) if isinstance(item, dict) and _list(item, s.resources)]
         for signal in signals:
-            yield from _split(signal, item, small=size <= _REQUEST_BYTES)
+            try:
+                yield from _split(signal, item, small=size <= _REQUEST_BYTES)
+            except RecursionError:
+                yield Problem("it is nested too deeply")
         known = {"resourceSpans", "resourceLogs", "resourceMetrics", "resource_metrics"}
         if not signals and not (isinstance(item, dict) and (not item or known & item.keys())):
             yield Problem(NOT_OTLP)

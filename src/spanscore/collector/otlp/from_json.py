@@ -37,10 +37,10 @@ def from_json(signal: Signal, body: bytes) -> Decoded:
     try:
         for place, resource_json in enumerate(_children(document, signal.resources)):
             resource = getattr(request, signal.resources).add()
-            _fill(resource, resource_json, skip=signal.scopes)
+            in_resource = _fault_in("resource", resource, resource_json, signal.scopes)
             for scope_json in _children(resource_json, signal.scopes):
                 scope = getattr(resource, signal.scopes).add()
-                _fill(scope, scope_json, skip=signal.records)
+                fault = in_resource or _fault_in("scope", scope, scope_json, signal.records)
                 records, given = (
                     getattr(scope, signal.records),
                     _children(scope_json, signal.records),
@@ -48,7 +48,10 @@ def from_json(signal: Signal, body: bytes) -> Decoded:
                 check_count(count := count + len(given))
                 for record_json in given:
                     try:
-                        _fill(records.add(), record_json)
+                        record = records.add()
+                        if fault:
+                            raise ValueError(fault)
+                        _fill(record, record_json)
                     except ValueError as error:
                         del records[-1]
                         unreadable.append(Unreadable(str(error), _sample(record_json), place))
@@ -57,6 +60,16 @@ def from_json(signal: Signal, body: bytes) -> Decoded:
     except ValueError as error:
         raise BadRequest(f"The body is not an OTLP {signal.name} request: {error}.") from None
     return Decoded(request, unreadable)
+
+
+def _fault_in(part: str, message: Any, given: Any, children: str) -> str:
+    """Fills a resource or a scope. A malformed one costs only the records under it."""
+    try:
+        _fill(message, given, skip=children)
+    except ValueError as error:
+        message.Clear()
+        return f"in its {part}, {error}"
+    return ""
 
 
 def _children(parent: Any, name: str) -> list[Any]:

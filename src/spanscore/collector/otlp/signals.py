@@ -41,6 +41,8 @@ class TooLarge(BadRequest):
 
 MAX_RECORDS = 200_000
 MAX_NESTING = 24
+# Each record is stored with its resource and scope, which a request states only once.
+MAX_REPEATED_BYTES = 256 * 2**20
 
 TRACES = Signal(
     "traces",

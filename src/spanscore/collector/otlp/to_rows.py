@@ -11,9 +11,11 @@ from orjson import dumps
 
 from spanscore.collector.otlp.signals import (
     MAX_NESTING,
+    MAX_REPEATED_BYTES,
     TRACES,
     Decoded,
     Signal,
+    TooLarge,
     check_count,
     too_deep,
 )
@@ -25,10 +27,7 @@ Redact = Callable[[Any], Any]
 _STATUSES = {1: "ok", 2: "error"}
 _SPAN_KINDS = {1: "internal", 2: "server", 3: "client", 4: "producer", 5: "consumer"}
 _PARENT_IS_REMOTE = 0x200
-_SPAN_DETAILS = (
-    *("trace_state", "flags"),
-    *("dropped_attributes_count", "dropped_events_count", "dropped_links_count"),
-)
+_SPAN_DETAILS = ("flags", "dropped_attributes_count", "dropped_events_count", "dropped_links_count")
 _LOG_DETAILS = (
     *("time_unix_nano", "observed_time_unix_nano", "severity_number", "severity_text"),
     *("flags", "dropped_attributes_count"),
@@ -57,35 +56,58 @@ class _Rows:
     def __init__(self, signal: Signal, redact: Redact) -> None:
         self._signal, self._redact = signal, redact
         self._copies: Counter[bytes] = Counter()
+        self._repeated_bytes = 0
         self.delivery = Delivery()
 
     def add_resource(self, group: Any) -> str | None:
         """Returns the service's name."""
-        service = None
+        service, fault = None, ""
+        try:
+            attributes = self._attributes(group.resource)
+            service = None if (name := attributes.get("service.name")) is None else str(name)
+        except ValueError as error:
+            attributes, fault = {}, f"in its resource, {error}"
+        resource = dumps(attributes)
         for scoped in getattr(group, self._signal.scopes):
-            origin = None
-            for record in getattr(scoped, self._signal.records):
-                try:
-                    origin = origin or self._origin(group, scoped)
-                    service = origin[0]
-                    if self._signal is TRACES:
-                        self.delivery.spans.append(self._span(record, *origin))
-                    else:
-                        self.delivery.logs.append(self._log(record, *origin))
-                except ValueError as error:
-                    self.reject(record.SerializeToString(), str(error), service, record)
-        named = (pair for pair in group.resource.attributes if pair.key == "service.name")
-        return service or next((self._redact(pair.value.string_value) for pair in named), None)
+            records = getattr(scoped, self._signal.records)
+            try:
+                scope, reason = self._scope(group, scoped), fault
+            except ValueError as error:
+                scope, reason = b"", f"in its scope, {error}"
+            self._count_repeats((len(resource) + len(scope)) * max(len(records), 1))
+            for record in records:
+                if why := reason or self._add(record, service, resource, scope):
+                    self.reject(record.SerializeToString(), why, service, record)
+        return service
 
     def reject(self, content: bytes, reason: str, service: str | None, record: Any = None) -> None:
         trace_id = _id(record.trace_id, 16) if record else None
         name = self._redact(getattr(record, "name", ""))[:200] or None
+        service = service and service[:200]
         self.delivery.rejections.append(
             RejectionRow(fingerprint(content), self._signal.name, service, trace_id, name, reason)
         )
 
-    def _origin(self, group: Any, scoped: Any) -> tuple[str | None, bytes, bytes]:
-        resource = self._attributes(group.resource)
+    def _add(self, record: Any, service: str | None, resource: bytes, scope: bytes) -> str:
+        """Returns why the record cannot be stored, if so."""
+        try:
+            if self._signal is TRACES:
+                self.delivery.spans.append(self._span(record, service, resource, scope))
+            else:
+                self.delivery.logs.append(self._log(record, service, resource, scope))
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    def _count_repeats(self, size: int) -> None:
+        self._repeated_bytes += size
+        if self._repeated_bytes > MAX_REPEATED_BYTES:
+            raise TooLarge(
+                f"The request is over {MAX_REPEATED_BYTES // 2**20} MiB with its resource and "
+                "scope counted for each record. Send smaller batches, or a smaller resource."
+            )
+
+    def _scope(self, group: Any, scoped: Any) -> bytes:
         scope = _present(
             name=scoped.scope.name,
             version=scoped.scope.version,
@@ -95,8 +117,7 @@ class _Rows:
             resource_schema_url=group.schema_url,
             resource_dropped_attributes_count=group.resource.dropped_attributes_count,
         )
-        service = resource.get("service.name")
-        return None if service is None else str(service), dumps(resource), dumps(scope)
+        return dumps(scope)
 
     def _span(self, span: Any, service: str | None, resource: bytes, scope: bytes) -> SpanRow:
         trace_id, span_id = _id(span.trace_id, 16), _id(span.span_id, 8)
@@ -109,6 +130,8 @@ class _Rows:
         events = dumps([self._event(event) for event in span.events]) if span.events else b"[]"
         links = dumps([self._link(link) for link in span.links]) if span.links else b"[]"
         details = {name: value for name in _SPAN_DETAILS if (value := getattr(span, name))}
+        if span.trace_state:
+            details["trace_state"] = self._redact(span.trace_state)
         details["span_kind"] = _SPAN_KINDS.get(span.kind, "unspecified")
         status = span.status
         return SpanRow(
@@ -173,7 +196,7 @@ class _Rows:
             "span_id": link.span_id.hex(),
             "attributes": self._attributes(link),
         } | _present(
-            trace_state=link.trace_state,
+            trace_state=self._redact(link.trace_state),
             flags=link.flags,
             dropped_attributes_count=link.dropped_attributes_count,
         )
