@@ -1,7 +1,9 @@
 """The decorators, through the real SDK, into a real collector."""
 
 import asyncio
+import io
 import json
+from dataclasses import dataclass
 
 import pytest
 from opentelemetry import trace
@@ -128,3 +130,18 @@ def test_misuse_is_named():
         spanscore.expect(answer="outside any span")
     with pytest.raises(ValueError, match="URL"):
         spanscore.connect("localhost:4318")
+
+
+def test_iterators_and_files_are_not_used_up(view):
+    @dataclass
+    class Upload:
+        file: object
+
+    @spanscore.agent
+    def summarise(question, upload, rows):
+        return {"lines": (line.upper() for line in upload.file), "rows": rows["values"]}
+
+    result = summarise("Sum it up", Upload(io.StringIO("a\nb")), {"values": iter([1, 2])})
+    assert list(result["lines"]) == ["A\n", "B"] and list(result["rows"]) == [1, 2]
+    [[recorded]] = view("attributes->>'output.value'", "spans", "Sum it up")
+    assert json.loads(recorded) == {"lines": "<generator>", "rows": "<list_iterator>"}

@@ -2,10 +2,12 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any, get_type_hints
 
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from pydantic_core import to_json
 
 from spanscore.traces.model import Message, ToolCall
@@ -15,7 +17,7 @@ from spanscore.traces.shapes.texts import question_in
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value, serialize_unknown=True).decode()
+    return value if isinstance(value, str) else _json(value)
 
 
 def request(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -104,16 +106,37 @@ def _call(item: Any) -> ToolCall | None:
 def _messages(prefix: str, messages: list[Message]) -> dict[str, Any]:
     attributes: dict[str, Any] = {}
     for index, message in enumerate(messages):
-        fields = {"role": message.role, "content": message.text or None}
-        fields["tool_call_id"] = message.tool_call_id
+        parts = {"role": message.role, "content": message.text or None}
+        parts["tool_call_id"] = message.tool_call_id
         for position, call in enumerate(message.tool_calls):
             at = f"tool_calls.{position}.tool_call"
             arguments = None if call.arguments is None else as_text(call.arguments)
-            fields |= {f"{at}.id": call.id, f"{at}.function.name": call.name}
-            fields[f"{at}.function.arguments"] = arguments
-        attributes |= {f"{prefix}.{index}.message.{k}": v for k, v in fields.items() if v}
+            parts |= {f"{at}.id": call.id, f"{at}.function.name": call.name}
+            parts[f"{at}.function.arguments"] = arguments
+        attributes |= {f"{prefix}.{index}.message.{k}": v for k, v in parts.items() if v}
     return attributes
 
 
 def _plain(value: Any) -> Any:
-    return json.loads(to_json(value, serialize_unknown=True))
+    return json.loads(_json(value))
+
+
+def _json(value: Any) -> str:
+    return to_json(_inert(value), serialize_unknown=True).decode()
+
+
+def _inert(value: Any) -> Any:
+    """Writing out an iterator or an open file would use it up, so it is only named."""
+    if isinstance(value, Iterator):
+        return f"<{type(value).__name__}>"
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="replace")
+    if isinstance(value, BaseModel):
+        return _inert(value.model_dump(by_alias=True, warnings=False))
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: _inert(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _inert(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | deque):
+        return [_inert(item) for item in value]
+    return value
