@@ -146,8 +146,8 @@ def test_a_slow_evaluator_is_moved_out_of_the_way_of_other_traces(serve):
 def test_a_killed_scoring_process_is_replaced(serve):
     server = serve("--evaluators", "function_choice")
     for _ in range(2):
-        [worker] = psutil.Process(server.process.pid).children()
-        worker.kill()
+        for child in psutil.Process(server.process.pid).children():
+            child.kill()
         spans = server.scored(trace(agent(tool_calls=[STATUS]), llm(STATUS)))
         assert server.scores(spans, "function_choice") == [["scored", True]]
 

@@ -88,11 +88,15 @@ def test_a_large_result_says_that_it_was_cut(queries):
 
 
 def test_a_runaway_query_is_stopped_and_ingest_goes_on(serve):
-    server = serve("--evaluators", "none", config="[limits]\nquery_seconds = 2\nmemory_mb = 512")
+    server = serve("--evaluators", "none", config="[limits]\nquery_seconds = 1.5\nmemory_mb = 512")
     runaways = {
         "SELECT sum(hash(range)) FROM range(1000000000000)": "query_seconds",
         "SELECT len(list(range::VARCHAR || repeat('x', 1000))) FROM range(1000000000)": "emory",
-        "SELECT len(range(2000000000))": "ran out of memory",
+        "SELECT len(range(2000000000 + range)) FROM range(1)": "ran out of memory",
+        "SELECT levenshtein(repeat('a', 3000000), repeat('b', 3000000))": "Planning",
+        "SELECT range AS a0"
+        + "".join(f", a{n} + a{n} AS a{n + 1}" for n in range(40))
+        + " FROM range(1)": "Planning",
     }
     for count, (sql, reason) in enumerate(runaways.items(), 1):
         reply = server.api("sql", {"sql": sql})
@@ -103,8 +107,8 @@ def test_a_runaway_query_is_stopped_and_ingest_goes_on(serve):
 
 def test_a_query_that_heeds_no_interrupt_holds_up_neither_ingest_nor_the_stop(serve):
     server = serve("--evaluators", "none", config="[limits]\nquery_seconds = 0.5")
-    endless = "SELECT levenshtein(repeat('a', 3000000), repeat('b', 3000000))"
-    assert server.api("sql", {"sql": endless}).status == 400
+    endless = "SELECT levenshtein(repeat('a', n), repeat('b', n)) FROM range(3000000, 3000001) r(n)"
+    assert "stopped" in server.api("sql", {"sql": endless}).json()["error"]
     server.send(trace(agent()))
     assert server.stop() == 0
     server.start()

@@ -11,6 +11,7 @@ from spanscore.collector.settings import Settings
 from spanscore.storage.database import Database
 from spanscore.storage.formats import salt
 from spanscore.storage.query import Queries
+from spanscore.storage.rehearsal import Rehearsals
 from spanscore.storage.writer import Writer
 
 
@@ -27,7 +28,9 @@ class Collector:
                 with database.cursor() as cursor:
                     redactor = Redactor(settings.redact, salt(cursor))
             self.intake = Intake(writer, limits, redactor)
-            self.queries = Queries(database, limits.query_seconds)
+            rehearsals = Rehearsals(limits.query_seconds)
+            parts.callback(rehearsals.close)
+            self.queries = Queries(database, limits.query_seconds, rehearsals)
             self.scoring = Scoring(database, writer, settings)
             parts.callback(self.scoring.close)
             self._parts = parts.pop_all()

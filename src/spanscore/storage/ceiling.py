@@ -1,7 +1,7 @@
 """A cap on the process's memory while users' SQL runs, on Linux.
 
-DuckDB does not count what a scalar function or its planner allocates, and neither heeds an
-interrupt. Under this cap such a query gets an error, where the process would have been killed.
+DuckDB does not count what a scalar function allocates, and cannot interrupt one. Under this cap
+such a query gets an error, where the process would have been killed.
 """
 
 import resource

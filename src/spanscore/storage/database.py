@@ -149,6 +149,14 @@ class Database:
         return StorageError(f"Cannot open {self.path}: {first_line(error)}")
 
 
+def empty_database() -> Cursor:
+    """The tables and views, in memory."""
+    connection = duckdb.connect(config=_SETTINGS | {"threads": 1})
+    connection.execute(f"ATTACH ':memory:' AS store ({_ATTACH_OPTIONS}); USE store")
+    formats.migrate(connection, 0)
+    return _locked_down(connection)
+
+
 def _locked_down(connection: Cursor) -> Cursor:
     connection.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false;"

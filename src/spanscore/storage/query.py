@@ -16,6 +16,7 @@ from spanscore.storage import statement
 from spanscore.storage.ceiling import growth_limited
 from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryError, StorageError
+from spanscore.storage.rehearsal import Rehearsals
 from spanscore.traces.jsontext import too_deep
 
 DEFAULT_SECONDS = 20.0
@@ -46,13 +47,24 @@ class _Running:
 
 
 class Queries:
-    def __init__(self, database: Database, seconds: float = DEFAULT_SECONDS) -> None:
-        self._database, self._seconds = database, seconds
+    def __init__(
+        self,
+        database: Database,
+        seconds: float = DEFAULT_SECONDS,
+        rehearsals: Rehearsals | None = None,
+    ) -> None:
+        self._database, self._seconds, self._rehearsals = database, seconds, rehearsals
         self._places = threading.Semaphore(_AT_ONCE)
 
     def run(self, sql: str) -> Table:
         if not self._places.acquire(timeout=self._seconds):
             raise StorageError(f"{_AT_ONCE} queries are running already. Try again shortly.")
+        try:
+            if self._rehearsals:
+                self._rehearsals.check(sql)
+        except BaseException:
+            self._places.release()
+            raise
         running = _Running()
         threading.Thread(target=self._execute, args=(sql, running), daemon=True).start()
         if not (refusal := self._watch(running)):

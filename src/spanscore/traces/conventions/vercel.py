@@ -36,7 +36,7 @@ for _verb in ("generate", "stream"):
 CONVENTION = Convention(
     name="vercel",
     read=read,
-    content_setting="leave recordInputs and recordOutputs on in experimental_telemetry",
+    content_setting="leave recordInputs and recordOutputs on in the telemetry options",
     kind_key="ai.operationId",
     kinds=_KINDS,
     session=("ai.telemetry.metadata.sessionId", "ai.telemetry.metadata.session_id"),
