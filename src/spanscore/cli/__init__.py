@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import threading
 
 from spanscore.cli.commands import app
 
@@ -16,3 +17,10 @@ def main() -> None:
         app()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except SystemExit as ending:
+        # A query that would not stop aborts the process if it ends while Python shuts down.
+        query = sys.modules.get("spanscore.storage.query")
+        if query and any(thread.name == query.THREAD for thread in threading.enumerate()):
+            sys.stdout.flush()
+            os._exit(ending.code if isinstance(ending.code, int) else 0)
+        raise

@@ -22,6 +22,7 @@ from spanscore.traces.jsontext import too_deep
 DEFAULT_SECONDS = 20.0
 MAX_ROWS = 100_000
 MAX_BYTES = 64 * 2**20
+THREAD = "query"
 _AT_ONCE = 4
 # DuckDB may give up on the whole database when a query runs it out of memory.
 _MEMORY_SHARE = 0.4
@@ -66,27 +67,32 @@ class Queries:
             self._places.release()
             raise
         running = _Running()
-        threading.Thread(target=self._execute, args=(sql, running), daemon=True).start()
-        if not (refusal := self._watch(running)):
-            return running.result.result()
-        threading.Thread(target=_interrupt, args=(running,), daemon=True).start()
-        raise QueryError(refusal)
+        threading.Thread(
+            target=self._execute, args=(sql, running), name=THREAD, daemon=True
+        ).start()
+        try:
+            self._watch(running)
+        except BaseException:
+            threading.Thread(target=_interrupt, args=(running,), name=THREAD, daemon=True).start()
+            raise
+        return running.result.result()
 
-    def _watch(self, running: _Running) -> str | None:
+    def _watch(self, running: _Running) -> None:
         deadline = time.monotonic() + self._seconds
         allowed = self._database.memory_mb * _MEMORY_SHARE
         at_start = None
         while not wait([running.result], _WATCH_SECONDS).done:
             if time.monotonic() > deadline:
-                return (
+                raise QueryError(
                     f"The query was stopped after {self._seconds:g} s. Narrow it by start_time, "
                     "or raise query_seconds under [limits]."
                 )
             used = self._working_memory_mb()
             at_start = used if at_start is None else min(at_start, used)
             if used - at_start > allowed:
-                return f"The query was stopped at {allowed:.0f} MB of memory. {_NEEDS_LESS}"
-        return None
+                raise QueryError(
+                    f"The query was stopped at {allowed:.0f} MB of memory. {_NEEDS_LESS}"
+                )
 
     def _working_memory_mb(self) -> float:
         """The process's memory, less the cache of table data, which DuckDB frees when it must."""
