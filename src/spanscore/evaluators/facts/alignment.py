@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from spanscore.evaluators.facts import amounts
+from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage
 from spanscore.evaluators.facts.terms import Term
 from spanscore.evaluators.wording import listing, show
@@ -59,5 +59,6 @@ def _abbreviations(one: Passage, other: Passage) -> Iterator[tuple[Term, list[Te
     if one.acronyms:
         initials = "".join(term.word[0] if term.capital else " " for term in other.terms)
         for short in one.acronyms[:MOST_MATCHES]:
-            if (at := initials.find(short.word)) >= 0:
-                yield short, other.terms[at : at + len(short.word)]
+            for letters in {short.word, lexicon.SAME_NAME.get(short.word, short.word)}:
+                if (at := initials.find(letters)) >= 0:
+                    yield short, other.terms[at : at + len(letters)]

@@ -13,9 +13,13 @@ _MEASURED = ("length", "area", "speed")
 def states(said: Term, wanted: Term) -> bool:
     given, value = said.value, wanted.value
     if isinstance(given, Quantity) and isinstance(value, Quantity):
-        # The 3.11 of "Python 3.11" is no amount, and does not round to 3.1.
-        rounding = not (wanted.label and said.label)
-        return given.agrees(value, rounding=rounding) or _is_round_measure(value, given)
+        if wanted.label and said.label:
+            # The 3.10 of "Python 3.10" is no amount: it is not 3.1, and nothing rounds to it.
+            is_version = value.value % 1 and said.word != wanted.word
+            return not is_version and given.agrees(value, rounding=False)
+        if (said.falls and value.value < 0) or (wanted.falls and given.value < 0):
+            given, value = (replace(q, value=abs(q.value)) for q in (given, value))
+        return given.agrees(value) or _is_round_measure(value, given)
     if isinstance(given, Date) and isinstance(value, Date):
         # People leave the year out of a date that is near.
         return given.covers(value) or (given.agrees(value) and bool(given.day and value.day))

@@ -3,17 +3,21 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+import regex
+
 from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.alignment import Alignment, find
 from spanscore.evaluators.facts.contradictions import first_contradiction
 from spanscore.evaluators.facts.negation import pleads_ignorance
 from spanscore.evaluators.facts.passage import Passage
 from spanscore.evaluators.facts.terms import Term, is_character
-from spanscore.evaluators.values import is_unspaced, words
+from spanscore.evaluators.values import Quantity, is_unspaced, words
 
 _HEAVY, _LIGHT = 2.0, 0.3
 # For an answer that has the reference's point, and words the rest its own way or leaves it out.
 _HAS_THE_POINT = 0.7
+_NOTHING = regex.compile(r"\b(?:none|nothing|nobody|no one|nil|(?:is|'s) free)\b", regex.IGNORECASE)
+_PRONOUN = regex.compile(r"(?:it|they|he|she|you|we)\b", regex.IGNORECASE)
 
 
 class Finding(NamedTuple):
@@ -41,6 +45,8 @@ def compare(pair: Alignment) -> Finding:
             else Finding(1, "", False, inferred)
         )
 
+    if _says_none_for_zero(pair):
+        return Finding(1, uncertain=True)
     weights = _weights(pair)
     stated = sum(weights[term] for term in pair.facts if pair.found[term]) / sum(weights.values())
     if contradiction := first_contradiction(pair):
@@ -52,6 +58,17 @@ def compare(pair: Alignment) -> Finding:
         stated = max(stated, _HAS_THE_POINT)
     fault = f"does not state {pair.quote(pair.missing)}"
     return Finding(stated, fault, uncertain=stated > 0 or pair.reference.is_sentence)
+
+
+def _says_none_for_zero(pair: Alignment) -> bool:
+    """ "There are none" and "no open tickets" state a 0."""
+    value, answer = pair.facts[0].value, pair.answer
+    if len(pair.facts) > 1 or not isinstance(value, Quantity) or value.value:
+        return False
+    if pleads_ignorance(answer.text) or any(map(pair.is_new, answer.values)):
+        return False
+    denied = (term for term in answer.terms if term.denial and find(term, pair.question))
+    return bool(_NOTHING.search(answer.text)) or any(denied)
 
 
 def _weights(pair: Alignment) -> dict[Term, float]:
@@ -121,7 +138,9 @@ def _implied_yes_or_no(reply: Passage, question: Passage) -> bool | None:
         return False
     if reply.negative_clauses & {0, *(term.clause for term in reply.terms[:1])}:
         return False
-    restates = 2 * len(echoes) > len(question.terms) or not question.terms
+    # In "It is in stock", a pronoun stands for the rest of "Is the blue lamp in stock?".
+    refers = echoes and echoes[-1][0] is question.terms[-1] and _PRONOUN.match(reply.text)
+    restates = refers or 2 * len(echoes) > len(question.terms) or not question.terms
     return True if restates and reply.is_sentence else None
 
 

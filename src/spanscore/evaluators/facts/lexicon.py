@@ -39,6 +39,7 @@ KINDS_AND_TITLES = folded(
 )
 # They make another name of a name.
 NAME_PREFIXES = folded("north south east west new")
+SAME_NAME = {"usa": "us"}
 # Scripts without spaces: these split a run of characters into the parts that carry its facts.
 UNSPACED_FUNCTION_WORDS = (
     "我们 可以 已经 的 了 是 在 您 你 我 它 已 还 吗 呢 "
@@ -128,7 +129,7 @@ _SENSES = {
 def sense(word: str, literal: bool) -> tuple[str, bool]:
     """A key that words of one meaning share, and whether this word is its opposite."""
     if literal:
-        return stem(word), False
+        return stem(SAME_NAME.get(word, word)), False
     prefix = _NEGATIVE_PREFIX.match(word)
     root = stem(word[prefix.end() :] if prefix else word)
     key, opposite = _SENSES.get(root, (root, False))

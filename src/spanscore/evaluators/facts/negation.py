@@ -55,6 +55,8 @@ _OPENING = regex.compile(
     r"(?:\s*$|\s?[,!;:，。、！،।—–\n]|\.(?! ?\d)| - |(?<=\p{Thai}) | (?=(?:it|you|we|i)\b))",
     regex.IGNORECASE,
 )
+# These are a yes only if no denial follows.
+_COURTESY = regex.compile(r"(?:sure(?: thing)?|of course)(?:[,.!]|$| (?=(?:it|you|we)\b))", regex.I)
 _DOES_NOT_KNOW = regex.compile(
     r"\b(?:i|we)(?: am|['’]m| do|)(?: not|n['’]t| unable to| cannot| can['’]t| could ?n[o'’]t) "
     r"(?:know|sure|certain|tell|say|answer|find|determine|have (?:\w+ ){0,3}information)"
@@ -84,6 +86,8 @@ def opening_yes_or_no(text: str) -> tuple[bool | None, int]:
     match = _OPENING.match(text)
     if match and fold(match[1]) in _YES | _NO:
         return fold(match[1]) in _YES, match.end()
+    if (match := _COURTESY.match(text)) and not find_negations(text[:300]):
+        return True, match.end()
     return None, 0
 
 

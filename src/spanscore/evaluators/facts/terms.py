@@ -1,6 +1,7 @@
 """Splits a text into the words and values that carry its facts."""
 
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 
 import regex
 
@@ -10,15 +11,27 @@ from spanscore.evaluators.values import Date, Quantity, find_values, find_words,
 from spanscore.evaluators.values.units import UNITS
 
 _SENTENCE_START = regex.compile(r"(?:^|[.!?:\n])[^\w,]{0,6}", regex.REVERSE)
+_FALL = r"(?:decline|decrease|drop|fall|loss|deficit|reduction|contraction)"
+_FALL_BEFORE = regex.compile(
+    rf"\b(?:{_FALL}(?:[sdn]|en|ped)?|fell|down|lost|shr[au]nk|contracted)"
+    r"(?: by| of)?(?: about| around| roughly)? ",
+    regex.IGNORECASE | regex.REVERSE,
+)
+_FALL_AFTER = regex.compile(rf" (?:{_FALL}|lower|(?:degrees )?below zero)\b", regex.IGNORECASE)
 # What `find_words` would split, and must be matched whole.
 _WHOLE = regex.compile(
     r"(?P<code>(?<![a-z0-9_.+-])[a-z0-9_.+-]{1,64}@[a-z0-9-]{1,64}(?:\.[a-z0-9-]{1,64}){1,5}"
     r"|(?<![0-9.])[0-9]{1,4}(?:\.[0-9]{1,2}(?![0-9])){2,3}|\b[a-z](?:\+\+|#))"
     r"|(?P<phone>(?<![0-9])(?:\+?[0-9]{1,3}[ -])?\(?[0-9]{3}(?:\) ?|[.-])[0-9]{3}[.-][0-9]{4}\b)"
+    r"|\b(?:(?P<q1>first|1st)|(?P<q2>second|2nd)|(?P<q3>third|3rd)|(?P<q4>fourth|4th))[ -]quarter\b"
+    r"|(?<=\d(?: [a-z]{1,9})? )"
+    r"(?:(?P<least>or (?:more|older|above|over))|(?P<most>or (?:less|fewer)))\b"
     r"|\b[a-z](?:\.[a-z]\b){1,5}|\bsold out\b|[\p{Katakana}ー]{2,}"
     r"|(?P<function>\p{Hiragana}+|" + lexicon.UNSPACED_FUNCTION_WORDS.replace(" ", "|") + ")",
     regex.IGNORECASE,
 )
+# Groups of that pattern that are named after the word which they stand for.
+_SAID_OTHERWISE = ("q1", "q2", "q3", "q4", "least", "most")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +53,8 @@ class Term:
     code: bool = False
     # A bare number that follows a word, and may number it: order 5521, Python 3.11.
     label: bool = False
+    # An amount whose minus sign is in words: "fell by 3%", "a loss of $2M".
+    falls: bool = False
     # `closed` has the key of `open`, and is its opposite.
     opposite: bool = False
     # The first of the terms that a negation denies along with this one.
@@ -67,11 +82,14 @@ def read_terms(text: str, start: int, negations: list[Negation]) -> list[Term]:
             add(Term(fold(match[0]), *match.span(), code=True))
         elif match["phone"]:
             add(Term("".join(filter(str.isdigit, match[0]))[-10:], *match.span(), code=True))
+        elif match.lastgroup in _SAID_OTHERWISE:
+            add(Term(match.lastgroup, *match.span(), code=not match.lastgroup.isalpha()))
     for value in _with_compounds_joined(find_values(text), text):
         follows = text[value.end : value.end + 2]
         in_code = follows.isascii() and follows[:1].isalnum() and follows.rstrip(" .,") != "s"
         if not in_code:
-            add(Term(fold(value.text), value.start, value.end, value))
+            falls = _FALL_BEFORE.match(text, 0, value.start) or _FALL_AFTER.match(text, value.end)
+            add(Term(fold(value.text), value.start, value.end, value, falls=bool(falls)))
     for negation in negations:
         take(negation.start, negation.end)
     for match in wholes:
@@ -106,10 +124,16 @@ def is_character(term: Term) -> bool:
 
 
 def _with_compounds_joined(values: list[Date | Quantity], text: str) -> list[Date | Quantity]:
-    """`1 hour 30 minutes` is one amount."""
+    """`1 hour 30 minutes` is one amount, and so is `an hour and a half`."""
     joined: list[Date | Quantity] = []
     for small in values:
         large = joined[-1] if joined else None
+        if isinstance(large, Quantity) and text[large.end : small.end] == " and a half":
+            half, written = Decimal("0.5"), text[large.start : small.end]
+            joined[-1] = replace(
+                large, value=large.value + half, precision=half / 5, end=small.end, text=written
+            )
+            continue
         if (
             isinstance(large, Quantity)
             and isinstance(small, Quantity)

@@ -77,6 +77,7 @@ CARDINAL = (
 # "Within a week", but not "twice a week".
 ARTICLE = (
     r"(?<=\b(?:within|about|for|in|after|takes?|up to) )an?(?= (?:hour|day|week|month|year)\b)"
+    r"|an?(?= (?:hour|day|week|month|year) and a half\b)"
 )
 _HAN_DIGIT, _HAN_POWER = "".join(_HAN_DIGITS), "".join(_HAN_POWERS)
 # 三十五, or digits between powers: 1億2000万.
