@@ -1,8 +1,9 @@
 """Spans in any order become a trace in which each call, document and token counts once."""
 
+from spanscore.traces.answer_tools import take_out_output_types
 from spanscore.traces.exchange import question_and_answer
 from spanscore.traces.model import JUDGE_MARK, Span, Trace
-from spanscore.traces.model_calls import distinct_calls, usage
+from spanscore.traces.model_calls import distinct_calls, replies_from_history, usage
 from spanscore.traces.reading import read_span
 from spanscore.traces.tool_calls import distinct_runs, logical_calls
 from spanscore.traces.tree import Tree
@@ -19,8 +20,10 @@ def assemble(spans: list[Span]) -> Trace:
     def of_kind(kind: str) -> list[Span]:
         return [span for span in work if span.kind == kind]
 
-    trace.model_calls = distinct_calls(of_kind("llm"), tree)
+    trace.model_calls = distinct_calls(of_kind("llm"), tree, of_kind("tool"))
+    replies_from_history(trace.model_calls)
     trace.tool_runs = distinct_runs(of_kind("tool"), tree)
+    take_out_output_types(trace)
     trace.retrievers = _distinct_retrievals(of_kind("retriever"), tree)
     trace.tool_calls = logical_calls(trace.model_calls, trace.tool_runs, work, tree)
     _complete_offers(trace, tree)

@@ -6,8 +6,8 @@ from typing import Any, TypedDict
 
 from spanscore.traces.model import Kind, Span
 
-# An attribute's name, or an attribute that holds a JSON object and a key inside it.
-Key = str | tuple[str, str]
+# An attribute's name; or one that holds a JSON object, with a key inside it or a function of it.
+Key = str | tuple[str, str | Callable[[dict[str, Any]], Any]]
 
 
 class Fields(TypedDict, total=False):
@@ -33,11 +33,13 @@ class Convention:
     read: Callable[[Span], Fields]
     # The setting that makes this tracer record prompts and replies.
     content_setting: str
-    kind_key: str
+    kind_key: str | None = None
     # By the lower-case value of `kind_key`. Other values are chains.
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
     # Keys that give a span's kind away when `kind_key` is absent.
     implied_kinds: Mapping[str, Kind] = field(default_factory=dict)
+    # Where those keys are everyday words, they count only beside this one.
+    mark: str | None = None
     session: tuple[Key, ...] = ()
     model: tuple[Key, ...] = ()
     input_tokens: tuple[Key, ...] = ()

@@ -1,15 +1,19 @@
 """A trace's question and final answer. The root is often no help, so the models' are the spare."""
 
+import re
+
 from spanscore.traces.jsontext import as_text, decode, dumps
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.shapes.messages import read_messages
-from spanscore.traces.shapes.texts import answer_in, last_said, question_in
+from spanscore.traces.shapes.texts import OPAQUE, answer_in, last_said, question_in
 from spanscore.traces.tree import Tree
+
+_REACT_THOUGHT = re.compile(r"\AThought:.*?\n(?:Final )?Answer: *", re.DOTALL)
 
 
 def question_and_answer(trace: Trace, tree: Tree) -> tuple[str | None, str | None]:
     frames = _frames(trace, tree)
-    return _question(trace, frames), _answer(trace, frames)
+    return _question(trace, frames), _answer(trace, frames, tree)
 
 
 def _frames(trace: Trace, tree: Tree) -> list[Span]:
@@ -33,9 +37,8 @@ def _question(trace: Trace, frames: list[Span]) -> str | None:
     return next((text for found in (asked, sent, searched, whole) for text in found if text), None)
 
 
-def _answer(trace: Trace, frames: list[Span]) -> str | None:
-    last = max(reversed(trace.model_calls), key=lambda call: call.end_ns, default=None)
-    said = last.reply.text if last and last.reply and not last.reply.tool_calls else None
+def _answer(trace: Trace, frames: list[Span], tree: Tree) -> str | None:
+    said = _last_reply(trace.model_calls, tree)
     for span in frames:
         if span.output is None:
             continue
@@ -46,9 +49,29 @@ def _answer(trace: Trace, frames: list[Span]) -> str | None:
         # An application's own structure is the answer, unless it only carries the model's.
         if not isinstance(span.output, str) and not _is_conversation(span):
             whole = dumps(span.output)
-            return said if said and dumps(said)[1:-1] in whole else whole
+            if said and (dumps(said)[1:-1] in whole or _is_streamed(span.output, said)):
+                return said
+            if not OPAQUE.search(whole):
+                return whole
     # A run that failed, or has not ended, gave no answer, whatever a model said on the way.
     return None if trace.root.status == "error" else said
+
+
+def _last_reply(calls: list[Span], tree: Tree) -> str | None:
+    last = max(reversed(calls), key=lambda call: call.end_ns, default=None)
+    if last is None:
+        return None
+    # A call that handed off may stay open until the other agent has answered.
+    if last.reply and last.reply.tool_calls and tree.nearest(calls[-1], lambda s: s is last):
+        last = calls[-1]
+    if not last.reply or last.reply.tool_calls:
+        return None
+    return _REACT_THOUGHT.sub("", last.reply.text)
+
+
+def _is_streamed(output: object, said: str) -> bool:
+    """A generator's output is the list of what it yielded."""
+    return isinstance(output, list) and said in "".join(p for p in output if isinstance(p, str))
 
 
 def _is_conversation(span: Span) -> bool:

@@ -3,8 +3,18 @@
 from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.reading import error_of
+from spanscore.traces.summary import conventions_of
 
 _CONTENT_SETTINGS = {convention.name: convention.content_setting for convention in CONVENTIONS}
+# Tracers that share the GenAI keys but have switches of their own, by the start of their scope.
+_SCOPE_SETTINGS = {
+    "com.anthropic.sdk": (
+        "set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content; or, if another tracer "
+        "records the same calls, ANTHROPIC_OPEN_TELEMETRY=false"
+    ),
+    "pydantic-ai": "leave include_content on in InstrumentationSettings",
+    "strands": "take gen_ai_unredacted_attributes out of OTEL_SEMCONV_STABILITY_OPT_IN",
+}
 TRUNCATED = (
     "The span is truncated: the sender's SDK dropped attributes past its limit, 128 by default. "
     "Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000 in the agent."
@@ -39,7 +49,10 @@ def why_missing(what: str, span: Span) -> str:
 
 
 def content_off(span: Span) -> str:
-    setting = _CONTENT_SETTINGS[span.convention or "genai"]
+    # Most tracers borrow the GenAI keys, so any other convention on the span says more.
+    own = (c.content_setting for c in conventions_of(span.attributes) if not c.shared)
+    scoped = (text for scope, text in _SCOPE_SETTINGS.items() if span.scope.startswith(scope))
+    setting = next(scoped, None) or next(own, _CONTENT_SETTINGS["genai"])
     return f"Content capture seems to be off. In the agent, {setting}."
 
 

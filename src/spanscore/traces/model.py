@@ -103,6 +103,7 @@ class Span:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cached_tokens: int | None = None
+    response_id: str | None = None
     # As the tracer recorded them: text, or parsed JSON.
     input: Any = None
     output: Any = None

@@ -1,22 +1,41 @@
 """One span for each call to a model, though several tracers or layers may report it."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from copy import deepcopy
+from itertools import pairwise, takewhile
 
-from spanscore.traces.model import Span
+from spanscore.traces.model import Message, Span
 from spanscore.traces.prices import price
 from spanscore.traces.tree import Tree
 
-_FILLED = ("model", "input_tokens", "output_tokens", "cached_tokens", "messages", "reply", "tools")
+_FILLED = (
+    *("model", "input_tokens", "output_tokens", "cached_tokens", "response_id"),
+    *("messages", "reply", "tools"),
+)
+# How many concurrent calls may start between two reports of one.
+_TWIN_REACH = 16
 
 
-def distinct_calls(spans: list[Span], tree: Tree) -> list[Span]:
-    """`spans` are all of one kind, in order of start."""
+def distinct_calls(spans: list[Span], tree: Tree, runs: Sequence[Span] = ()) -> list[Span]:
+    """`spans` are all of one kind, and `runs` are the tool spans; both in order of start."""
     if len(spans) < 2:
         return spans
-    calls = _without_twins(_without_wrappers(spans, tree))
+    calls = _without_twins(_without_wrappers(spans, tree, runs))
     if any(call.reply for call in calls):
         calls = [call for call in calls if not _is_hollow(call)]
     return calls
+
+
+def replies_from_history(calls: list[Span]) -> None:
+    """Some tracers lose a streamed reply, which the next request then repeats."""
+    for call, following in pairwise(calls):
+        sent = len(call.messages)
+        lost = not (call.reply or call.dropped_attributes or call.status == "error")
+        if lost and sent and following.messages[:sent] == call.messages:
+            said = list(takewhile(lambda m: m.role == "assistant", following.messages[sent:]))
+            text = "\n".join(message.text for message in said if message.text)
+            asked = [deepcopy(request) for message in said for request in message.tool_calls]
+            call.reply = Message("assistant", text, asked) if text or asked else None
 
 
 def usage(
@@ -37,13 +56,18 @@ def usage(
     )
 
 
-def _without_wrappers(spans: list[Span], tree: Tree) -> list[Span]:
+def _without_wrappers(spans: list[Span], tree: Tree, runs: Sequence[Span]) -> list[Span]:
     kind = spans[0].kind
+    first_run = {run.parent_span_id: run.start_ns for run in reversed(runs)}
     # What each span's nested calls came to, by span id. Inner spans are settled first.
     inside: dict[str | None, list[Span]] = {}
     for span in sorted(spans, key=lambda span: -sum(1 for _ in tree.ancestors(span))):
         inner = inside.pop(span.span_id, [])
-        if sum(bool(call.reply) for call in inner) > 1 or (len(inner) > 1 and not span.reply):
+        ran = first_run.get(span.span_id)
+        if inner and ran is not None and all(ran < call.start_ns for call in inner):
+            # It chose a tool by itself, and stayed open over the agent that it handed off to.
+            calls = [span, *inner]
+        elif sum(bool(call.reply) for call in inner) > 1 or (len(inner) > 1 and not span.reply):
             calls = inner
         else:
             answered = [call for call in inner if call.reply] or inner
@@ -65,27 +89,42 @@ def _add_up_tokens(call: Span, attempts: list[Span]) -> None:
 def _without_twins(calls: list[Span]) -> list[Span]:
     """Two tracers on one client report each call side by side."""
     dropped = set()
-    for earlier, later in pairwise(calls):
-        if earlier.span_id not in dropped and _are_twins(earlier, later):
-            kept = _merged(earlier, later)
-            dropped.add((later if kept is earlier else earlier).span_id)
+    single: list[Span] = []
+    for later in calls:
+        recent = range(len(single))[: -_TWIN_REACH - 1 : -1]
+        index = next((i for i in recent if _are_twins(single[i], later)), None)
+        if index is None:
+            single.append(later)
+        else:
+            earlier = single.pop(index)
+            dropped.add((later if _merged(earlier, later) is earlier else earlier).span_id)
     return [call for call in calls if call.span_id not in dropped]
 
 
 def _are_twins(earlier: Span, later: Span) -> bool:
+    if earlier.response_id and earlier.response_id == later.response_id:
+        # Mocks and caches repeat ids, so an id only joins a report to one that lacks the reply.
+        alike = earlier.input_tokens == later.input_tokens
+        if alike and bool(earlier.reply) != bool(later.reply):
+            return True
     if earlier.scope == later.scope or later.start_ns > earlier.end_ns:
         return False
     if earlier.reply and later.reply:
-        return earlier.reply == later.reply
+        return _gist(earlier.reply) == _gist(later.reply)
     tokens = (earlier.input_tokens, earlier.output_tokens)
     return _has_tokens(earlier) and tokens == (later.input_tokens, later.output_tokens)
+
+
+def _gist(reply: Message) -> object:
+    """Tracers disagree on a call's id, and on the text around it."""
+    return [(call.name, call.arguments) for call in reply.tool_calls] or reply.text
 
 
 def _merged(outer: Span, inner: Span) -> Span:
     """The span that says more, completed from the other."""
     kept, other = (inner, outer) if _detail(inner) > _detail(outer) else (outer, inner)
     for name in _FILLED:
-        if getattr(kept, name) in (None, []):
+        if not getattr(kept, name) and getattr(other, name) is not None:
             setattr(kept, name, getattr(other, name))
     kept.saw_more |= other.saw_more
     return kept

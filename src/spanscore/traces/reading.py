@@ -2,15 +2,14 @@
 
 from typing import Any
 
+from spanscore.traces.answer_tools import is_answer_tool, take_answer_out_of_calls
 from spanscore.traces.jsontext import as_text, decode, first
 from spanscore.traces.model import Message, Span, ToolCall
 from spanscore.traces.shapes.documents import read_documents
 from spanscore.traces.shapes.messages import read_messages, read_reply, read_result
+from spanscore.traces.shapes.texts import OPAQUE
 from spanscore.traces.shapes.tools import define, offered_in, read_tools, unwrap_arguments
 from spanscore.traces.summary import cached_tokens, conventions_of, summarise
-
-# Frameworks that make the model deliver its answer by calling a tool.
-ANSWER_TOOLS = ("final_answer", "final_result")
 
 
 def read_span(span: Span) -> None:
@@ -44,6 +43,7 @@ def error_of(span: Span) -> str | None:
 
 def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
     span.cached_tokens = cached_tokens(span.attributes)
+    span.response_id = str(span.attributes.get("gen_ai.response.id") or "") or None
     span.messages = read_messages(fields.get("messages")) or read_messages(span.input)
     if not any(message.text or message.tool_calls for message in span.messages):
         span.messages = []
@@ -57,10 +57,24 @@ def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
         # Bare text cannot show whether calls were lost with the dropped attributes.
         raw = span.output if span.dropped_attributes else fields.get("output")
         if not (span.dropped_attributes and isinstance(raw, str)):
-            reply = read_reply(raw) or reply
+            reply = (None if _is_request(span.output) else read_reply(raw)) or reply
+    elif reply and any(call.arguments is None for call in reply.tool_calls):
+        _take_arguments(reply, read_reply(span.output))
     span.reply = reply if _says_something(reply) else None
     if span.reply:
-        _take_answer_out_of_calls(span.reply)
+        take_answer_out_of_calls(span.reply, is_answer_tool)
+
+
+def _is_request(output: Any) -> bool:
+    """LlamaIndex reports the step that builds a request as a model call."""
+    return isinstance(output, dict) and {"messages", "tools"} <= output.keys()
+
+
+def _take_arguments(reply: Message, raw: Message | None) -> None:
+    """Flattening leaves out empty arguments, which the provider's own response still has."""
+    for call, same in zip(reply.tool_calls, raw.tool_calls if raw else (), strict=False):
+        if call.arguments is None and call.name == same.name:
+            call.arguments = same.arguments
 
 
 def _continues_stored_history(span: Span) -> bool:
@@ -73,15 +87,7 @@ def _continues_stored_history(span: Span) -> bool:
 
 
 def _says_something(reply: Message | None) -> bool:
-    return bool(reply and (reply.text or reply.tool_calls))
-
-
-def _take_answer_out_of_calls(reply: Message) -> None:
-    for call in reply.tool_calls:
-        if call.name in ANSWER_TOOLS and (answer := call.arguments) is not None:
-            lone = isinstance(answer, dict) and answer.keys() in ({"answer"}, {"response"})
-            reply.text = as_text(next(iter(answer.values())) if lone else answer)
-    reply.tool_calls = [call for call in reply.tool_calls if call.name not in ANSWER_TOOLS]
+    return bool(reply and (reply.tool_calls or (reply.text and not OPAQUE.fullmatch(reply.text))))
 
 
 def _read_tool_run(span: Span, fields: dict[str, Any]) -> None:
@@ -91,8 +97,8 @@ def _read_tool_run(span: Span, fields: dict[str, Any]) -> None:
     error = error_of(span)
     if fields.get("tool_failed") and not error:
         error = as_text(result or span.attributes.get("error.type") or "error")
-    arguments = unwrap_arguments(span.input)
-    span.call = ToolCall(name, arguments, str(call_id) if call_id else None, result, error)
     definition = define(name, fields.get("tool_description"), fields.get("tool_schema"))
+    arguments = unwrap_arguments(span.input, definition)
+    span.call = ToolCall(name, arguments, str(call_id) if call_id else None, result, error)
     if definition.description or definition.parameters:
         span.definition = definition

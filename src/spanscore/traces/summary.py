@@ -52,15 +52,21 @@ def conventions_of(attributes: Attributes) -> list[Convention]:
     implied = [
         c
         for c in CONVENTIONS
-        if c.kind_key not in attributes and not attributes.keys().isdisjoint(c.implied_kinds)
+        if c.kind_key not in attributes
+        and not attributes.keys().isdisjoint(c.implied_kinds)
+        and _is_marked(attributes, c)
     ]
     return named + implied
+
+
+def _is_marked(attributes: Attributes, convention: Convention) -> bool:
+    return convention.mark is None or convention.mark in attributes
 
 
 def _kind(attributes: Attributes) -> Kind:
     found: Kind | None = None
     for convention in CONVENTIONS:
-        if (value := attributes.get(convention.kind_key)) is not None:
+        if convention.kind_key and (value := attributes.get(convention.kind_key)) is not None:
             kind = convention.kinds.get(str(value).strip('"').lower(), "chain")
             if kind not in _VAGUE:
                 return "other" if attributes.get("gen_ai.tool.name") == _NOT_A_TOOL else kind
@@ -71,7 +77,7 @@ def _kind(attributes: Attributes) -> Kind:
         return "embedding"
     for convention in CONVENTIONS:
         for key, kind in convention.implied_kinds.items():
-            if key in attributes and kind != "other":
+            if key in attributes and kind != "other" and _is_marked(attributes, convention):
                 return kind
     return "other"
 
@@ -81,7 +87,7 @@ def _find(attributes: Attributes, keys: tuple[Key, ...]) -> Any:
         if isinstance(key, str):
             value = attributes.get(key)
         elif key[0] in attributes and isinstance(inner := decode(attributes[key[0]]), dict):
-            value = inner.get(key[1])
+            value = inner.get(key[1]) if isinstance(key[1], str) else key[1](inner)
         else:
             continue
         if value is not None:

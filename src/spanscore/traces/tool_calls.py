@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from spanscore.traces.answer_tools import is_answer_tool
 from spanscore.traces.jsontext import decode
 from spanscore.traces.model import Message, Span, ToolCall
-from spanscore.traces.reading import ANSWER_TOOLS, error_of
+from spanscore.traces.reading import error_of
 from spanscore.traces.tree import Tree
 
 # How many model calls later a result may first appear; a sub-agent's calls come in between.
@@ -15,7 +16,7 @@ def distinct_runs(spans: list[Span], tree: Tree) -> list[Span]:
     """Tool spans, less those that repeat the tool span around them."""
     runs = []
     for span in spans:
-        if span.call and span.call.name not in ANSWER_TOOLS:
+        if span.call and not is_answer_tool(span.call.name):
             outer = tree.nearest(span, lambda above: above.kind in ("tool", "llm", "agent"))
             if outer and outer.call and outer.call.name == span.call.name:
                 _complete(outer.call, span.call)
@@ -112,8 +113,10 @@ def _results_from_history(reply: Message, later: list[Span]) -> None:
     names = [call.name for call in reply.tool_calls]
     for span in later:
         asked, results = _last_exchange(span.messages)
-        if results and [call.name for call in asked] == names:
-            by_id = {message.tool_call_id: message for message in results}
+        by_id = {message.tool_call_id: message for message in results}
+        # Where the provider keeps the history, the results come without their calls.
+        alone = not asked and any(call.id and call.id in by_id for call in reply.tool_calls)
+        if alone or (results and [call.name for call in asked] == names):
             unique = len(by_id) == len(results)
             for position, call in enumerate(reply.tool_calls):
                 in_order = results[position] if len(results) == len(names) else None

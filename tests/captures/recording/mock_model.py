@@ -46,13 +46,20 @@ class MockModel:
         self.turns.append(turn)
         if path.endswith("/chat/completions"):
             return openai_reply(request, turn)
-        if path.endswith("/messages"):
+        if path.endswith("/responses"):
+            return responses_reply(request, turn)
+        if "/messages" in path:
             return anthropic_reply(request, turn)
-        return gemini_reply(turn)
+        return gemini_reply(turn, streamed="streamGenerateContent" in path)
 
 
 def as_json(value: dict) -> tuple[str, bytes]:
     return "application/json", json.dumps(value).encode()
+
+
+def as_events(events: list[dict]) -> tuple[str, bytes]:
+    stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return "text/event-stream", stream.encode()
 
 
 def offered_names(request: dict) -> list[str]:
@@ -106,6 +113,52 @@ def openai_reply(request: dict, turn: Turn) -> tuple[str, bytes]:
     return "text/event-stream", "".join(f"data: {line}\n\n" for line in lines).encode()
 
 
+def responses_reply(request: dict, turn: Turn) -> tuple[str, bytes]:
+    text = {"type": "output_text", "text": turn.text, "annotations": []}
+    items = [
+        {"type": "function_call", "id": f"fc_{call_id}", "call_id": call_id, "name": call.name}
+        | {"arguments": json.dumps(call.arguments), "status": "completed"}
+        for call_id, call in turn.calls_by_id("call").items()
+    ] or [
+        {"type": "message", "id": f"msg_{turn.number}", "role": "assistant", "content": [text]}
+        | {"status": "completed"}
+    ]
+    items.insert(0, {"type": "reasoning", "id": f"rs_{turn.number}", "summary": []})
+    echoed = ("model", "instructions", "previous_response_id")
+    head = {key: request.get(key) for key in echoed} | {"tools": request.get("tools", [])}
+    head |= {"id": f"resp_{turn.number}", "object": "response", "created_at": 1_700_000_000}
+    head |= {"parallel_tool_calls": True, "tool_choice": "auto"}
+    usage = {
+        "input_tokens": turn.input_tokens,
+        "input_tokens_details": {"cached_tokens": 0},
+        "output_tokens": turn.output_tokens,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": turn.input_tokens + turn.output_tokens,
+    }
+    response = head | {"status": "completed", "output": items, "usage": usage}
+    if not request.get("stream"):
+        return as_json(response)
+
+    events = [("created", {"response": head | {"status": "in_progress", "output": []}})]
+    for index, item in enumerate(items):
+        at = {"output_index": index, "item_id": item["id"], "content_index": 0}
+        empty = {key: type(item[key])() for key in item.keys() & {"content", "arguments"}}
+        events.append(("output_item.added", at | {"item": item | empty}))
+        if "content" in item:
+            events.append(("content_part.added", at | {"part": text | {"text": ""}}))
+            events.append(("output_text.delta", at | {"delta": turn.text, "logprobs": []}))
+        elif "arguments" in item:
+            events.append(("function_call_arguments.delta", at | {"delta": item["arguments"]}))
+        events.append(("output_item.done", at | {"item": item}))
+    events.append(("completed", {"response": response}))
+    return as_events(
+        [
+            {"type": f"response.{name}", "sequence_number": number, **event}
+            for number, (name, event) in enumerate(events)
+        ]
+    )
+
+
 def anthropic_reply(request: dict, turn: Turn) -> tuple[str, bytes]:
     blocks = [
         {"type": "tool_use", "id": call_id, "name": call.name, "input": call.arguments}
@@ -136,21 +189,24 @@ def anthropic_reply(request: dict, turn: Turn) -> tuple[str, bytes]:
         {"type": "message_delta", "delta": stop, "usage": {"output_tokens": turn.output_tokens}},
         {"type": "message_stop"},
     ]
-    stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-    return "text/event-stream", stream.encode()
+    return as_events(events)
 
 
-def gemini_reply(turn: Turn) -> tuple[str, bytes]:
+def gemini_reply(turn: Turn, streamed: bool) -> tuple[str, bytes]:
+    def chunk(parts: list[dict], **end: str) -> dict:
+        candidate = {"index": 0, "content": {"role": "model", "parts": parts}, **end}
+        return {"candidates": [candidate], "modelVersion": "gemini-2.5-flash"}
+
     calls = [{"functionCall": {"name": call.name, "args": call.arguments}} for call in turn.calls]
-    content = {"role": "model", "parts": calls or [{"text": turn.text}]}
-    return as_json(
-        {
-            "candidates": [{"index": 0, "content": content, "finishReason": "STOP"}],
-            "modelVersion": "gemini-2.5-flash",
-            "usageMetadata": {
-                "promptTokenCount": turn.input_tokens,
-                "candidatesTokenCount": turn.output_tokens,
-                "totalTokenCount": turn.input_tokens + turn.output_tokens,
-            },
-        }
-    )
+    usage = {
+        "promptTokenCount": turn.input_tokens,
+        "candidatesTokenCount": turn.output_tokens,
+        "totalTokenCount": turn.input_tokens + turn.output_tokens,
+    }
+    cut = 10 if streamed and turn.text else 0
+    last = chunk(calls or [{"text": turn.text[cut:]}], finishReason="STOP")
+    last["usageMetadata"] = usage
+    if not streamed:
+        return as_json(last)
+    chunks = [chunk([{"text": turn.text[:cut]}]), last] if cut else [last]
+    return "text/event-stream", "".join(f"data: {json.dumps(c)}\n\n" for c in chunks).encode()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from spanscore.traces.convention import Convention, Fields
-from spanscore.traces.jsontext import decode, first, indexed
+from spanscore.traces.jsontext import as_text, decode, first, indexed
 from spanscore.traces.model import Event, Span
 
 _CONTENT_EVENTS = {
@@ -14,16 +14,19 @@ _CONTENT_EVENTS = {
 _MESSAGE_EVENTS = {
     f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
 }
+# What Google ADK and Strands write in place of content.
+_HIDDEN = ("<elided>", "[REDACTED]")
 
 
 def read(span: Span) -> Fields:
-    values = dict(span.attributes)
+    values = _shown(span.attributes)
     said, chosen = [], None
     for event in _events(span):
         body = decode(event.body)
-        content = {**event.attributes, **body} if isinstance(body, dict) else event.attributes
+        content = _shown(event.attributes | body if isinstance(body, dict) else event.attributes)
         if event.name in _CONTENT_EVENTS:
-            values |= content
+            # The span and the event may both hold a value, and either may be the abridged one.
+            values |= {key: _fuller(value, values.get(key)) for key, value in content.items()}
         elif event.name in _MESSAGE_EVENTS:
             said.append({"role": _MESSAGE_EVENTS[event.name], **content})
         elif event.name == "gen_ai.choice" and not content.get("index"):
@@ -34,6 +37,11 @@ def read(span: Span) -> Fields:
         query = first(values, "gen_ai.retrieval.query.text", "gen_ai.input.messages")
         return Fields(input=query, documents=values.get("gen_ai.retrieval.documents"))
 
+    if chosen is None and "events" in values:
+        # Logfire lists the reply as more messages.
+        chosen = []
+        while said and said[-1]["role"] == "assistant":
+            chosen.insert(0, said.pop())
     # With content capture off, these events still come, but empty.
     spoken = any(message.get("content") for message in said)
     messages = (
@@ -53,6 +61,14 @@ def read(span: Span) -> Fields:
     # Pydantic AI's names for a run's conversation and result.
     history, result = values.get("pydantic_ai.all_messages"), values.get("final_result")
     return Fields(input=messages or history, output=reply or result, tools=tools)
+
+
+def _shown(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in _HIDDEN}
+
+
+def _fuller(one: Any, other: Any) -> Any:
+    return one if other is None else max(one, other, key=lambda value: len(as_text(value)))
 
 
 def _events(span: Span) -> list[Event]:

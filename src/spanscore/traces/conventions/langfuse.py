@@ -1,17 +1,48 @@
 """Langfuse's OpenTelemetry SDKs."""
 
+from functools import partial
+from typing import Any
+
 from spanscore.traces.convention import Convention, Fields
-from spanscore.traces.jsontext import first
+from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Span
 
 _USAGE = "langfuse.observation.usage_details"
 
 
 def read(span: Span) -> Fields:
-    return Fields(
+    fields = Fields(
         input=first(span.attributes, "langfuse.observation.input", "langfuse.trace.input"),
         output=first(span.attributes, "langfuse.observation.output", "langfuse.trace.output"),
     )
+    if span.kind == "llm" and isinstance(sent := decode(fields["input"]), list):
+        fields["messages"] = [item for item in sent if not _is_offer(item)]
+        fields["tools"] = [item["content"] for item in sent if _is_offer(item)] or None
+    return fields
+
+
+def _is_offer(message: Any) -> bool:
+    """The LangChain handler appends each offered tool to the messages."""
+    if not isinstance(message, dict) or message.keys() != {"role", "content"}:
+        return False
+    return message["role"] == "tool" and isinstance(message["content"], dict)
+
+
+def _total(side: str, usage: dict[str, Any]) -> int | None:
+    """`input` and `output` leave out the shares that are listed beside them, such as reasoning."""
+    shares = [
+        count
+        for name, count in usage.items()
+        if side in name and "priority" not in name and isinstance(count, int)
+    ]
+    return sum(shares) if shares else None
+
+
+def _cached(usage: dict[str, Any]) -> Any:
+    details = first(usage, "prompt_tokens_details", "input_tokens_details")
+    if isinstance(details, dict):
+        return details.get("cached_tokens")
+    return first(usage, "input_cache_read", "input_cached_tokens", "cache_read_input_tokens")
 
 
 CONVENTION = Convention(
@@ -34,6 +65,7 @@ CONVENTION = Convention(
     },
     session=("langfuse.session.id",),
     model=("langfuse.observation.model.name",),
-    input_tokens=((_USAGE, "prompt_tokens"), (_USAGE, "input_tokens"), (_USAGE, "input")),
-    output_tokens=((_USAGE, "completion_tokens"), (_USAGE, "output_tokens"), (_USAGE, "output")),
+    input_tokens=((_USAGE, "prompt_tokens"), (_USAGE, partial(_total, "input"))),
+    output_tokens=((_USAGE, "completion_tokens"), (_USAGE, partial(_total, "output"))),
+    cached_tokens=((_USAGE, _cached),),
 )

@@ -1,16 +1,20 @@
 """MLflow Tracing, which writes every attribute as JSON."""
 
 from spanscore.traces.convention import Convention, Fields
+from spanscore.traces.jsontext import decode
 from spanscore.traces.model import Span
 
 _USAGE = "mlflow.chat.tokenUsage"
 
 
 def read(span: Span) -> Fields:
+    # LangChain's own list keeps the schemas that MLflow's can lose.
+    request = decode(span.attributes.get("invocation_params"))
+    offered = request.get("tools") if isinstance(request, dict) else None
     return Fields(
         input=span.attributes.get("mlflow.spanInputs"),
         output=span.attributes.get("mlflow.spanOutputs"),
-        tools=span.attributes.get("mlflow.chat.tools"),
+        tools=offered or span.attributes.get("mlflow.chat.tools"),
     )
 
 
@@ -30,6 +34,7 @@ CONVENTION = Convention(
         "evaluator": "other",
     },
     model=("mlflow.llm.model",),
-    input_tokens=((_USAGE, "input_tokens"),),
-    output_tokens=((_USAGE, "output_tokens"),),
+    input_tokens=((_USAGE, "input_tokens"), ("usage", "input_tokens")),
+    output_tokens=((_USAGE, "output_tokens"), ("usage", "output_tokens")),
+    cached_tokens=((_USAGE, "cache_read_input_tokens"),),
 )

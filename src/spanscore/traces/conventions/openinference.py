@@ -32,8 +32,13 @@ def read(span: Span) -> Fields:
         # The provider's own request says more, and the attribute limit does not cut it short.
         request = decode(fields["input"])
         if not (isinstance(request, dict) and {"model", "messages"} <= request.keys()):
-            fields["messages"] = _messages(attributes, "llm.input_messages")
+            fields["messages"] = _messages(attributes, "llm.input_messages") or _prompt(attributes)
     return fields
+
+
+def _prompt(attributes: dict[str, Any]) -> Any:
+    prompts = attributes.get("llm.prompts")
+    return prompts[0] if isinstance(prompts, list) and prompts else None
 
 
 def _messages(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]] | None:

@@ -92,6 +92,9 @@ def _from_object(value: dict[str, Any], role: str) -> list[Message]:
     if _is_part(value):
         return _from_parts([value], Message(role))
     named = _ROLES.get(str(value.get("role") or value.get("type")).lower())
+    if "parts" in _keys(value.get("content")) and named != "tool":
+        # Gemini's message, inside a log record or a response.
+        return _from_object(value["content"], named or role)
     if named or "parts" in value or "tool_calls" in value:
         return _from_message(value, named or role)
     for key in _ALTERNATIVES_KEYS:
@@ -164,11 +167,17 @@ def _from_parts(parts: list[Any], message: Message) -> list[Message]:
             texts.append(_text_of(part))
         elif isinstance(part, dict) and (_type(part) in _MEDIA or first(part, *_MEDIA)):
             message.has_media = True
-    message.text = "\n".join(text for text in texts if text)
+    message.text = "\n".join(text for text in texts if text and not _spells_part(text))
     if message.tool_calls:
         message.role = "assistant"
         return [message, *results]
     return results if results and not message.text else [*results, message]
+
+
+def _spells_part(text: str) -> bool:
+    """OpenLLMetry writes the parts that it does not know as JSON text."""
+    part = decode(text) if text.startswith("{") else None
+    return "id" in _keys(part) and _type(part) in {*_THOUGHT_TYPES, "function_call", "tool_use"}
 
 
 def _call(part: dict[str, Any]) -> ToolCall | None:

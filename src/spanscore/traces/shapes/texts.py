@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from spanscore.traces.jsontext import decode
+from spanscore.traces.jsontext import as_text, decode
 from spanscore.traces.model import Message
 from spanscore.traces.shapes.messages import read_messages
 from spanscore.traces.shapes.tools import unwrap_arguments
@@ -16,7 +16,9 @@ _ANSWER_KEYS = (
     *("answer", "final_answer", "final_output", "output", "outputs", "response", "reply"),
     *("result", "generation", "text", "content"),
 )
-_PYTHON_REPR = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object at 0x")
+# What a tracer writes for an object that it cannot serialise, such as a stream.
+OPAQUE = re.compile(r"<[\w.]+ object\b[^<>]{0,200}>|<\w+\([^<>]{0,200}\)>|<(?:async_)?generator>")
+_PYTHON_REPR = re.compile(rf"[A-Z]\w+\(\w+=|{OPAQUE.pattern}")
 
 
 def question_in(value: Any) -> str | None:
@@ -34,6 +36,12 @@ def answer_in(value: Any) -> str | None:
     return _text_in(value, "assistant", _ANSWER_KEYS)
 
 
+def structured_answer(state: Any) -> Any:
+    """What a LangChain agent with a response format returned."""
+    state = state.get("outputs", state) if isinstance(state, dict) else None
+    return state.get("structured_response") if isinstance(state, dict) else None
+
+
 def last_said(messages: list[Message], role: str) -> str | None:
     return next((m.text for m in reversed(messages) if m.role == role and m.text), None)
 
@@ -41,7 +49,12 @@ def last_said(messages: list[Message], role: str) -> str | None:
 def _text_in(value: Any, role: str, keys: tuple[str, ...]) -> str | None:
     if isinstance(value, str):
         return None if _PYTHON_REPR.match(value) else value
-    if text := last_said(read_messages(value, role), role):
+    if role == "assistant" and (answer := structured_answer(value)) is not None:
+        return as_text(answer)
+    messages = read_messages(value, role)
+    # An agent's state also holds the answers of earlier turns.
+    asked = max((i for i, message in enumerate(messages) if message.role == "user"), default=0)
+    if text := last_said(messages[asked:] if role == "assistant" else messages, role):
         return text
     if isinstance(value, dict):
         for key in keys:

@@ -51,8 +51,8 @@ def define(name: str, description: Any, schema: Any) -> Tool:
     return Tool(name, description if isinstance(description, str) else "", schema)
 
 
-def unwrap_arguments(value: Any) -> Any:
-    """Named arguments out of a decorator's `{args, kwargs}`; positional ones stay a list."""
+def unwrap_arguments(value: Any, tool: Tool | None = None) -> Any:
+    """A decorator's `{args, kwargs}`. Positional values stay a list unless `tool` names them."""
     if not isinstance(value, dict):
         return value
     if "input_str" in value and "kwargs" in value:
@@ -61,6 +61,11 @@ def unwrap_arguments(value: Any) -> Any:
     if not isinstance(named, dict) or (positional is None and len(value) > 1):
         return value
     if isinstance(positional, list) and positional:
+        names = (tool.parameters or {}).get("properties") if tool else None
+        if isinstance(names, dict) and len(positional) <= len(names):
+            whole = isinstance(positional[0], dict) and positional[0].keys() <= names.keys()
+            if not whole:
+                return dict(zip(names, positional, strict=False)) | named
         if len(positional) == 1 and isinstance(positional[0], dict) and not named:
             return positional[0]
         return [*positional, *named.values()]
