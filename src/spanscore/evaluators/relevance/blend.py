@@ -32,7 +32,7 @@ class Blend(NamedTuple):
     bar: float = 6.5
     relief_per_word: float = 2.0
     relief_if_short: float = 1.0
-    min_cosine: float = 0.33
+    min_cosine: float = 0.3
 
     def relevance(self, query: str, signals: Signals, best_cosine: float = 0.0) -> float:
         """`best_cosine` is the highest among the documents that were retrieved together."""
