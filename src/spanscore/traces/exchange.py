@@ -5,7 +5,7 @@ import re
 from spanscore.traces.jsontext import as_text, decode, dumps
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.shapes.messages import read_messages
-from spanscore.traces.shapes.texts import OPAQUE, answer_in, last_said, question_in
+from spanscore.traces.shapes.texts import OPAQUE, answer_in, is_stream_of, last_said, question_in
 from spanscore.traces.tree import Tree
 
 _REACT_THOUGHT = re.compile(r"\AThought:.*?\n(?:Final )?Answer: *", re.DOTALL)
@@ -30,7 +30,8 @@ def _frames(trace: Trace, tree: Tree) -> list[Span]:
 
 
 def _question(trace: Trace, frames: list[Span]) -> str | None:
-    asked = (question_in(span.input) for span in frames)
+    prompt = last_said(trace.model_calls[0].messages, "user") if trace.model_calls else None
+    asked = (question_in(span.input, prompt) for span in frames)
     sent = (last_said(call.messages, "user") for call in trace.model_calls)
     searched = (question_in(span.input) for span in trace.retrievers)
     whole = (as_text(span.input) for span in frames if span.input)
@@ -40,8 +41,10 @@ def _question(trace: Trace, frames: list[Span]) -> str | None:
 def _answer(trace: Trace, frames: list[Span], tree: Tree) -> str | None:
     said = _last_reply(trace.model_calls, tree)
     for span in frames:
-        if span.output is None:
+        if span.output is None or span.output == span.input == "":
             continue
+        if said and is_stream_of(span.output, said):
+            return said
         if said and span.output in (decode(said), f"assistant: {said}"):
             return said
         if (text := answer_in(span.output)) is not None:
@@ -49,7 +52,7 @@ def _answer(trace: Trace, frames: list[Span], tree: Tree) -> str | None:
         # An application's own structure is the answer, unless it only carries the model's.
         if not isinstance(span.output, str) and not _is_conversation(span):
             whole = dumps(span.output)
-            if said and (dumps(said)[1:-1] in whole or _is_streamed(span.output, said)):
+            if said and dumps(said)[1:-1] in whole:
                 return said
             if not OPAQUE.search(whole):
                 return whole
@@ -67,11 +70,6 @@ def _last_reply(calls: list[Span], tree: Tree) -> str | None:
     if not last.reply or last.reply.tool_calls:
         return None
     return _REACT_THOUGHT.sub("", last.reply.text)
-
-
-def _is_streamed(output: object, said: str) -> bool:
-    """A generator's output is the list of what it yielded."""
-    return isinstance(output, list) and said in "".join(p for p in output if isinstance(p, str))
 
 
 def _is_conversation(span: Span) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from spanscore.traces.model import Message, Span
 from spanscore.traces.prices import price
@@ -12,8 +12,8 @@ _FILLED = (
     *("model", "input_tokens", "output_tokens", "cached_tokens", "response_id"),
     *("messages", "reply", "tools"),
 )
-# How many concurrent calls may start between two reports of one.
-_TWIN_REACH = 16
+# How many other calls may start between two that belong together.
+_REACH = 16
 
 
 def distinct_calls(spans: list[Span], tree: Tree, runs: Sequence[Span] = ()) -> list[Span]:
@@ -27,15 +27,16 @@ def distinct_calls(spans: list[Span], tree: Tree, runs: Sequence[Span] = ()) -> 
 
 
 def replies_from_history(calls: list[Span]) -> None:
-    """Some tracers lose a streamed reply, which the next request then repeats."""
-    for call, following in pairwise(calls):
-        sent = len(call.messages)
-        lost = not (call.reply or call.dropped_attributes or call.status == "error")
-        if lost and sent and following.messages[:sent] == call.messages:
-            said = list(takewhile(lambda m: m.role == "assistant", following.messages[sent:]))
-            text = "\n".join(message.text for message in said if message.text)
-            asked = [deepcopy(request) for message in said for request in message.tool_calls]
-            call.reply = Message("assistant", text, asked) if text or asked else None
+    """Some tracers lose a streamed reply or its calls, which the next request then repeats."""
+    for position, call in enumerate(calls, 1):
+        has_calls = call.reply and call.reply.tool_calls
+        if has_calls or not call.messages or call.dropped_attributes or call.status == "error":
+            continue
+        said = _said_next(call.messages, calls[position : position + _REACH])
+        text = "\n".join(message.text for message in said if message.text)
+        asked = [deepcopy(request) for message in said for request in message.tool_calls]
+        if (text or asked) and (call.reply is None or call.reply.text == text):
+            call.reply = Message("assistant", text, asked)
 
 
 def usage(
@@ -54,6 +55,12 @@ def usage(
         sum(outputs) if outputs else None,
         sum(known) if known and len(known) == len(costs) else None,
     )
+
+
+def _said_next(messages: list[Message], later: list[Span]) -> list[Message]:
+    sent = len(messages)
+    longer = next((call.messages for call in later if call.messages[:sent] == messages), [])
+    return list(takewhile(lambda message: message.role == "assistant", longer[sent:]))
 
 
 def _without_wrappers(spans: list[Span], tree: Tree, runs: Sequence[Span]) -> list[Span]:
@@ -91,7 +98,7 @@ def _without_twins(calls: list[Span]) -> list[Span]:
     dropped = set()
     single: list[Span] = []
     for later in calls:
-        recent = range(len(single))[: -_TWIN_REACH - 1 : -1]
+        recent = range(len(single))[: -_REACH - 1 : -1]
         index = next((i for i in recent if _are_twins(single[i], later)), None)
         if index is None:
             single.append(later)

@@ -9,6 +9,7 @@ from spanscore.traces.shapes.documents import read_documents
 from spanscore.traces.shapes.messages import read_messages, read_reply, read_result
 from spanscore.traces.shapes.texts import OPAQUE
 from spanscore.traces.shapes.tools import define, offered_in, read_tools, unwrap_arguments
+from spanscore.traces.shapes.usage import read_usage
 from spanscore.traces.summary import cached_tokens, conventions_of, summarise
 
 
@@ -42,7 +43,7 @@ def error_of(span: Span) -> str | None:
 
 
 def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
-    span.cached_tokens = cached_tokens(span.attributes)
+    _complete_usage(span)
     span.response_id = str(span.attributes.get("gen_ai.response.id") or "") or None
     span.messages = read_messages(fields.get("messages")) or read_messages(span.input)
     if not any(message.text or message.tool_calls for message in span.messages):
@@ -63,6 +64,22 @@ def _read_model_call(span: Span, fields: dict[str, Any]) -> None:
     span.reply = reply if _says_something(reply) else None
     if span.reply:
         take_answer_out_of_calls(span.reply, is_answer_tool)
+
+
+def _complete_usage(span: Span) -> None:
+    """Where the attributes fall short, the provider's own request and response may not."""
+    bodies = [body for body in (span.output, span.input) if isinstance(body, dict)]
+    models = (body["model"] for body in bodies if isinstance(body.get("model"), str))
+    span.model = span.model or next(models, None)
+    own = read_usage(span.output.get("usage") if isinstance(span.output, dict) else None)
+    if own.input_tokens is not None:
+        span.input_tokens = max(span.input_tokens or 0, own.input_tokens)
+    if span.output_tokens is None:
+        span.output_tokens = own.output_tokens
+    span.cached_tokens = cached_tokens(span.attributes) or own.cached_tokens
+    if span.cached_tokens and span.input_tokens and span.cached_tokens > span.input_tokens:
+        # The tracer passed on Anthropic's count, which leaves the cache out.
+        span.input_tokens += span.cached_tokens
 
 
 def _is_request(output: Any) -> bool:
@@ -93,6 +110,9 @@ def _says_something(reply: Message | None) -> bool:
 def _read_tool_run(span: Span, fields: dict[str, Any]) -> None:
     name, call_id = fields.get("tool_name"), fields.get("tool_id")
     name = name if isinstance(name, str) and name else span.name.removeprefix("execute_tool ")
+    if not call_id and isinstance(span.output, dict):
+        # A LangChain tool returns a message, which names its call.
+        call_id = next((message.tool_call_id for message in read_messages(span.output)), None)
     result = read_result(span.output)
     error = error_of(span)
     if fields.get("tool_failed") and not error:

@@ -6,8 +6,8 @@ from spanscore.traces.convention import Convention, Key
 from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.jsontext import decode
 from spanscore.traces.model import Attributes, Kind
+from spanscore.traces.shapes.usage import as_count
 
-_MAX_TOKENS = 2**40
 _VAGUE = ("other", "chain")
 # Google ADK adds a span of this name over tools that ran at once.
 _NOT_A_TOOL = "(merged tools)"
@@ -102,7 +102,4 @@ def _label(attributes: Attributes, keys: tuple[Key, ...]) -> str | None:
 
 def _count(attributes: Attributes, keys: tuple[Key, ...]) -> int | None:
     value = _find(attributes, keys)
-    if isinstance(value, str) and len(value) < 16 and value.isdecimal():
-        value = int(value)
-    usable = isinstance(value, int | float) and not isinstance(value, bool)
-    return int(value) if usable and 0 <= value < _MAX_TOKENS else None
+    return None if value is None else as_count(value)

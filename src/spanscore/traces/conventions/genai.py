@@ -54,7 +54,9 @@ def read(span: Span) -> Fields:
         or chosen
         or _flattened(values, "gen_ai.completion")
     )
-    tools = first(values, "gen_ai.tool.definitions", "gen_ai.agent.tools")
+    tools = first(
+        values, "gen_ai.tool.definitions", "gen_ai.agent.tools", "model_request_parameters"
+    )
     if span.kind == "llm":
         system = values.get("gen_ai.system_instructions")
         return Fields(system=system, messages=messages, reply=reply, tools=tools)
@@ -109,6 +111,8 @@ CONVENTION = Convention(
         "chat": "llm",
         "generate_content": "llm",
         "text_completion": "llm",
+        "response": "llm",
+        "responses": "llm",
         "embeddings": "embedding",
         "retrieval": "retriever",
         "retriever": "retriever",

@@ -6,6 +6,7 @@ from typing import Any
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Span
+from spanscore.traces.shapes.usage import read_usage
 
 _USAGE = "langfuse.observation.usage_details"
 
@@ -39,10 +40,9 @@ def _total(side: str, usage: dict[str, Any]) -> int | None:
 
 
 def _cached(usage: dict[str, Any]) -> Any:
-    details = first(usage, "prompt_tokens_details", "input_tokens_details")
-    if isinstance(details, dict):
-        return details.get("cached_tokens")
-    return first(usage, "input_cache_read", "input_cached_tokens", "cache_read_input_tokens")
+    return (
+        first(usage, "input_cache_read", "input_cached_tokens") or read_usage(usage).cached_tokens
+    )
 
 
 CONVENTION = Convention(

@@ -11,9 +11,12 @@ def read(span: Span) -> Fields:
     # LangChain's own list keeps the schemas that MLflow's can lose.
     request = decode(span.attributes.get("invocation_params"))
     offered = request.get("tools") if isinstance(request, dict) else None
+    sent, got = map(span.attributes.get, ("mlflow.spanInputs", "mlflow.spanOutputs"))
+    # An agent of OpenAI's Agents SDK gives its output's type in place of its output.
+    unsaid = got == "null" or "output_type" in span.attributes
     return Fields(
-        input=span.attributes.get("mlflow.spanInputs"),
-        output=span.attributes.get("mlflow.spanOutputs"),
+        input=None if sent == "null" else sent,
+        output=None if unsaid else got,
         tools=offered or span.attributes.get("mlflow.chat.tools"),
     )
 
@@ -33,7 +36,7 @@ CONVENTION = Convention(
         "reranker": "other",
         "evaluator": "other",
     },
-    model=("mlflow.llm.model",),
+    model=("mlflow.llm.model", ("invocation_params", "model")),
     input_tokens=((_USAGE, "input_tokens"), ("usage", "input_tokens")),
     output_tokens=((_USAGE, "output_tokens"), ("usage", "output_tokens")),
     cached_tokens=((_USAGE, "cache_read_input_tokens"),),

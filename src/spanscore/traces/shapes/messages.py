@@ -33,6 +33,8 @@ _THOUGHT_TYPES = {"reasoning", "thinking"}
 # As a part's type, or for Gemini and Bedrock as its key.
 _MEDIA = {"image", "image_url", "input_image", "audio", "input_audio", "file", "input_file"}
 _MEDIA |= {"document", "blob", "uri", "inline_data", "inlineData", "file_data", "fileData"}
+# Google ADK shows an agent what other agents did as if the user had said it.
+_OTHER_AGENTS_TURN = ("For context:\n[", "For context: below is a transcript of what another agent")
 
 
 def read_messages(value: Any, role: str = "user") -> list[Message]:
@@ -89,7 +91,7 @@ def read_result(value: Any) -> Any:
 
 def _from_object(value: dict[str, Any], role: str) -> list[Message]:
     value = _unwrapped(value)
-    if _is_part(value):
+    if "messages" not in value and _is_part(value):
         return _from_parts([value], Message(role))
     named = _ROLES.get(str(value.get("role") or value.get("type")).lower())
     if "parts" in _keys(value.get("content")) and named != "tool":
@@ -168,6 +170,8 @@ def _from_parts(parts: list[Any], message: Message) -> list[Message]:
         elif isinstance(part, dict) and (_type(part) in _MEDIA or first(part, *_MEDIA)):
             message.has_media = True
     message.text = "\n".join(text for text in texts if text and not _spells_part(text))
+    if message.role == "user" and message.text.startswith(_OTHER_AGENTS_TURN):
+        message.role = "system"
     if message.tool_calls:
         message.role = "assistant"
         return [message, *results]
@@ -177,7 +181,8 @@ def _from_parts(parts: list[Any], message: Message) -> list[Message]:
 def _spells_part(text: str) -> bool:
     """OpenLLMetry writes the parts that it does not know as JSON text."""
     part = decode(text) if text.startswith("{") else None
-    return "id" in _keys(part) and _type(part) in {*_THOUGHT_TYPES, "function_call", "tool_use"}
+    unknown = {*_THOUGHT_TYPES, "function_call", "tool_use"}
+    return isinstance(part, dict) and "id" in part and _type(part) in unknown
 
 
 def _call(part: dict[str, Any]) -> ToolCall | None:
@@ -185,7 +190,8 @@ def _call(part: dict[str, Any]) -> ToolCall | None:
     name = first(function, "name", "toolName")
     if not isinstance(name, str) or not name:
         return None
-    arguments = read_arguments(first(function, "arguments", "args", "input"))
+    # A block that was streamed keeps its empty `input`.
+    arguments = read_arguments(first(function, "partial_json", "arguments", "args", "input"))
     return ToolCall(name, arguments, _id(part))
 
 

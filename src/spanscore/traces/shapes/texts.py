@@ -1,6 +1,7 @@
 """The question in a span's input and the answer in its output, as plain text."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from spanscore.traces.jsontext import as_text, decode
@@ -18,22 +19,45 @@ _ANSWER_KEYS = (
 )
 # What a tracer writes for an object that it cannot serialise, such as a stream.
 OPAQUE = re.compile(r"<[\w.]+ object\b[^<>]{0,200}>|<\w+\([^<>]{0,200}\)>|<(?:async_)?generator>")
+_EVENT_DATA = re.compile(r"^data: (.*)", re.MULTILINE)
 _PYTHON_REPR = re.compile(rf"[A-Z]\w+\(\w+=|{OPAQUE.pattern}")
 
 
-def question_in(value: Any) -> str | None:
+def question_in(value: Any, prompt: str | None = None) -> str | None:
+    """`prompt` is what a model was then asked, which helps to choose among unnamed arguments."""
     value = unwrap_arguments(value)
     if isinstance(value, dict) and len(value) == 1 and "messages" not in value:
         # A function's only argument, whatever its name.
         return question_in(*value.values())
     if isinstance(value, list) and (texts := [v for v in value if isinstance(v, str)]):
-        # Positional arguments: ids and names are shorter than questions.
-        return question_in(max(texts, key=len))
+        # Positional arguments: ids and names tend to be shorter than questions, and unspaced.
+        return question_in(max(texts, key=lambda text: (text == prompt, " " in text, len(text))))
     return _text_in(value, "user", _QUESTION_KEYS)
 
 
 def answer_in(value: Any) -> str | None:
     return _text_in(value, "assistant", _ANSWER_KEYS)
+
+
+def is_stream_of(output: Any, text: str) -> bool:
+    """Whether a generator yielded `text` in pieces: bare, inside objects, or as server events."""
+    if not (isinstance(output, list) or (isinstance(output, str) and _EVENT_DATA.search(output))):
+        return False
+    matched = 0
+    for piece in _pieces(output):
+        if text.startswith(piece, matched):
+            matched += len(piece)
+    return matched == len(text)
+
+
+def _pieces(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _pieces(item)
+    elif isinstance(value, str) and (events := _EVENT_DATA.findall(value)):
+        yield from _pieces([decode(data) for data in events])
+    elif isinstance(value, str):
+        yield value
 
 
 def structured_answer(state: Any) -> Any:
@@ -48,7 +72,10 @@ def last_said(messages: list[Message], role: str) -> str | None:
 
 def _text_in(value: Any, role: str, keys: tuple[str, ...]) -> str | None:
     if isinstance(value, str):
-        return None if _PYTHON_REPR.match(value) else value
+        # A response that was serialised twice.
+        inner = decode(value)
+        said = last_said(read_messages(inner, role), role) if isinstance(inner, dict) else None
+        return said or (None if _PYTHON_REPR.match(value) else value)
     if role == "assistant" and (answer := structured_answer(value)) is not None:
         return as_text(answer)
     messages = read_messages(value, role)

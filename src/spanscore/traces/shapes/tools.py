@@ -5,7 +5,13 @@ from typing import Any
 from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Tool
 
-_LIST_KEYS = ("tools", "functions", "function_declarations", "functionDeclarations")
+_LIST_KEYS = (
+    "tools",
+    "functions",
+    "function_tools",
+    "function_declarations",
+    "functionDeclarations",
+)
 _WRAPPER_KEYS = ("function", "toolSpec", "toolConfig", "config")
 _SCHEMA_KEYS = (
     "parameters",
