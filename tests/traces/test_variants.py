@@ -61,6 +61,12 @@ def test_a_stream_that_is_logged_after_its_request_counts_once():
     assert (len(trace.model_calls), trace.input_tokens, trace.output) == (1, 10, ANSWER)
 
 
+def test_two_reports_without_content_are_joined_by_their_response():
+    report = chat(tokens=10, response_id="r")
+    trace = overlapping(("outer", report | {"gen_ai.usage.output_tokens": 1}), (SDK, report))
+    assert trace.input_tokens == 10
+
+
 def test_calls_that_share_a_mocks_id_stay_apart():
     steps = chat([ASKED], calling(), 10, "r"), chat([ASKED], ANSWERED, 10, "r")
     assert assembled(nest({}, *steps)).input_tokens == 20
@@ -89,6 +95,13 @@ def test_a_lost_reply_is_found_in_the_next_request(lost):
 def test_a_retry_does_not_lend_its_reply_to_the_attempt_before():
     steps = chat([ASKED], tokens=10), chat([ASKED], calling()), chat([ASKED, calling(), RESULT])
     assert len(assembled(nest({}, *steps)).tool_calls) == 1
+
+
+def test_an_exchange_that_the_tracer_left_out_of_the_history():
+    ran = {KIND: "TOOL", "tool.name": "find", "output.value": "shipped"}
+    trace = assembled(nest({}, chat([ASKED], calling()), ran, chat([ASKED], ANSWERED)))
+    history = [(message.role, message.text) for message in trace.model_calls[1].messages]
+    assert history == [("user", QUESTION), ("assistant", ""), ("tool", "shipped")]
 
 
 def test_a_result_that_is_sent_without_its_history():
@@ -253,6 +266,17 @@ def test_an_early_adk_call_stays_open_over_its_hand_off():
     assert [m.text for m in trace.model_calls[1].messages if m.role == "user"] == [QUESTION]
 
 
+def test_a_tool_span_that_holds_geminis_whole_response():
+    output = {"id": "c", "name": "find", "response": {"result": "shipped"}}
+    trace = assembled({KIND: "TOOL", "tool.name": "find", **spelt({"output.value": output})})
+    assert calls(trace) == [("find", None, {"result": "shipped"})]
+
+
+def test_messages_without_their_text_are_not_the_question():
+    outline = [{"role": "user", "parts": [{"type": "text"}]}]
+    assert assembled(spelt({"pydantic_ai.all_messages": outline})).input is None
+
+
 def test_a_log_record_that_holds_geminis_message():
     record = Event("gen_ai.user.message", body={"content": gemini("user", text=QUESTION)})
     assert assembled(nest(CHAT, events=[record])).input == QUESTION
@@ -269,6 +293,8 @@ def test_an_abridged_event_does_not_hide_the_spans_schemas():
     ("scope", "attributes", "setting"),
     [
         (SDK, {}, "ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE"),
+        ("opentelemetry.instrumentation.openai.v1", {}, "TRACELOOP_TRACE_CONTENT"),
+        ("pydantic-ai", chat(reply=calling(arguments=None)), "include_content"),
         ("", {"traceloop.workflow.name": "agent"}, "TRACELOOP_TRACE_CONTENT"),
         ("", {"gcp.vertex.agent.llm_request": "{}"}, "ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS"),
         ("", {}, "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"),

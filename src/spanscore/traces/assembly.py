@@ -5,7 +5,7 @@ from spanscore.traces.exchange import question_and_answer
 from spanscore.traces.model import JUDGE_MARK, Span, Trace
 from spanscore.traces.model_calls import distinct_calls, replies_from_history, usage
 from spanscore.traces.reading import read_span
-from spanscore.traces.tool_calls import distinct_runs, logical_calls
+from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_exchanges
 from spanscore.traces.tree import Tree
 
 
@@ -26,6 +26,7 @@ def assemble(spans: list[Span]) -> Trace:
     take_out_output_types(trace)
     trace.retrievers = _distinct_retrievals(of_kind("retriever"), tree)
     trace.tool_calls = logical_calls(trace.model_calls, trace.tool_runs, work, tree)
+    restore_exchanges(trace.model_calls, trace.tool_runs)
     _complete_offers(trace, tree)
     trace.routers = _routers(trace)
     trace.input, trace.output = question_and_answer(trace, tree)

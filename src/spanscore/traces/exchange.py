@@ -34,7 +34,7 @@ def _question(trace: Trace, frames: list[Span]) -> str | None:
     asked = (question_in(span.input, prompt) for span in frames)
     sent = (last_said(call.messages, "user") for call in trace.model_calls)
     searched = (question_in(span.input) for span in trace.retrievers)
-    whole = (as_text(span.input) for span in frames if span.input)
+    whole = (as_text(span.input) for span in frames if span.input and not _is_outline(span))
     return next((text for found in (asked, sent, searched, whole) for text in found if text), None)
 
 
@@ -58,6 +58,14 @@ def _answer(trace: Trace, frames: list[Span], tree: Tree) -> str | None:
                 return whole
     # A run that failed, or has not ended, gave no answer, whatever a model said on the way.
     return None if trace.root.status == "error" else said
+
+
+def _is_outline(span: Span) -> bool:
+    """With content capture off, the messages may still come, without their text."""
+    roles = isinstance(span.input, list) and all(
+        isinstance(m, dict) and "role" in m for m in span.input
+    )
+    return roles and not any(message.text for message in read_messages(span.input))
 
 
 def _last_reply(calls: list[Span], tree: Tree) -> str | None:

@@ -6,12 +6,20 @@ from spanscore.traces.reading import error_of
 from spanscore.traces.summary import conventions_of
 
 _CONTENT_SETTINGS = {convention.name: convention.content_setting for convention in CONVENTIONS}
-# Tracers that share the GenAI keys but have switches of their own, by the start of their scope.
+# Tracers that share a convention but have switches of their own, by the start of their scope.
 _SCOPE_SETTINGS = {
     "com.anthropic.sdk": (
         "set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content; or, if another tracer "
         "records the same calls, ANTHROPIC_OPEN_TELEMETRY=false"
     ),
+    "agent_framework": "pass enable_sensitive_data=True to enable_instrumentation()",
+    "openinference.instrumentation.openai_agents": (
+        f"{_CONTENT_SETTINGS['openinference']}, and OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA"
+    ),
+    **{
+        f"opentelemetry.instrumentation.{library}": _CONTENT_SETTINGS["openllmetry"]
+        for library in ("openai.v1", "anthropic", "langchain")
+    },
     "pydantic-ai": "leave include_content on in InstrumentationSettings",
     "strands": "take gen_ai_unredacted_attributes out of OTEL_SEMCONV_STABILITY_OPT_IN",
 }
@@ -72,7 +80,15 @@ def notes_on(trace: Trace) -> list[str]:
         notes.append(NO_CONVENTION)
     if any(span.dropped_attributes and span.convention for span in trace.spans):
         notes.append(TRUNCATED)
-    silent = (call for call in trace.model_calls if not (call.reply or call.messages))
-    if span := next((s for s in silent if not s.dropped_attributes), None):
+    if span := next(filter(_is_silent, trace.model_calls), None):
         notes.append(content_off(span))
     return notes
+
+
+def _is_silent(call: Span) -> bool:
+    """With content capture off, some tracers still name the roles and the tools called."""
+    said = [*call.messages, call.reply] if call.reply else call.messages
+    return not call.dropped_attributes and not any(
+        message.text or any(request.arguments is not None for request in message.tool_calls)
+        for message in said
+    )

@@ -110,9 +110,9 @@ def _without_twins(calls: list[Span]) -> list[Span]:
 
 def _are_twins(earlier: Span, later: Span) -> bool:
     if earlier.response_id and earlier.response_id == later.response_id:
-        # Mocks and caches repeat ids, so an id only joins a report to one that lacks the reply.
-        alike = earlier.input_tokens == later.input_tokens
-        if alike and bool(earlier.reply) != bool(later.reply):
+        # Mocks and caches repeat ids, so the reports must also be of different sorts.
+        unlike = earlier.scope != later.scope or bool(earlier.reply) != bool(later.reply)
+        if unlike and earlier.input_tokens == later.input_tokens:
             return True
     if earlier.scope == later.scope or later.start_ns > earlier.end_ns:
         return False

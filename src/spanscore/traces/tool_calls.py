@@ -1,9 +1,10 @@
 """The logical calls of a trace: what models asked for, joined with the spans that ran it."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from spanscore.traces.answer_tools import is_answer_tool
-from spanscore.traces.jsontext import decode
+from spanscore.traces.jsontext import as_text, decode
 from spanscore.traces.model import Message, Span, ToolCall
 from spanscore.traces.reading import error_of
 from spanscore.traces.tree import Tree
@@ -45,6 +46,22 @@ def logical_calls(
             calls.append(span.call)
     starts = {span.span_id: index for index, span in enumerate(spans)}
     return sorted(calls, key=lambda call: starts[call.span_id or ""])
+
+
+def restore_exchanges(model_calls: list[Span], runs: list[Span]) -> None:
+    """Some tracers record a request's text but not its calls, so an answer seems to need none."""
+    ran = {id(run.call) for run in runs}
+    for before, span in pairwise(model_calls):
+        asked = before.reply.tool_calls if before.reply else []
+        answers = span.reply and not span.reply.tool_calls
+        repeats = answers and span.messages and span.messages == before.messages
+        if repeats and any(id(call) in ran for call in asked):
+            results = [
+                Message("tool", "" if call.result is None else as_text(call.result), [], call.id)
+                for call in asked
+            ]
+            span.messages = [*span.messages, Message("assistant", "", list(asked)), *results]
+            span.saw_more = True
 
 
 def _join(asked: list[ToolCall], runs: list[Span]) -> list[Span]:

@@ -7,21 +7,30 @@
 #     "opentelemetry-sdk==1.45.2",
 # ]
 # ///
-"""A Google ADK agent with its built-in telemetry, spans and logs, on the Gemini API."""
+"""A Google ADK agent with its built-in telemetry, spans and logs, on the Gemini API.
+
+With --older, it streams, and sends the older format with that format's default content.
+"""
 
 import asyncio
 import os
+import sys
 
 import scenarios
 from google.adk.agents import Agent
+from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.models import Gemini
 from google.adk.runners import InMemoryRunner
 from google.adk.telemetry.setup import maybe_set_otel_providers
 from recorder import Recorder
 
-recorder = Recorder("google-adk", ["google-adk", "google-genai"])
+older = "--older" in sys.argv
+recorder = Recorder("google-adk-older" if older else "google-adk", ["google-adk", "google-genai"])
 os.environ["GOOGLE_API_KEY"] = "unused"
-os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "true"
+if older:
+    os.environ["ADK_TELEMETRY_SCHEMA_VERSION_OPT_IN"] = "1"
+else:
+    os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "true"
 maybe_set_otel_providers()
 
 model = Gemini(model="gemini-2.5-flash", base_url=recorder.model.url)
@@ -58,11 +67,17 @@ HAND_OFF = scenarios.hand_off(
 
 async def run(scenario):
     runner = team if scenario is HAND_OFF else support
+    config = RunConfig(streaming_mode=StreamingMode.SSE if older else StreamingMode.NONE)
     events = await runner.run_debug(
-        scenario.question, user_id="customer", session_id=scenario.session, quiet=True
+        scenario.question,
+        user_id="customer",
+        session_id=scenario.session,
+        run_config=config,
+        quiet=True,
     )
     return events[-1].content.parts[0].text
 
 
 with asyncio.Runner() as loop:
-    recorder.record([*scenarios.SCENARIOS, HAND_OFF], lambda scenario: loop.run(run(scenario)))
+    runs = scenarios.SCENARIOS[2:4] if older else scenarios.SCENARIOS
+    recorder.record([*runs, HAND_OFF], lambda scenario: loop.run(run(scenario)))

@@ -9,7 +9,7 @@ from spanscore.traces.shapes.messages import read_reply
 
 
 def read(span: Span) -> Fields:
-    attributes = span.attributes
+    attributes = {key: value for key, value in span.attributes.items() if value != "null"}
     if span.kind == "tool":
         name, arguments, result = map(attributes.get, ("name", "input", "output"))
         return Fields(tool_name=name, input=arguments, output=result)

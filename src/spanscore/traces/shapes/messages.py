@@ -81,6 +81,8 @@ def read_result(value: Any) -> Any:
         return read_result(value["raw_output"])
     if value.keys() == {"type", "value"}:
         return decode(value["value"])
+    if {key for key, item in value.items() if item is not None} == {"id", "name", "response"}:
+        return read_result(value["response"])
     if value.keys() == {"output", "kwargs"}:
         return read_result(value["output"])
     message = _unwrapped(value)
