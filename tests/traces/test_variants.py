@@ -104,6 +104,12 @@ def test_an_exchange_that_the_tracer_left_out_of_the_history():
     assert history == [("user", QUESTION), ("assistant", ""), ("tool", "shipped")]
 
 
+def test_a_result_that_was_not_recorded_is_not_made_up():
+    ran = {KIND: "TOOL", "tool.name": "find"}
+    trace = assembled(nest({}, chat([ASKED], calling()), ran, chat([ASKED], ANSWERED)))
+    assert [message.role for message in trace.model_calls[1].messages] == ["user", "assistant"]
+
+
 def test_a_result_that_is_sent_without_its_history():
     trace = assembled(nest({}, chat([ASKED], calling()), chat([RESULT], ANSWERED)))
     assert calls(trace) == [("find", ARGUMENTS, "shipped")]

@@ -57,8 +57,9 @@ def restore_exchanges(model_calls: list[Span], runs: list[Span]) -> None:
         repeats = answers and span.messages and span.messages == before.messages
         if repeats and any(id(call) in ran for call in asked):
             results = [
-                Message("tool", "" if call.result is None else as_text(call.result), [], call.id)
+                Message("tool", as_text(call.result), [], call.id)
                 for call in asked
+                if call.result is not None
             ]
             span.messages = [*span.messages, Message("assistant", "", list(asked)), *results]
             span.saw_more = True
