@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/spanscore demo $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
@@ -17,8 +17,10 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Bytecode is compiled here, since starts are slow where PYTHONDONTWRITEBYTECODE is set.
 install: $(filter .tools/%,$(UV))
-	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --quiet
+	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --quiet --compile-bytecode
+	$(BIN)/python -m compileall -q src
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
