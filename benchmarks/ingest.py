@@ -91,6 +91,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         running = Served(Path(folder), "--evaluators", options.evaluators)
+        running.timeout = None
         try:
             measure(running, options.traces)
         finally:

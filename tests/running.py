@@ -58,7 +58,7 @@ class Served:
         self.folder, self.db, self.log = folder, folder / "test.duckdb", folder / "server.log"
         self.flags, self.env = list(map(str, flags)), ENVIRONMENT | (env or {})
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.tls = None
+        self.tls, self.timeout = None, 200
         if config:
             (folder / "spanscore.toml").write_text(config)
         self.start()
@@ -93,7 +93,7 @@ class Served:
         if self.tls:
             connection = http.client.HTTPSConnection("localhost", self.port, context=self.tls)
         else:
-            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=200)
+            connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.timeout)
         with contextlib.closing(connection):
             connection.request(method, path, body, self.headers | headers)
             response = connection.getresponse()
