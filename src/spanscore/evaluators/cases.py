@@ -17,7 +17,11 @@ class Cases:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._built: dict[Scope, list[Case]] = {}
-        self._offered = _all_offered(trace)
+        self._definitions = {
+            r.definition.name: r.definition for r in trace.tool_runs if r.definition
+        }
+        offered = {tool.name: tool for span in trace.routers for tool in span.tools}
+        self._offered = list((offered or self._definitions).values())
         _check_matchers(trace)
         expected = trace.expected.tool_calls
         self._pairs = dict(pair(trace.tool_calls, expected, self._offered)) if expected else {}
@@ -88,9 +92,8 @@ class Cases:
 
     def _defined(self, calls: list[ToolCall]) -> list[Tool] | None:
         """Where no offer was recorded, the tools' own spans may describe them."""
-        defined = {r.definition.name: r.definition for r in self._trace.tool_runs if r.definition}
-        complete = calls and all(call.name in defined for call in calls)
-        return list(defined.values()) if complete else None
+        complete = calls and all(call.name in self._definitions for call in calls)
+        return list(self._definitions.values()) if complete else None
 
     def _tool(self, span: Span) -> Case:
         call = span.call or ToolCall(span.name)
@@ -165,12 +168,6 @@ def _conversation(trace: Trace, last: Span | None) -> list[Message] | None:
     if last and last.messages:
         return last.messages
     return [Message("user", trace.input)] if trace.input else None
-
-
-def _all_offered(trace: Trace) -> list[Tool]:
-    defined = [run.definition for run in trace.tool_runs if run.definition]
-    offered = [tool for span in trace.routers for tool in span.tools] or defined
-    return list({tool.name: tool for tool in offered}.values())
 
 
 def _check_matchers(trace: Trace) -> None:

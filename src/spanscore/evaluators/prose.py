@@ -4,13 +4,9 @@ import re
 from functools import lru_cache
 
 from spanscore.evaluators.models.texts import mostly_not_latin, windows
-from spanscore.evaluators.values import words
+from spanscore.evaluators.values import word_set, words
 
 LONGEST_SENTENCE = 600
-
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 FUNCTION_WORDS = word_set(

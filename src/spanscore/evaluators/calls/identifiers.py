@@ -22,7 +22,8 @@ from spanscore.evaluators.calls.labels import (
     phrases,
     respellings,
 )
-from spanscore.evaluators.calls.terms import name_words, word_set
+from spanscore.evaluators.calls.terms import name_words
+from spanscore.evaluators.values import word_set
 from spanscore.evaluators.wording import show
 from spanscore.traces.model import Tool
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spanscore.evaluators.calls.glossary import THINGS
-from spanscore.evaluators.calls.terms import word_set
+from spanscore.evaluators.values import word_set
 
 # Words that say that a value is an identifier, but not of what.
 MARKERS = word_set("id identifier number num no nr code ref reference key uuid guid")

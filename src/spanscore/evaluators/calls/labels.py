@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from spanscore.evaluators.calls.conversation import Conversation, Passage
 from spanscore.evaluators.calls.glossary import glossed
 from spanscore.evaluators.calls.kinds import KINDS, MARKERS, VAGUE, Kind, are_familiar, kind_of
-from spanscore.evaluators.calls.terms import name_words, singular, split_words, word_set
+from spanscore.evaluators.calls.terms import name_words, singular, split_words
+from spanscore.evaluators.values import word_set
 
 _MOST_MENTIONS = 20
 _LARGEST_JSON = 200_000

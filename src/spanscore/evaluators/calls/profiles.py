@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from spanscore.evaluators.calls.arguments import description_of, properties_of, required_of
 from spanscore.evaluators.calls.kinds import KINDS, MARKERS, kind_of
-from spanscore.evaluators.calls.terms import name_words, stem, terms, word_set
+from spanscore.evaluators.calls.terms import name_words, stem, terms
+from spanscore.evaluators.values import word_set
 from spanscore.traces.model import Tool
 
 # Verbs of tools that change something, each with the other ways to ask for that change.

@@ -3,13 +3,11 @@
 import re
 from functools import lru_cache
 
+from spanscore.evaluators.values import word_set
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ENDINGS = re.compile(r"(?<=...)(?:ations?|ions?|ments?|ings?|ated|ates?|ers?|ed|ly|al|e)$")
-
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 _FUNCTION_WORDS = word_set(

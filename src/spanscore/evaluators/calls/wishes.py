@@ -8,8 +8,8 @@ from typing import Any
 from spanscore.evaluators.calls.arguments import description_of, properties_of, quoted
 from spanscore.evaluators.calls.findings import Finding
 from spanscore.evaluators.calls.labels import occurrences
-from spanscore.evaluators.calls.terms import split_words, stem, terms, word_set
-from spanscore.evaluators.values import Quantity, find_values
+from spanscore.evaluators.calls.terms import split_words, stem, terms
+from spanscore.evaluators.values import Quantity, find_values, word_set
 from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.model import Tool, ToolCall
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import regex
 
-from spanscore.evaluators.values import fold
+from spanscore.evaluators.values import fold, word_set
 
 
 def folded(words: str) -> frozenset[str]:
-    return frozenset(fold(words).split())
+    return word_set(fold(words))
 
 
 AUXILIARIES = folded(

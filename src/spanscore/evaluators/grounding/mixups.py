@@ -6,8 +6,8 @@ from functools import cached_property
 
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.grounding.evidence import Evidence, Passage, values_in
-from spanscore.evaluators.prose import stem, stems, word_set
-from spanscore.evaluators.values import Quantity
+from spanscore.evaluators.prose import stem, stems
+from spanscore.evaluators.values import Quantity, word_set
 from spanscore.evaluators.wording import show
 
 MOST_PASSAGES = 500

@@ -9,8 +9,8 @@ import regex
 
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.grounding.evidence import Evidence
-from spanscore.evaluators.prose import FUNCTION_WORDS, stem, stems, word_set
-from spanscore.evaluators.values import Date, words
+from spanscore.evaluators.prose import FUNCTION_WORDS, stem, stems
+from spanscore.evaluators.values import Date, word_set, words
 from spanscore.evaluators.wording import show
 
 _WORD = r"\p{Lu}[\p{L}]++(?![\d_])"

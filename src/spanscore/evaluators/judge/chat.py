@@ -12,6 +12,7 @@ from spanscore.evaluators.judge.errors import NoVerdict, Unavailable
 from spanscore.evaluators.judge.prompts import Question
 from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.evaluators.judge.verdicts import mend
+from spanscore.evaluators.openai_headers import request_headers
 from spanscore.evaluators.wording import shorten
 
 FIRST_PAUSE_SECONDS = 0.5
@@ -40,7 +41,8 @@ class Chat:
         self._settings = settings
         self._key = _key(settings)
         self._rejected: set[str] = set()
-        self._headers = _headers(settings, self._key)
+        is_openais = settings.key_variable == "OPENAI_API_KEY"
+        self._headers = request_headers(self._key, keep_ambient=is_openais)
         self._client = openai.AsyncOpenAI(
             base_url=settings.url,
             api_key=self._key or "none",
@@ -138,17 +140,6 @@ def _key(settings: JudgeSettings) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise NoVerdict(f"The key in {name} holds characters that a header cannot carry.")
     return key or None
-
-
-def _headers(settings: JudgeSettings, key: str | None) -> dict[str, Any]:
-    """The library adds headers from the environment, which are meant for OpenAI's key alone."""
-    headers: dict[str, Any] = {}
-    if settings.key_variable != "OPENAI_API_KEY":
-        ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
-        headers = dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], openai.omit)
-    headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
-    return headers | {"Authorization": f"Bearer {key}" if key else openai.omit}
 
 
 def _message(error: openai.APIStatusError) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from spanscore.evaluators.judge.client import Judge
 from spanscore.evaluators.judge.fields import DERIVED, Lines, evidence, has_text
-from spanscore.evaluators.judge.prompts import Template
+from spanscore.evaluators.judge.prompts import Question, Template
 from spanscore.evaluators.judge.rubric import Rubric, parse_rubric, read_rubric
 from spanscore.evaluators.judge.verdicts import Verdict
 from spanscore.evaluators.ranking import describe, ranking_score
@@ -108,7 +108,10 @@ def _signature(rubric: Rubric) -> inspect.Signature:
 async def _score(
     client: Judge, rubric: Rubric, template: Template, values: Mapping[str, Any]
 ) -> Score | Failed:
-    question = template.question(values)
+    return await _ask(client, rubric, template.question(values))
+
+
+async def _ask(client: Judge, rubric: Rubric, question: Question) -> Score | Failed:
     verdict, usage = await client.ask(question)
     if not isinstance(verdict, Verdict):
         return Failed(str(verdict), source="llm", usage=usage)
@@ -130,8 +133,8 @@ async def _score_documents(
     ranks = [rank for rank, document in enumerate(documents, 1) if has_text(document)]
     if documents and not ranks:
         return Skipped(_NO_TEXT, source="llm")
-    each = [{**values, "document": documents[rank - 1].content} for rank in ranks]
-    outcomes = await asyncio.gather(*(_score(client, rubric, template, one) for one in each))
+    each = [template.question({**values, "document": documents[r - 1].content}) for r in ranks]
+    outcomes = await asyncio.gather(*(_ask(client, rubric, one) for one in each))
     usage = _total([outcome.usage for outcome in outcomes if outcome.usage])
 
     low, high = rubric.range
@@ -151,7 +154,7 @@ async def _score_documents(
     if not score.passed and len(ranks) < len(documents):
         return Skipped(f"{score.explanation} One of those may be relevant.", source="llm")
     notes = against[:3]
-    if cut := sum(bool(template.question(one).note) for one in each):
+    if cut := sum(bool(one.note) for one in each):
         notes.append(f"({cut} of {len(each)} prompts were cut to fit max_prompt_chars.)")
     return replace(score, explanation=" ".join([score.explanation, *notes]), usage=usage)
 

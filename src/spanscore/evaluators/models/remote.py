@@ -1,13 +1,14 @@
 """Embeddings from an OpenAI-compatible server."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spanscore.evaluators.models.batching import Results
 from spanscore.evaluators.models.files import first_line
 from spanscore.evaluators.models.texts import windows
+from spanscore.evaluators.openai_headers import request_headers
 from spanscore.evaluators.runner import ModelUnavailable
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class RemoteEmbedder:
 
         try:
             reply = self._connect().embeddings.create(
-                model=self._model, input=inputs, extra_headers=self._headers()
+                model=self._model, input=inputs, extra_headers=request_headers(self._key())
             )
         except openai.APIStatusError as error:
             if error.status_code not in (400, 413, 422):
@@ -71,21 +72,13 @@ class RemoteEmbedder:
             )
         return self._client
 
-    def _headers(self) -> dict[str, Any]:
-        """Without those that the client takes from the environment, which were meant for others."""
-        import openai
-
-        ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
-        names = [name for name in names if name.lower() != "authorization"]
-        names += ["OpenAI-Organization", "OpenAI-Project", "Authorization"]
-        headers: dict[str, Any] = dict.fromkeys(names, openai.omit)
-        if self._api_key_env:
-            key = os.environ.get(self._api_key_env, "").strip()
-            if not (key and key.isascii() and key.isprintable()):
-                raise self._unavailable(f"the variable {self._api_key_env} holds no usable key")
-            headers["Authorization"] = f"Bearer {key}"
-        return headers
+    def _key(self) -> str | None:
+        if not self._api_key_env:
+            return None
+        key = os.environ.get(self._api_key_env, "").strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise self._unavailable(f"the variable {self._api_key_env} holds no usable key")
+        return key
 
     def _unavailable(self, cause: str) -> ModelUnavailable:
         return ModelUnavailable(

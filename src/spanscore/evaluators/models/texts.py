@@ -7,12 +7,13 @@ from typing import TypeVar
 
 import regex
 
+from spanscore.traces.jsontext import well_formed
+
 MAX_CHARACTERS = 100_000
 
 _DATA_URI = re.compile(
     r"\bdata:(?:[\w.+-]{1,60}/[\w.+-]{1,80})?(?:;[\w.=+-]{1,60}){0,4},[^\s\"')>]*", re.IGNORECASE
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
 # Scripts that are written without spaces are counted in runs of a usual word's length.
 _OTHER_WORD = regex.compile(
@@ -33,7 +34,7 @@ def without_media(text: str) -> str:
 
 
 def prepared(text: str) -> str:
-    text = _SURROGATE.sub("\ufffd", without_media(text)).strip()
+    text = well_formed(without_media(text)).strip()
     if len(text) > MAX_CHARACTERS:
         raise Unreadable(
             f"The text has {len(text):,} characters, and a model reads at most {MAX_CHARACTERS:,}."

@@ -9,7 +9,7 @@ Each finder works alone: the numbers inside a date are found as quantities too. 
 
 from spanscore.evaluators.values.dates import Date, find_dates
 from spanscore.evaluators.values.quantities import Quantity, find_quantities
-from spanscore.evaluators.values.tokens import Word, find_words, fold, is_unspaced, words
+from spanscore.evaluators.values.tokens import Word, find_words, fold, is_unspaced, word_set, words
 
 __all__ = [
     "Date",
@@ -21,6 +21,7 @@ __all__ = [
     "find_words",
     "fold",
     "is_unspaced",
+    "word_set",
     "words",
 ]
 

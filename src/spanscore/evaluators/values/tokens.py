@@ -56,6 +56,10 @@ def ascii_digits(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0], "\ufffd")), text)
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def words(text: str) -> list[str]:
     """Folded words. A script without spaces gives its overlapping pairs of characters."""
     if text.isascii():

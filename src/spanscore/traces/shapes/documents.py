@@ -1,6 +1,5 @@
 """Retrieved documents, in whatever shape a retriever returned them."""
 
-import math
 from typing import Any
 
 from spanscore.traces.jsontext import as_text, decode, first
@@ -44,6 +43,6 @@ def _find(places: list[dict[str, Any]], keys: tuple[str, ...], *types: type) -> 
 
 
 def _score(value: Any) -> float | None:
-    if isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value):
+    if isinstance(value, int | float) and abs(value) < 1e300:
         return float(value)
     return None
