@@ -128,3 +128,9 @@ def test_importing_spanscore_loads_no_heavy_library():
     code = "import sys, spanscore; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"duckdb", "numpy", "grpc", "opentelemetry", "pydantic"}.isdisjoint(loaded)
+
+
+def test_results_are_printed_whole_in_an_ascii_locale(shared):
+    query = ("SELECT chr(249) AS letter", "--url", shared.url, "--format", "json")
+    done = command("sql", *query, env={"PYTHONIOENCODING": "ascii"})
+    assert json.loads(done.stdout) == [{"letter": "ù"}]

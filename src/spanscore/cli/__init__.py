@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that the others start quickly."""
 
+import io
 import logging
 import os
 import sys
@@ -12,6 +13,9 @@ def main() -> None:
     # Otherwise gRPC's core writes its own lines among ours.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    # Senders' text may be in any script, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     logging.basicConfig(format="%(message)s")
     try:
         app()
