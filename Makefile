@@ -3,13 +3,19 @@ PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install bench test-lake
 
 demo: install
 	$(BIN)/spanscore demo $(ARGS)
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+test-lake: install
+	$(BIN)/python -m tests.scale $(ARGS)
 
 lint: install
 	$(BIN)/ruff check
@@ -19,7 +25,7 @@ lint: install
 
 # Bytecode is compiled here, since starts are slow where PYTHONDONTWRITEBYTECODE is set.
 install: $(filter .tools/%,$(UV))
-	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --quiet --compile-bytecode
+	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --all-extras --quiet --compile-bytecode
 	$(BIN)/python -m compileall -q src
 
 .tools/bin/uv:

@@ -13,7 +13,8 @@ from hatchling.builders.wheel import WheelBuilder
 from typer.main import get_command
 
 from spanscore.cli.commands import app
-from spanscore.collector.settings import Limits, Redact, load_settings
+from spanscore.collector.limits import Limits
+from spanscore.collector.settings import Redact, load_settings
 from spanscore.evaluators.judge import JudgeSettings
 from spanscore.evaluators.models import ModelSettings
 from spanscore.evaluators.registry import BUILTINS

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from spanscore.tracing import agent, connect, expect, retriever, router, tool
 else:
     _TRACING = ("agent", "connect", "expect", "retriever", "router", "tool")
-    _HOMES = dict.fromkeys(_TRACING, "spanscore.tracing") | {"evaluate": "spanscore.experiments"}
+    _HOMES = {
+        **dict.fromkeys((*_TRACING, "feedback"), "spanscore.tracing"),
+        **dict.fromkeys(("compare", "evaluate"), "spanscore.experiments"),
+        "load_dataset": "spanscore.datasets",
+        "query": "spanscore.exports",
+    }
     __getattr__ = on_first_use(__name__, _HOMES)
 
 __all__ = ["agent", "connect", "evaluate", "expect", "retriever", "router", "tool"]

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs, so that the others start quickly."""
+"""The command line."""
 
 import io
 import logging

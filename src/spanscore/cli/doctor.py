@@ -4,8 +4,8 @@ import textwrap
 from collections import defaultdict
 from typing import Any
 
-from spanscore.cli.places import Reader
 from spanscore.cli.tables import print_table, printable
+from spanscore.places import Reader
 from spanscore.storage.diagnosis import queries
 from spanscore.storage.query import Table
 

@@ -7,11 +7,9 @@ from typing import ParamSpec
 
 from typer import Exit
 
+from spanscore.errors import InputError
+
 Parameters = ParamSpec("Parameters")
-
-
-class UsageError(Exception):
-    pass
 
 
 def one_line_errors(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
@@ -30,10 +28,11 @@ def one_line_errors(command: Callable[Parameters, None]) -> Callable[Parameters,
 
 def _foreseen() -> tuple[type[Exception], ...]:
     from spanscore.collector.intake import Unavailable
+    from spanscore.collector.otlp.signals import BadRequest
     from spanscore.collector.settings import SettingsError
     from spanscore.evaluators.runner import ModelUnavailable
     from spanscore.storage.errors import QueryError, StorageError
     from spanscore.web.client import ServerError
 
     storage = (QueryError, StorageError, Unavailable)
-    return (UsageError, SettingsError, ServerError, ModelUnavailable, *storage)
+    return (InputError, BadRequest, SettingsError, ServerError, ModelUnavailable, *storage)

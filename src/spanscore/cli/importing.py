@@ -7,12 +7,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from spanscore.cli.errors import UsageError
-from spanscore.cli.places import Destination
 from spanscore.cli.tables import printable
 from spanscore.collector.files.reading import read_requests
 from spanscore.collector.files.requests import Problem, Request
 from spanscore.collector.otlp.signals import BadRequest
+from spanscore.errors import InputError
+from spanscore.places import Destination
 from spanscore.storage.diagnosis import TOTALS
 
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".otlp", ".gz"}
@@ -25,7 +25,7 @@ def find_files(paths: list[Path]) -> list[Path]:
         if path.is_dir():
             found = [p for p in path.rglob("*") if p.suffix.lower() in _SUFFIXES and p.is_file()]
         if not found:
-            raise UsageError(f"There is no file to import at {path}.")
+            raise InputError(f"There is no file to import at {path}.")
         files += sorted(found)
     return files
 

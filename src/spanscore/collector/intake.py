@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from spanscore.collector.limits import Limits
 from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
 from spanscore.collector.otlp.signals import Signal
 from spanscore.collector.otlp.to_rows import Redact, fingerprint, to_rows
-from spanscore.collector.settings import Limits
 from spanscore.storage.errors import StorageError
 from spanscore.storage.rows import Delivery, RejectionRow
 from spanscore.storage.writer import Writer

@@ -7,13 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import ValidationError, field_validator
 
+from spanscore.collector.limits import Limits
+from spanscore.configuring import Table
 from spanscore.evaluators import registry
 from spanscore.evaluators.judge import Judge, JudgeSettings
 from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.patterns import compile_pattern
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+from spanscore.lake.settings import LakeSettings
+from spanscore.monitors.settings import AlertSettings, MonitorSettings
 
 DEFAULT_FILE = Path("spanscore.toml")
 
@@ -22,21 +26,7 @@ class SettingsError(ValueError):
     """One line that names the file, the key and what is wrong."""
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Limits(_Table):
-    request_mb: int = Field(default=64, ge=1, le=1024)
-    queue_mb: int = Field(default=256, ge=1)
-    memory_mb: int = Field(default=4096, ge=256)
-    query_seconds: float = Field(default=20, gt=0)
-    evaluator_seconds: float = Field(default=10, ge=0.5)
-    quiet_seconds: float = Field(default=1, ge=0)
-    idle_seconds: float = Field(default=30, ge=0)
-
-
-class Redact(_Table):
+class Redact(Table):
     presets: list[Literal["email", "card", "api_key"]] = []
     patterns: list[str] = []
 
@@ -49,12 +39,15 @@ class Redact(_Table):
         return patterns
 
 
-class ConfigFile(_Table):
+class ConfigFile(Table):
     models: ModelSettings = ModelSettings()
     judge: JudgeSettings | None = None
     score: list[ScoreSettings] = []
     redact: Redact = Redact()
     limits: Limits = Limits()
+    monitor: list[MonitorSettings] = []
+    alerts: AlertSettings = AlertSettings()
+    lake: LakeSettings | None = None
 
     @field_validator("score")
     @classmethod

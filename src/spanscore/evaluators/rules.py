@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from inspect import getsource
 from pathlib import Path
@@ -13,12 +13,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from spanscore.configuring import Filter
 from spanscore.evaluators import registry
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRIC_FOR, Judge, cascade
 from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import Evaluator, check_signature
+from spanscore.evaluators.selection import Selection
 
 
 class ScoreSettings(BaseModel):
@@ -30,6 +32,9 @@ class ScoreSettings(BaseModel):
     evaluator: str | None = None
     on: Scope | None = None
     cascade: bool | str | None = None
+    filter: Filter = {}
+    sample: float = Field(default=1, gt=0, le=1)
+    version: str | int | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Rule:
     version: str
     # The first lane in which it may be tried.
     lane: Lane
+    selection: Selection = field(default_factory=Selection)
 
 
 def build_rules(
@@ -77,7 +83,8 @@ def _rule(
         evaluator = cascade(evaluator, registry.build("judge", {"rubric": rubric}, models, judge))
     identity.append(getattr(evaluator, "fingerprint", ""))
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
-    return Rule(score.name, scope, evaluator, f"{builtin.revision}-{digest.hexdigest()[:8]}", lane)
+    version = f"{score.version or builtin.revision}-{digest.hexdigest()[:8]}"
+    return Rule(score.name, scope, evaluator, version, lane, Selection(score.filter, score.sample))
 
 
 def _cascade_rubric(score: ScoreSettings, evaluator: str, judge: Judge | None) -> str | None:

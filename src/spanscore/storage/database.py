@@ -2,12 +2,15 @@
 
 import logging
 import re
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
+from uuid import uuid4
 
 import duckdb
 from duckdb import DuckDBPyConnection as Cursor
@@ -38,7 +41,14 @@ class Database:
         self._changed = threading.Condition()
         self._cursors: set[Cursor] = set()
         self._broken = self._closed = False
+        self._scratch = (
+            Path(tempfile.gettempdir(), f"spanscore-{uuid4().hex}")
+            if read_only
+            else Path(f"{path.absolute()}.work")
+        )
         self._connection: Cursor | None = self._open(first=True)
+        # With the file's lock in hand, whatever is there was left by a process that was killed.
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def __enter__(self) -> Self:
         return self
@@ -64,6 +74,23 @@ class Database:
                     self._cursors.discard(cursor)
                     self._changed.notify_all()
 
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A new folder, and the only kind in which SQL may write, read or attach files."""
+        self._scratch.mkdir(mode=0o700, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def file_released(self) -> Iterator[None]:
+        """Closes the file, so that another may take its place. New cursors wait until then."""
+        with self._changed:
+            self._disconnect()
+            try:
+                yield
+            finally:
+                self._connection = self._open(first=False)
+
     def note_failure(self, error: duckdb.Error) -> None:
         fatal = isinstance(error, duckdb.FatalException | duckdb.InternalException)
         if fatal or "invalidated" in str(error):
@@ -74,6 +101,7 @@ class Database:
         with self._changed, suppress(StorageError):
             self._closed = True
             self._disconnect()
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _new_cursor(self) -> Cursor:
         with self._changed:
@@ -136,6 +164,7 @@ class Database:
             literal = path.replace("'", "''")
             options = "READ_ONLY" if read_only else _ATTACH_OPTIONS
             connection.execute(f"ATTACH '{literal}' AS store (TYPE duckdb, {options}); USE store")
+            connection.execute("SET allowed_directories = ?", [[str(self._scratch)]])
         except duckdb.Error:
             connection.close()
             raise

@@ -8,10 +8,14 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.errors import StorageError
 
 _HERE = files(__package__)
-MIGRATIONS = [
-    script.read_text("utf-8")
-    for script in sorted((_HERE / "migrations").iterdir(), key=lambda script: script.name)
-]
+
+
+def _scripts(folder: str) -> list[str]:
+    ordered = sorted((_HERE / folder).iterdir(), key=lambda script: script.name)
+    return [script.read_text("utf-8") for script in ordered]
+
+
+MIGRATIONS = _scripts("migrations")
 
 
 def stored_version(cursor: Cursor, path: Path) -> int:
@@ -36,7 +40,9 @@ def migrate(cursor: Cursor, version: int) -> None:
     for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
         cursor.execute(script)
         cursor.execute("INSERT INTO private.format VALUES (?)", [number])
-    cursor.execute((_HERE / "views.sql").read_text("utf-8"))
+    # Views hold no data, so they are made anew each time the file is opened for writing.
+    for script in _scripts("views"):
+        cursor.execute(script)
     cursor.commit()
 
 

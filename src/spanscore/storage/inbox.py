@@ -5,6 +5,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage import journal
 from spanscore.storage.batches import append, as_table, clusters
 from spanscore.storage.rows import Delivery
 from spanscore.storage.work import last_seq
@@ -34,7 +35,9 @@ class Inbox:
             self._numbered(cursor, "logs", logs, "", known)
         if expectations := [row for d in deliveries for row in d.expectations]:
             self._numbered(cursor, "expectations", expectations)
-        append(cursor, "reports", [row for d in deliveries for row in d.annotations])
+        annotations = [row for d in deliveries for row in d.annotations]
+        append(cursor, "reports", annotations)
+        journal.note(cursor, (row.trace_id for row in annotations), "labelled")
         if rejections := list(
             {r.fingerprint: r for d in deliveries for r in d.rejections}.values()
         ):

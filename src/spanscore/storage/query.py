@@ -20,6 +20,8 @@ from spanscore.storage.rehearsal import Rehearsals
 from spanscore.traces.jsontext import too_deep
 
 DEFAULT_SECONDS = 20.0
+# With no ingest to protect, a query may take its time.
+UNHURRIED_SECONDS = 3600
 MAX_ROWS = 100_000
 MAX_BYTES = 64 * 2**20
 THREAD = "query"

@@ -5,6 +5,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage import journal
 from spanscore.storage.batches import append, as_table
 from spanscore.storage.inbox import START_TIME
 from spanscore.storage.rows import PendingRow, Results, ScoreRow
@@ -27,14 +28,21 @@ def save_assembled(
             )
             # A slow evaluator's score stands until its lane replaces it.
             waiting = [row.trace_id + row.name for row in results.pending if row.trace_id in again]
+            # An experiment's scores came with it, and are not made again here.
+            offline = [row.trace_id for row in results.traces if row.experiment_id]
             cursor.execute(
                 f"DELETE FROM private.scores t USING batch b WHERE {_SAME_TRACE} "
-                "AND name IN ?::VARCHAR[] AND t.trace_id || name NOT IN ?::VARCHAR[]",
-                [names, waiting],
+                "AND name IN ?::VARCHAR[] AND t.trace_id || name NOT IN ?::VARCHAR[] "
+                "AND t.trace_id NOT IN ?::VARCHAR[]",
+                [names, waiting, offline],
             )
     append(cursor, "traces", results.traces, START_TIME)
     for table in ("tool_calls", "documents", "reports", "scores", "pending"):
         append(cursor, table, getattr(results, table))
+    journal.note(cursor, (row.trace_id for row in results.traces), "assembled")
+    journal.note(
+        cursor, (r.trace_id for r in results.reports if r.trace_id != r.carrier_id), "labelled"
+    )
     cursor.execute(f"INSERT INTO private.progress VALUES ({through})")
 
 
@@ -61,6 +69,7 @@ def save_scored(results: Results, done: list[PendingRow], cursor: Cursor) -> Non
     scores = [row for row in results.scores if (row.trace_id, row.name) in finished]
     append(cursor, "scores", [_with_spending(row, spent) for row in scores])
     append(cursor, "pending", pending)
+    journal.note(cursor, (trace_id for trace_id, _ in finished), "scored")
 
 
 def _with_spending(row: ScoreRow, spent: dict[tuple[Any, ...], tuple[Any, ...]]) -> ScoreRow:

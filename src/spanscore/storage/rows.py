@@ -81,6 +81,7 @@ class ReportRow(NamedTuple):
     # The trace whose spans carried the result; None for one that was posted.
     carrier_key: int | None = None
     carrier_id: str | None = None
+    role: str | None = None
 
 
 class TraceRow(NamedTuple):
@@ -108,6 +109,7 @@ class TraceRow(NamedTuple):
     output_tokens: int | None = None
     cost: float | None = None
     call_count: int = 0
+    experiment_id: str | None = None
 
 
 class ToolCallRow(NamedTuple):
@@ -208,6 +210,7 @@ class StoredSpan(NamedTuple):
     attributes: str
     events: str
     links: str
+    resource: str
 
 
 class StoredLog(NamedTuple):

@@ -23,7 +23,7 @@ _MOST_RANGES = 64
 _SPAN_COLUMNS = """
     span_id, parent_span_id, is_root, name, service, start_ns, end_ns, status, status_message,
     scope->>'name', coalesce((details->>'dropped_attributes_count')::BIGINT, 0),
-    attributes, events, links"""
+    attributes, events, links, resource"""
 
 
 class Change(NamedTuple):
@@ -53,7 +53,8 @@ def wanted(trace_ids: Iterable[str]) -> list[Wanted]:
 
 
 def last_seq(cursor: Cursor) -> int:
-    tables = ("spans", "logs", "expectations")
+    # With `progress`, a number is not used again after the newest rows were deleted.
+    tables = ("spans", "logs", "expectations", "progress")
     highest = ", ".join(f"(SELECT max(seq) FROM private.{table})" for table in tables)
     [(seq,)] = cursor.execute(f"SELECT greatest(0, {highest})").fetchall()
     return int(seq)

@@ -8,6 +8,8 @@ Attributes = dict[str, Any]
 
 # Opens the judge's system prompt, so that a traced judge call is not itself scored.
 JUDGE_MARK = "You are the spanscore judge."
+# On the root span of an offline run's row. Such a trace is scored by its run, not by a collector.
+EXPERIMENT_ID = "spanscore.experiment.id"
 
 
 @dataclass(slots=True)
@@ -141,3 +143,8 @@ class Trace:
     cost: float | None = None
     # The fewest calls that an earlier run with the same question needed.
     fewest_calls: int | None = None
+
+    @property
+    def experiment_id(self) -> str | None:
+        found = self.root.attributes.get(EXPERIMENT_ID)
+        return found if isinstance(found, str) else None

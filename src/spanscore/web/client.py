@@ -4,7 +4,8 @@ import http.client
 import json
 import ssl
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,7 +25,7 @@ class ServerError(Exception):
 
 class Client:
     def __init__(self, address: Address) -> None:
-        self._address = address
+        self._address, self.url = address, address.url
         try:
             self._url = urlsplit(address.url if "://" in address.url else f"http://{address.url}")
             valid = self._url.scheme in ("http", "https") and self._url.hostname
@@ -54,20 +55,45 @@ class Client:
             raise BadRequest(str(refusal)) if status in (400, 413) else refusal
         return reply
 
+    @contextmanager
+    def download(self, path: str, payload: object) -> Iterator[http.client.HTTPResponse]:
+        """A reply that is too large to hold, to be read in pieces."""
+        with self._response(path, json.dumps(payload).encode(), "application/json") as response:
+            if response.status != 200:
+                raise self._refusal(response.status, response.read())
+            yield response
+
     def _post(self, path: str, body: bytes, content_type: str) -> tuple[int, bytes]:
+        with self._response(path, body, content_type) as response:
+            try:
+                return response.status, response.read()
+            except (OSError, http.client.HTTPException) as error:
+                raise self._no_answer(error) from None
+
+    @contextmanager
+    def _response(
+        self, path: str, body: bytes, content_type: str
+    ) -> Iterator[http.client.HTTPResponse]:
         headers = {"Content-Type": content_type}
         if self._address.token:
             headers["Authorization"] = f"Bearer {self._address.token}"
-        try:
-            with closing(self._connection()) as connection:
+        with ExitStack() as parts:
+            try:
+                connection = parts.enter_context(closing(self._connection()))
                 connection.connect()
                 # A flush takes as long as the scoring does.
                 connection.sock.settimeout(None)
                 connection.request("POST", self._url.path.rstrip("/") + path, body, headers)
                 response = connection.getresponse()
-                return response.status, response.read()
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise ServerError(f"No answer from {self._address.url}: {error}") from None
+            except (OSError, ValueError, http.client.HTTPException) as error:
+                raise self._no_answer(error) from None
+            try:
+                yield response
+            except (http.client.HTTPException, ConnectionError) as error:
+                raise self._no_answer(error) from None
+
+    def _no_answer(self, error: Exception) -> ServerError:
+        return ServerError(f"No answer from {self._address.url}: {error}")
 
     def _connection(self) -> http.client.HTTPConnection:
         if self._url.scheme == "http":

@@ -13,9 +13,11 @@ from typing import Self
 import uvicorn
 
 from spanscore.collector.access import Access, Tls, is_loopback
+from spanscore.collector.archiving import archiving
 from spanscore.collector.core import Collector
 from spanscore.collector.grpc_server import start_grpc
 from spanscore.collector.intake import Unavailable
+from spanscore.collector.monitoring import monitoring
 from spanscore.collector.settings import Settings, SettingsError
 from spanscore.storage.errors import StorageError
 from spanscore.web.address import Address, leave_address, remove_address
@@ -52,6 +54,8 @@ class Server:
             self._prepare_http(listening, http_socket)
             reachable = _joined(_ANY_TO_LOOPBACK.get(host, host), http_socket.getsockname()[1])
             self.url = f"{'https' if listening.tls else 'http'}://{reachable}"
+            parts.enter_context(monitoring(self.collector, self.url))
+            parts.enter_context(archiving(self.collector, self.url))
             certificate = str(listening.tls.certificate.absolute()) if listening.tls else None
             leave_address(database, Address(self.url, listening.access.local_token, certificate))
             parts.callback(remove_address, database)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import orjson
 
@@ -103,8 +104,10 @@ class Batch:
         posted = map(orjson.loads, by_question + job.trace.expectations)
         trace.expected = read_expected(trace.spans, posted)
         cases = Cases(trace)
-        scored = job.names if is_agent_trace(trace) and not is_judges_own(trace) else []
-        rules = [self._rules[name] for name in scored]
+        is_live = is_agent_trace(trace) and not is_judges_own(trace) and not trace.experiment_id
+        resources = partial(derive.resources_of, job.trace)
+        named = (self._rules[name] for name in job.names if is_live)
+        rules = [rule for rule in named if rule.selection.takes(trace, resources)]
         evaluations = [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
         if self._lane is Lane.QUICK:
             self._results.extend(derive.trace_rows(job.trace, trace, cases, set(self._rules)))

@@ -36,6 +36,10 @@ def spans_of(stored: StoredTrace) -> list[Span]:
     return list(spans.values())
 
 
+def resources_of(stored: StoredTrace) -> list[dict[str, Any]]:
+    return [orjson.loads(text) for text in {span.resource for span in stored.spans}]
+
+
 def top_span(stored: StoredTrace) -> StoredSpan:
     return min(stored.spans, key=lambda span: (bool(span.parent_span_id), span.start_ns))
 
@@ -74,6 +78,7 @@ def trace_rows(stored: StoredTrace, trace: Trace, cases: Cases, taken: set[str])
         output_tokens=trace.output_tokens,
         cost=trace.cost,
         call_count=len(trace.tool_calls),
+        experiment_id=trace.experiment_id,
     )
     results = Results(traces=[row])
     offered = {span.span_id: [tool.name for tool in span.tools] for span in trace.routers}

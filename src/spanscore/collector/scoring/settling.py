@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from spanscore.collector.settings import Limits
+from spanscore.collector.limits import Limits
 from spanscore.storage.work import Change
 
 # A trace that never falls quiet is scored this often all the same.

@@ -1,22 +1,11 @@
--- Views hold no data, so they are made anew each time the file is opened for writing.
-
-CREATE OR REPLACE VIEW private.current_reports AS
-SELECT r.* REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id)
-FROM private.reports r
-LEFT JOIN private.traces t ON t.trace_id = r.trace_id
-QUALIFY row_number() OVER (
-    PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.author
-    ORDER BY r.created_at DESC, r.rowid DESC
-) = 1;
-
 CREATE OR REPLACE VIEW scores AS
 SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
     NULL::VARCHAR AS author, with_reference, version, created_at,
-    metrics, input_tokens, output_tokens, cost
+    metrics, input_tokens, output_tokens, cost, NULL::VARCHAR AS role
 FROM private.scores
 UNION ALL
 SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
-    author, false, NULL, created_at, NULL, NULL, NULL, NULL
+    author, false, NULL, created_at, NULL, NULL, NULL, NULL, role
 FROM private.current_reports;
 
 -- One result for each span and attribute name. Where people disagree, the latest label shows.
@@ -66,7 +55,7 @@ SELECT trace_id, service, session_id, start_time,
     span_count, input, output, input_tokens, output_tokens, cost,
     root_span_id, name, status, complete, error,
     from_json(conventions, '["VARCHAR"]') AS conventions,
-    from_json(notes, '["VARCHAR"]') AS notes
+    from_json(notes, '["VARCHAR"]') AS notes, experiment_id
 FROM private.traces
 WHERE listed;
 

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from spanscore.lake.trino import is_trino, trino_reader
 from spanscore.storage.database import Database
 from spanscore.storage.errors import Locked
-from spanscore.storage.query import Queries, Table
+from spanscore.storage.query import UNHURRIED_SECONDS, Queries, Table
 from spanscore.web.address import Address, find_address, remove_address
 from spanscore.web.client import Client
 
@@ -18,11 +19,10 @@ if TYPE_CHECKING:
 
 Opened = TypeVar("Opened")
 Reader = Callable[[str], Table]
+Operator = Callable[[str, Any], Any]
 
 # A server that is starting or stopping holds the file without an address beside it.
 _PATIENCE_SECONDS = 10
-# With no ingest to protect, a query may take its time.
-_OWN_QUERY_SECONDS = 3600
 
 
 class Destination(NamedTuple):
@@ -34,12 +34,16 @@ class Destination(NamedTuple):
 
 @contextmanager
 def reader(db: Path, url: str | None, token: str | None) -> Iterator[Reader]:
-    place = _reach(db, url, token, lambda: Database(db, read_only=True))
+    if url and is_trino(url):
+        with trino_reader(url, token) as run:
+            yield run
+        return
+    place = reach(db, url, token, lambda: Database(db, read_only=True))
     if isinstance(place, Client):
         yield _remote(place).query
     else:
         with place:
-            yield Queries(place, _OWN_QUERY_SECONDS).run
+            yield Queries(place, UNHURRIED_SECONDS).run
 
 
 @contextmanager
@@ -49,7 +53,7 @@ def destination(
     from spanscore.collector.core import Collector
     from spanscore.collector.settings import load_settings
 
-    place = _reach(db, url, token, lambda: Collector(db, load_settings(config, evaluators)))
+    place = reach(db, url, token, lambda: Collector(db, load_settings(config, evaluators)))
     if isinstance(place, Client):
         if config or evaluators:
             print("The running server scores with its own settings.", file=sys.stderr)
@@ -64,9 +68,28 @@ def destination(
             )
 
 
-def _reach(
+@contextmanager
+def operator(
+    db: Path, url: str | None, token: str | None, config: Path | None = None
+) -> Iterator[Operator]:
+    """Calls the API's operations by name. A file that no server holds is opened, or created."""
+    from spanscore.collector.operations import operations
+    from spanscore.collector.settings import load_settings
+    from spanscore.collector.store import Store
+
+    place = reach(db, url, token, lambda: Store(db, load_settings(config)))
+    if isinstance(place, Client):
+        yield lambda name, payload: place.call(f"/api/{name}", payload)
+    else:
+        with place:
+            remove_address(db)
+            yield lambda name, payload: operations()[name](place, payload)
+
+
+def reach(
     db: Path, url: str | None, token: str | None, open_file: Callable[[], Opened]
 ) -> Client | Opened:
+    """The server at `url`, else the opened file, else the server that holds it."""
     if url:
         return Client(Address(url, token))
     deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -1,0 +1,5 @@
+"""Commands for datasets."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,5 @@
+"""Commands for offline evaluation."""
+
+from typer import Typer
+
+commands = Typer()

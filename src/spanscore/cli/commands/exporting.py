@@ -1,0 +1,5 @@
+"""Commands that write data out."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,5 @@
+"""Commands for people's labels."""
+
+from typer import Typer
+
+commands = Typer()

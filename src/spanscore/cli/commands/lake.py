@@ -1,0 +1,5 @@
+"""Commands for the Parquet lake."""
+
+from typer import Typer
+
+commands = Typer()

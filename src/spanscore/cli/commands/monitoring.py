@@ -1,0 +1,5 @@
+"""Commands that watch live scores."""
+
+from typer import Typer
+
+commands = Typer()

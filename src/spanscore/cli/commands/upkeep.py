@@ -1,0 +1,5 @@
+"""Commands that keep a database in order."""
+
+from typer import Typer
+
+commands = Typer()

@@ -1,0 +1,39 @@
+"""An open database with its writer and its doorway. It scores nothing."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from spanscore.collector.intake import Intake
+from spanscore.collector.redaction import Redactor
+from spanscore.collector.settings import Settings
+from spanscore.storage.database import Database
+from spanscore.storage.formats import salt
+from spanscore.storage.query import UNHURRIED_SECONDS, Queries
+from spanscore.storage.writer import Writer
+
+
+class Store:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.settings = settings
+        with ExitStack() as parts:
+            self.database = parts.enter_context(Database(path, memory_mb=settings.limits.memory_mb))
+            self.writer = Writer(self.database)
+            parts.callback(self.writer.close)
+            redactor = None
+            if settings.redact.presets or settings.redact.patterns:
+                with self.database.cursor() as cursor:
+                    redactor = Redactor(settings.redact, salt(cursor))
+            self.intake = Intake(self.writer, settings.limits, redactor)
+            self.queries = Queries(self.database, UNHURRIED_SECONDS)
+            self._start(parts)
+            self._parts = parts.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._parts.close()
+
+    def _start(self, parts: ExitStack) -> None:
+        """For a subclass's own parts."""

@@ -1,0 +1,1 @@
+"""Summaries of offline runs, and the differences between two."""

@@ -1,0 +1,1 @@
+"""Rows of questions and ground truth, from files and from traces."""

@@ -1,0 +1,1 @@
+"""Takes data out: as files, rows or data frames."""

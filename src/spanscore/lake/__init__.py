@@ -1,0 +1,1 @@
+"""A Parquet lake that several collectors share, and Trino over it."""

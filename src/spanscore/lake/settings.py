@@ -1,0 +1,7 @@
+"""The configuration's `[lake]` table."""
+
+from spanscore.configuring import Table
+
+
+class LakeSettings(Table):
+    path: str

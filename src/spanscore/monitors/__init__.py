@@ -1,0 +1,1 @@
+"""Watches live scores, and alerts when they fall."""

@@ -1,0 +1,59 @@
+"""Which traces changed, in order of commit, for whatever passes results on."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.batches import append
+from spanscore.storage.rows import trace_key
+
+Change = Literal["assembled", "scored", "labelled", "erased"]
+
+
+class _Entry(NamedTuple):
+    trace_key: int
+    trace_id: str
+    change: str
+
+
+class Changed(NamedTuple):
+    # The traces that changed and now wait for no score. One that waits will come again.
+    trace_ids: list[str]
+    through: int
+
+
+def note(cursor: Cursor, trace_ids: Iterable[str], change: Change) -> None:
+    append(cursor, "journal", [_Entry(trace_key(t), t, change) for t in dict.fromkeys(trace_ids)])
+
+
+def last_position(cursor: Cursor) -> int:
+    [(last,)] = cursor.execute("SELECT coalesce(max(position), 0) FROM private.journal").fetchall()
+    return int(last)
+
+
+def scored_after(cursor: Cursor, position: int, names: list[str], most: int) -> Changed:
+    """Reads up to `most` entries. `names` are the evaluators in use."""
+    rows = cursor.execute(
+        f"""
+        WITH entries AS (FROM private.journal WHERE position > {position}
+            ORDER BY position LIMIT {most})
+        SELECT trace_id, max(position) AS last, trace_key IN (
+            SELECT trace_key FROM private.pending SEMI JOIN entries USING (trace_key)
+            WHERE parked_at IS NULL AND name IN ?::VARCHAR[]
+        ) FROM entries GROUP BY trace_id, trace_key ORDER BY last""",
+        [names],
+    ).fetchall()
+    return Changed([t for t, _, waits in rows if not waits], rows[-1][1] if rows else position)
+
+
+def mark(cursor: Cursor, reader: str) -> int | None:
+    """None if the reader has never set one."""
+    query = "SELECT max(position) FROM private.marks WHERE reader = ?"
+    [(position,)] = cursor.execute(query, [reader]).fetchall()
+    return None if position is None else int(position)
+
+
+def set_mark(reader: str, position: int, cursor: Cursor) -> None:
+    cursor.execute("DELETE FROM private.marks WHERE reader = ?", [reader])
+    cursor.execute("INSERT INTO private.marks VALUES (?, ?)", [reader, position])

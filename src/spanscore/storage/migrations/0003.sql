@@ -1,0 +1,2 @@
+-- experiments
+SELECT 1;

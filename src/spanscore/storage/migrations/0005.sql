@@ -1,0 +1,2 @@
+-- labels
+SELECT 1;

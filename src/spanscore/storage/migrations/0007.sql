@@ -1,0 +1,2 @@
+-- lake
+SELECT 1;
