@@ -14,7 +14,9 @@ from spanscore.traces.reported import report
 
 Row = TypeVar("Row")
 
-_ANNOTATION_KEYS = ("trace_id", "span_id", "name", "label", "score", "explanation", "author")
+_VERDICT_KEYS = ("label", "score", "passed", "explanation")
+_ANNOTATION_KEYS = ("trace_id", "span_id", "name", *_VERDICT_KEYS, "author", "role")
+_ROLES = ("reviewer", "end_user")
 
 
 def expectation_rows(items: Any, redact: Redact | None) -> list[ExpectationRow]:
@@ -74,13 +76,18 @@ def _expectation(item: dict[str, Any]) -> ExpectationRow:
 def _annotation(item: dict[str, Any]) -> ReportRow:
     if not re.fullmatch(r"[A-Za-z0-9_]{1,100}", str(item.get("name", ""))):
         raise ValueError("name must be letters, digits and underscores")
-    if not item.keys() & {"label", "score", "explanation"}:
+    if item.keys().isdisjoint(_VERDICT_KEYS):
         raise ValueError("give a label, a score or an explanation")
+    if not isinstance(item.get("passed", True), bool):
+        raise ValueError("passed must be true or false")
+    if item.get("role") not in (None, *_ROLES):
+        raise ValueError(f"role must be {' or '.join(_ROLES)}")
     if not isinstance(item.get("score", 0), int | float):
         raise ValueError("score must be a finite number")
     span_id = _id(item, "span_id", 16) if "span_id" in item else None
     fields = item | {"annotator_kind": "human", "identifier": item.get("author")}
-    return ReportRow(*report(_id(item, "trace_id", 32), span_id, fields))
+    row = ReportRow(*report(_id(item, "trace_id", 32), span_id, fields), role=item.get("role"))
+    return row._replace(passed=item.get("passed", row.passed))
 
 
 def _id(item: dict[str, Any], key: str, digits: int) -> str:

@@ -1,1 +1,1 @@
-"""People's labels, and how well scores agree with them."""
+"""People's labels, and what they say about the evaluators."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from spanscore.collector.posted import annotation_rows
 from spanscore.collector.store import Store
+from spanscore.errors import InputError
 from spanscore.storage.rows import Delivery
 
 
@@ -13,4 +14,13 @@ def annotations(store: Store, given: Any) -> object:
     return {"stored": len(rows)}
 
 
-OPERATIONS = {"annotations": annotations}
+def feedback(store: Store, given: Any) -> object:
+    """Can write nothing but end users' labels, so the ingest token is enough for it."""
+    rows = annotation_rows(given, store.intake.redact)
+    if any(row.role == "reviewer" for row in rows):
+        raise InputError("This route is for end users. Send a reviewer's to /api/annotations.")
+    store.intake.deliver(Delivery(annotations=[row._replace(role="end_user") for row in rows]))
+    return {"stored": len(rows)}
+
+
+OPERATIONS = {"annotations": annotations, "feedback": feedback}

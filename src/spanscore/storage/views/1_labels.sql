@@ -1,8 +1,30 @@
+-- True for a thumb up, false for a thumb down, and NULL for any other label.
+CREATE OR REPLACE MACRO private.thumb(label) AS CASE
+    WHEN regexp_full_match(label, '(?i)(thumbs?[ _-]?)?up|👍.?') THEN true
+    WHEN regexp_full_match(label, '(?i)(thumbs?[ _-]?)?down|👎.?') THEN false
+END;
+
+-- The role is worked out here, since labels also come inside spans and from older files.
+CREATE OR REPLACE VIEW private.reports_with_roles AS
+SELECT * EXCLUDE (role, passed), rowid AS arrival,
+    CASE WHEN source = 'human' THEN coalesce(role, CASE
+        WHEN regexp_matches(name, '(?i)(^|_)thumbs?(_|$)|^(end_)?user_feedback$')
+            OR private.thumb(label) IS NOT NULL
+            AND (name ILIKE '%feedback%' OR lower(label) NOT IN ('up', 'down'))
+        THEN 'end_user' ELSE 'reviewer'
+    END) END AS role,
+    passed AS stated
+FROM private.reports;
+
 CREATE OR REPLACE VIEW private.current_reports AS
-SELECT r.* REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id)
-FROM private.reports r
+SELECT r.* EXCLUDE (stated, arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
+    CASE WHEN stated IS NULL AND role = 'end_user' AND r.status = 'scored'
+        THEN coalesce(private.thumb(label), CASE score WHEN -1 THEN false END)
+        ELSE stated
+    END AS passed
+FROM private.reports_with_roles r
 LEFT JOIN private.traces t ON t.trace_id = r.trace_id
 QUALIFY row_number() OVER (
-    PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.author
-    ORDER BY r.created_at DESC, r.rowid DESC
+    PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.role, r.author
+    ORDER BY r.created_at DESC, r.arrival DESC
 ) = 1;
