@@ -6,6 +6,7 @@ spread evenly over the days up to now. Texts therefore repeat, though too far ap
 
 import argparse
 import math
+import random
 import tempfile
 import time
 from pathlib import Path
@@ -21,6 +22,7 @@ SEED_TRACES = 500
 _COPIES_A_COMMIT = 20
 _DAY_NS = 86_400 * 10**9
 
+_SPAN_IDS = ("span_id", "parent_span_id", "root_span_id")
 _TABLES = ("spans", "traces", "tool_calls", "documents", "scores", "journal")
 
 
@@ -34,7 +36,7 @@ def scored_seed(folder: Path, evaluators: str | None = None) -> Path:
     server = Served(folder, *(["--evaluators", evaluators] if evaluators else []))
     server.timeout = None
     try:
-        for body in traffic.bodies(traffic.traces(SEED_TRACES, seed=-1)):
+        for body in traffic.bodies(traffic.traces(SEED_TRACES, seed=2**32)):
             server.post("/v1/traces", body)
         server.flush()
         server.stop()
@@ -47,6 +49,7 @@ def multiply(seed: Path, path: Path, spans: int, days: float = 7) -> None:
     """Makes a new database of at least `spans` spans."""
     if path.exists():
         raise FileExistsError(path)
+    rng = random.Random("filling")
     copies = math.ceil(spans / traffic.SPANS_A_TRACE / SEED_TRACES)
     step_ns = int(days * _DAY_NS / copies / SEED_TRACES)
     first_ns = time.time_ns() - int(days * _DAY_NS) - 5 * 10**9
@@ -56,9 +59,7 @@ def multiply(seed: Path, path: Path, spans: int, days: float = 7) -> None:
         [(seqs,)] = cursor.execute("SELECT max(seq) FROM seed.private.spans").fetchall()
         for first in range(0, copies, _COPIES_A_COMMIT):
             some = range(first, min(first + _COPIES_A_COMMIT, copies))
-            ids = [
-                f"{n * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128:032x}" for n in _numbers(some)
-            ]
+            ids = [rng.randbytes(16).hex() for _ in range(len(some) * SEED_TRACES)]
             cursor.execute(
                 f"""
                 CREATE OR REPLACE TEMP TABLE copies AS
@@ -78,10 +79,6 @@ def multiply(seed: Path, path: Path, spans: int, days: float = 7) -> None:
         cursor.execute("DETACH seed; CHECKPOINT")
 
 
-def _numbers(copies: range) -> range:
-    return range(copies.start * SEED_TRACES + 1, copies.stop * SEED_TRACES + 1)
-
-
 def _copy(cursor: duckdb.DuckDBPyConnection, table: str) -> None:
     changed = {
         "trace_id": "new_id",
@@ -90,10 +87,7 @@ def _copy(cursor: duckdb.DuckDBPyConnection, table: str) -> None:
         **{c: f"{c} + seq_shift" for c in ("seq", "first_seq", "revision")},
         **{c: f"{c}::BIGINT + ns_shift" for c in ("start_ns", "end_ns")},
         **{c: f"{c} + to_microseconds(ns_shift // 1000)" for c in ("start_time", "created_at")},
-        **{
-            c: f"left(md5(new_id || {c}), 16)"
-            for c in ("span_id", "parent_span_id", "root_span_id")
-        },
+        **{c: f"left(md5(new_id || {c}), 16)" for c in _SPAN_IDS},
     }
     names = [name for name, *_ in cursor.execute(f"DESCRIBE seed.private.{table}").fetchall()]
     columns = ", ".join(f"{changed.get(name, name)} AS {name}" for name in names)

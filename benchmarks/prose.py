@@ -110,7 +110,8 @@ _TOPICS = [
     ),
 ]
 _CLOSINGS = _options("""Let me know if there is anything else that I can do.
-    | I hope that this helps. | Thank you for your patience. | Do write again if anything is unclear.""")
+    | I hope that this helps. | Thank you for your patience.
+    | Do write again if anything is unclear.""")
 
 
 class Enquiry(NamedTuple):

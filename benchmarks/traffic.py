@@ -5,6 +5,7 @@ documents, the reply and the root. A seed fixes ids and texts. No question, docu
 twice; the tools and the instructions do, as in any agent. Some traces have a planted fault.
 """
 
+import base64
 import json
 import random
 import time
@@ -115,6 +116,9 @@ def _trace(rng: random.Random) -> list[Span]:
         at = f"retrieval.documents.{rank}.document"
         search |= {f"{at}.id": f"page-{rng.randrange(10**6)}", f"{at}.content": content}
         search[f"{at}.score"] = round(0.9 - 0.15 * rank - rng.random() / 10, 4)
+        # Patterned sentences alone would compress ten to one, and flatter the size on disk.
+        signature = base64.urlsafe_b64encode(rng.randbytes(150)).decode()
+        search[f"{at}.metadata"] = json.dumps({"signature": signature})
     reply = _model_call(f"{_INSTRUCTIONS} Answer from this: {asked.documents[0]}", question, answer)
     reply["llm.output_messages.0.message.content"] = answer
     root = _step("AGENT", question, answer) | {"user.id": f"user-{rng.randrange(10**4)}"}
