@@ -1,1 +1,6 @@
-"""Rows of questions and ground truth, from files and from traces."""
+"""Files of questions with their ground truth."""
+
+from spanscore.datasets.fields import text_of
+from spanscore.datasets.loading import SUFFIXES, load_dataset
+
+__all__ = ["SUFFIXES", "load_dataset", "text_of"]

@@ -1,0 +1,78 @@
+"""Finds the table in rows of cells, below any title or notes."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from spanscore.datasets.fields import Fields
+from spanscore.datasets.records import Source, Unusable
+from spanscore.errors import InputError
+
+HEADER_WITHIN_ROWS = 30
+
+Cells = list[str | Unusable]
+# With its number, as a spreadsheet shows it.
+Row = tuple[int, Cells]
+
+
+class Header(NamedTuple):
+    # How many fields it names, and whether it has several cells, as a title has not.
+    strength: tuple[int, bool]
+    number: int
+    cells: Cells
+
+
+def filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(row[1]))
+
+
+def find_header(top: Iterable[Row], fields: Fields) -> Header | None:
+    best = None
+    for number, cells in top:
+        named = fields.among(cells)
+        if "question" not in named:
+            continue
+        header = Header((len(named), sum(map(bool, cells)) > 1), number, cells)
+        # Of two rows of names, the upper one names groups of columns.
+        is_below = best and number == best.number + 1 and header.strength[0] > 1
+        if not best or header.strength > best.strength or is_below:
+            best = header
+    return best
+
+
+def read_grid(rows: Iterable[Row], fields: Fields, kind: str, *, separator: str = "") -> Source:
+    """With a `separator`, a cell beyond the named columns is a sign of missing quotes."""
+    rest = filled(rows)
+    top = list(islice(rest, HEADER_WITHIN_ROWS))
+    if not top:
+        raise InputError("it is empty.")
+    header = find_header(top, fields)
+    if header is None:
+        raise fields.missing(max((cells for _, cells in top), key=lambda c: sum(map(bool, c))))
+    names = _names(header.cells)
+    source = Source(f"{kind}, with names in row {header.number}", names)
+    for number, cells in chain(top, rest):
+        # Files that were joined repeat their header.
+        if number <= header.number or (cells == header.cells and header.strength[1]):
+            continue
+        if any(cells[len(names) :]):
+            if separator:
+                raise InputError(
+                    f"row {number} has more cells than the {len(names)} that row {header.number} "
+                    f"names. Put double quotes around a value that holds {separator!r}."
+                )
+            names += (f"column {n + 1}" for n in range(len(names), len(cells)))
+        source.add(f"row {number}", dict(zip(names, cells, strict=False)))
+    return source
+
+
+def _names(cells: Cells) -> list[str]:
+    width = max(position for position, cell in enumerate(cells, 1) if cell)
+    names: dict[str, None] = {}
+    for position, cell in enumerate(cells[:width], 1):
+        name = (cell if isinstance(cell, str) else cell.shown) or f"column {position}"
+        # A repeated name keeps its spelling, so that two answer columns are seen to be two.
+        while name in names:
+            name += "_"
+        names[name] = None
+    return list(names)

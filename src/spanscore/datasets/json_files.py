@@ -1,0 +1,98 @@
+"""JSON and JSON Lines, whichever the file's name says."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from spanscore.datasets.fields import Fields, listed, spelling
+from spanscore.datasets.records import MAX_ROWS, Source
+from spanscore.errors import InputError
+from spanscore.traces.jsontext import MAX_DEPTH
+
+_BETWEEN_DOCUMENTS = re.compile(r"(?:[\s,\ufeff\x1e]+|(?://|#).*)*+")
+
+
+def read_json(text: str, fields: Fields) -> Source:
+    documents = list(islice(_documents(re.sub(r"\r\n?", "\n", text)), MAX_ROWS + 1))
+    if not documents:
+        raise InputError("it is empty.")
+    source = Source("JSON Lines", [])
+    if len(documents) == 1:
+        source.description = "JSON"
+        documents = [(f"row {n}", row) for n, row in enumerate(_rows(documents[0][1], fields), 1)]
+    names: dict[str, str] = {}
+    for place, row in documents:
+        if isinstance(row, str):
+            row = {"question": row}
+        if not isinstance(row, dict):
+            raise InputError(f'{place} is not an object like {{"question": ..., "answer": ...}}.')
+        # Rows that were typed by hand may spell one key in several ways.
+        alike = {names.setdefault(spelling(key), key): value for key, value in row.items()}
+        source.add(place, alike if len(alike) == len(row) else row)
+    source.names = list({name: None for record in source.records for name in record.values})
+    return source
+
+
+def _documents(text: str) -> Iterator[tuple[str, Any]]:
+    decoder, start, end, line = json.JSONDecoder(strict=False), 0, 0, 1
+    while (gap := _BETWEEN_DOCUMENTS.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            document, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(_syntax_error(error, line)) from None
+        except RecursionError:
+            raise InputError(f"line {line} is nested more than {MAX_DEPTH} deep.") from None
+        except ValueError:
+            raise InputError(f"line {line} holds a number of too many digits.") from None
+        yield f"line {line}", document
+
+
+def _syntax_error(error: json.JSONDecodeError, first_line: int) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if before.endswith(",") and after.startswith((",", "]", "}")):
+        line = before.count("\n") + 1
+        return f"line {line} has a comma after the last item, which JSON forbids. Remove it."
+    begun = f", in the value that begins on line {first_line}" * (first_line != error.lineno)
+    cause = error.msg.removesuffix(" at")
+    return f"line {error.lineno} is not JSON: {cause} at column {error.colno}{begun}."
+
+
+def _rows(document: Any, fields: Fields) -> list[Any]:
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    lists = {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, list) and value and _is_row(value[0], fields)
+    }
+    if len(lists) > 1:
+        raise InputError(f"it has several lists of rows: {listed(list(lists))}. Keep one a file.")
+    if lists:
+        return next(iter(lists.values()))
+    return _from_frame(document, fields) or [document]
+
+
+def _from_frame(document: dict[str, Any], fields: Fields) -> list[Any] | None:
+    """The rows of a data frame, in the other layouts that pandas writes."""
+    parts = list(document.values())
+    names, data = document.get("columns"), document.get("data")
+    if isinstance(names, list) and isinstance(data, list):
+        rows = (row if isinstance(row, list) else [row] for row in data)
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    if "question" not in fields.among(document):
+        return parts if all(_is_row(part, fields) for part in parts) else None
+    if all(isinstance(part, dict) and "".join(part).isdecimal() for part in parts):
+        return [{name: column.get(key) for name, column in document.items()} for key in parts[0]]
+    if all(isinstance(part, list) for part in parts):
+        if len(set(map(len, parts))) > 1:
+            raise InputError(f"its lists {listed(list(document))} differ in length.")
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    return None
+
+
+def _is_row(value: Any, fields: Fields) -> bool:
+    return isinstance(value, dict) and "question" in fields.among(value)
