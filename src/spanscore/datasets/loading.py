@@ -13,6 +13,7 @@ from spanscore.datasets.json_files import read_json
 from spanscore.datasets.records import MAX_BYTES, Source, check_size
 from spanscore.datasets.rows import as_row, unfolded
 from spanscore.errors import InputError
+from spanscore.text_files import AS_WINDOWS_1252
 from spanscore.traces.jsontext import MAX_DEPTH
 
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -23,6 +24,8 @@ _OTHER_FORMATS = {
     b"\x1f\x8b": "it is compressed. Unpack it first.",
 }
 _CODE_FENCE = re.compile(r"\A\s*```\w*(?=[\r\n])(.*)```\s*\Z", re.DOTALL)
+# Three stray bytes together are a word of another script, whose code page would be a guess.
+_NOT_WESTERN = re.compile("[\udc80-\udcff]{3}")
 _BEGINS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
@@ -94,7 +97,12 @@ def _source(path: Path, fields: Fields, sheet: str | None) -> Source:
 
 
 def _text(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content), "replace")
+    encoding = json.detect_encoding(content)
+    run = _NOT_WESTERN.search(content.decode(errors="surrogateescape"))
+    if run and encoding == "utf-8":
+        line = run.string.count("\n", 0, run.start()) + 1
+        raise InputError(f"line {line} is neither UTF-8 nor Windows-1252. Save the file as UTF-8.")
+    return content.decode(encoding, AS_WINDOWS_1252)
 
 
 def _parquet(path: Path) -> Source:

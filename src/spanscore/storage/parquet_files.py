@@ -14,6 +14,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
     "temp_directory": "",
 }
+_FILE = "FROM read_parquet($1, hive_partitioning = false)"
 # JSON would drop a decimal's zeros, add digits to a float, and escape text that is stored as bytes.
 _AS_TYPED = {
     "decimal": "{}::VARCHAR",
@@ -31,14 +32,14 @@ def json_rows(path: Path) -> Iterator[str]:
     try:
         with duckdb.connect(config=_SETTINGS) as connection:
             connection.execute("SET TimeZone = 'UTC'")
-            file = connection.read_parquet(
-                glob.escape(str(path.absolute())), hive_partitioning=False
+            parameters = [glob.escape(str(path.absolute()))]
+            columns = connection.execute(f"{_FILE} LIMIT 0", parameters).description
+            members = ", ".join(
+                f"${n + 1}, " + _AS_TYPED.get(kind.id, "{}").format(f"#{n}")
+                for n, (_, kind, *_) in enumerate(columns, 1)
             )
-            members = (
-                f"{duckdb.ConstantExpression(name)}, {_AS_TYPED.get(kind.id, '{}').format(f'#{n}')}"
-                for n, (name, kind) in enumerate(zip(file.columns, file.types, strict=True), 1)
-            )
-            rows = file.project(f"json_object({', '.join(members)})")
+            parameters += (name for name, *_ in columns)
+            rows = connection.execute(f"SELECT json_object({members}) {_FILE}", parameters)
             while row := rows.fetchone():
                 yield row[0]
     except duckdb.Error as error:
