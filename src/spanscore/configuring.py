@@ -1,9 +1,14 @@
 """What the configuration file's tables share."""
 
+import difflib
 import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from spanscore.errors import InputError
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNIT_NAMES = "s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
@@ -20,6 +25,28 @@ def seconds_in(duration: object) -> float:
     if not 0 < seconds <= _LONGEST_SECONDS:
         raise ValueError(f'{duration!r} is not a duration such as "30s", "15m", "2h" or "7d"')
     return seconds
+
+
+def moment(text: str) -> datetime:
+    """A time in ISO 8601, UTC unless it says otherwise; or a duration, for that long ago."""
+    try:
+        time = datetime.fromisoformat(text.strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass
+    try:
+        return datetime.now(UTC) - timedelta(seconds=seconds_in(text))
+    except ValueError:
+        message = f"{text!r} is neither a time such as 2026-01-31T09:00 nor an age such as 2h or 7d"
+        raise InputError(message) from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to follow the complaint that `word` is unknown."""
+    choices = list(known)
+    close = difflib.get_close_matches(word.lower(), choices, n=1)
+    close = close or [choice for choice in choices if word.lower() in choice.split("_")][:1]
+    return f"Did you mean {close[0]}?" if close else f"There are: {', '.join(choices)}."
 
 
 # Written as "15m", and held in seconds.

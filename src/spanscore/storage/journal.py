@@ -32,6 +32,12 @@ def last_position(cursor: Cursor) -> int:
     return int(last)
 
 
+def traces_after(cursor: Cursor, position: int) -> int:
+    query = f"SELECT count(DISTINCT trace_key) FROM private.journal WHERE position > {position}"
+    [(count,)] = cursor.execute(query).fetchall()
+    return int(count)
+
+
 def scored_after(cursor: Cursor, position: int, names: list[str], most: int) -> Changed:
     """Reads up to `most` entries. `names` are the evaluators in use."""
     rows = cursor.execute(

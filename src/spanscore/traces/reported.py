@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from spanscore.traces.jsontext import as_text, indexed
+from spanscore.traces.jsontext import as_text, decode, indexed
 from spanscore.traces.model import Event, Span
 from spanscore.traces.outcomes import Source
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
-_GENAI_KEYS = {
+GENAI_KEYS = {
     "name": "gen_ai.evaluation.name",
     "score": "gen_ai.evaluation.score.value",
     "label": "gen_ai.evaluation.score.label",
     "explanation": "gen_ai.evaluation.explanation",
     "error": "error.type",
 }
+# What another spanscore says of a result beyond the standards' fields.
+OWN_PREFIX = "spanscore.evaluation."
 _LISTS = [
     (f"{scope}{noun}s", f"{noun}.", bool(scope))
     for scope in ("", "trace.", "session.")
@@ -44,6 +46,15 @@ class Report(NamedTuple):
     author: str | None
 
 
+class Carried(NamedTuple):
+    """A result that came on a span or a log record."""
+
+    report: Report
+    role: str | None
+    # The version of the rule that would reach this result again from what was sent.
+    reproduced_by: str | None
+
+
 def report(trace_id: str, span_id: str | None, fields: Mapping[str, Any]) -> Report:
     """Others' scores have no known direction, so `passed` is set only where the label says it."""
     score, label, explanation = (fields.get(key) for key in ("score", "label", "explanation"))
@@ -67,14 +78,14 @@ def report(trace_id: str, span_id: str | None, fields: Mapping[str, Any]) -> Rep
     )
 
 
-def reports_in_events(trace_id: str, span_id: str | None, events: list[Event]) -> Iterator[Report]:
+def carried_in_events(trace_id: str, span_id: str | None, events: list[Event]) -> Iterator[Carried]:
     for event in events:
         if event.name == EVALUATION_EVENT:
             yield from _genai(trace_id, span_id, event.attributes)
 
 
-def reports_in(span: Span) -> Iterator[Report]:
-    yield from reports_in_events(span.trace_id, span.span_id, span.events)
+def carried_in(span: Span) -> Iterator[Carried]:
+    """In the order in which they were made: an event may correct an attribute."""
     trace_id, span_id = span.trace_id, span.span_id
     # A result for a span that has ended travels on a span of its own, linked to the target.
     if is_carrier := len(span.links) == 1 and span.kind == "other":
@@ -85,10 +96,38 @@ def reports_in(span: Span) -> Iterator[Report]:
         for prefix, strip, whole_trace in _LISTS:
             for fields in indexed(span.attributes, prefix, strip):
                 if fields.get("name"):
-                    yield report(trace_id, None if whole_trace else span_id, fields)
+                    own = _own(decode(fields.get("metadata")))
+                    about = (span.trace_id, span.span_id) if own else (trace_id, span_id)
+                    yield _carried(about[0], None if whole_trace else about[1], fields, own)
+    yield from carried_in_events(span.trace_id, span.span_id, span.events)
 
 
-def _genai(trace_id: str, span_id: str | None, attributes: Mapping[str, Any]) -> Iterator[Report]:
-    if attributes.get(_GENAI_KEYS["name"]):
-        fields = {field: attributes.get(key) for field, key in _GENAI_KEYS.items()}
-        yield report(trace_id, span_id, fields)
+def _genai(trace_id: str, span_id: str | None, attributes: Mapping[str, Any]) -> Iterator[Carried]:
+    if attributes.get(GENAI_KEYS["name"]):
+        fields = {field: attributes.get(key) for field, key in GENAI_KEYS.items()}
+        yield _carried(trace_id, span_id, fields, _own(attributes))
+
+
+def _own(attributes: Any) -> dict[str, Any]:
+    pairs = attributes.items() if isinstance(attributes, Mapping) else ()
+    return {k.removeprefix(OWN_PREFIX): v for k, v in pairs if k.startswith(OWN_PREFIX)}
+
+
+def _carried(
+    trace_id: str, span_id: str | None, fields: Mapping[str, Any], own: dict[str, Any]
+) -> Carried:
+    found = report(trace_id, span_id, {**own, **fields})
+    if own.get("status") in ("skipped", "failed"):
+        found = found._replace(status=own["status"], score=None, passed=None)
+    elif isinstance(own.get("passed"), bool) and found.status == "scored":
+        found = found._replace(passed=own["passed"])
+    role = own.get("role") if own.get("role") in ("reviewer", "end_user") else None
+    return Carried(found, role, own.get("version") if own.get("reproducible") else None)
+
+
+def reports_in(span: Span) -> Iterator[Report]:
+    return (found.report for found in carried_in(span))
+
+
+def reports_in_events(trace_id: str, span_id: str | None, events: list[Event]) -> Iterator[Report]:
+    return (found.report for found in carried_in_events(trace_id, span_id, events))

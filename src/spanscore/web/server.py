@@ -18,6 +18,8 @@ from spanscore.collector.core import Collector
 from spanscore.collector.grpc_server import start_grpc
 from spanscore.collector.intake import Unavailable
 from spanscore.collector.monitoring import monitoring
+from spanscore.collector.outgoing.backend import checked_url
+from spanscore.collector.outgoing.forwarding import forwarding
 from spanscore.collector.settings import Settings, SettingsError
 from spanscore.storage.errors import StorageError
 from spanscore.web.address import Address, leave_address, remove_address
@@ -41,14 +43,19 @@ class Listening:
 
 
 class Server:
-    def __init__(self, database: Path, settings: Settings, listening: Listening) -> None:
+    def __init__(
+        self, database: Path, settings: Settings, listening: Listening, forward: str | None = None
+    ) -> None:
         _check(listening)
+        self.forward = None if forward is None else checked_url(forward)
         host = listening.host
         with ExitStack() as parts:
             # Ports come first, so that a refused start leaves no new file behind.
             http_socket = parts.enter_context(_bound(host, listening.port, "--port"))
             _bound(host, listening.grpc_port, "--grpc-port").close()
             self.collector = parts.enter_context(Collector(database, settings))
+            if self.forward:
+                parts.enter_context(forwarding(self.collector, self.forward))
             parts.callback(self._finish_scoring)
             self.grpc_port = self._start_grpc(listening, parts)
             self._prepare_http(listening, http_socket)

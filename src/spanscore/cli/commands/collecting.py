@@ -29,6 +29,9 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="OTLP/HTTP and the API.")] = 4318,
     grpc_port: Annotated[int, Option(min=0, max=65535, help="OTLP/gRPC.")] = 4317,
     evaluators: Evaluators = None,
+    forward: Annotated[
+        str | None, Option(help="Send scored traces on: an OTLP/HTTP URL, or grpc://host:port.")
+    ] = None,
     token: Token = None,
     ingest_token: Annotated[
         str | None, Option(envvar="SPANSCORE_INGEST_TOKEN", help="A token that can only send.")
@@ -54,7 +57,7 @@ def serve(
     access, hosts = Access(token, ingest_token), tuple(allow_host or ())
     listening = Listening(host, port, grpc_port, access, tls, hosts, allow_anonymous)
     stopped = stop_signal()
-    with Server(db or DEFAULT_DB, load_settings(config, evaluators), listening) as server:
+    with Server(db or DEFAULT_DB, load_settings(config, evaluators), listening, forward) as server:
         announce(server, db or DEFAULT_DB)
         stopped.wait()
 

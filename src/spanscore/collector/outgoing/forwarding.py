@@ -1,0 +1,135 @@
+"""Sends each trace on once it is scored, and afterwards whatever is new about it."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+
+import orjson
+
+from spanscore.background import Repeating
+from spanscore.collector.otlp.to_rows import fingerprint
+from spanscore.collector.outgoing.backend import Backend
+from spanscore.collector.outgoing.forms import as_record, digest
+from spanscore.collector.outgoing.parcels import MOST_RECORDS, by_span, parcels
+from spanscore.collector.store import Store
+from spanscore.storage import forwarded, journal, outgoing
+from spanscore.storage.forwarded import READER, Sent
+from spanscore.storage.outgoing import Head, Result
+from spanscore.storage.rows import Delivery, RejectionRow
+
+log = logging.getLogger(__name__)
+
+_TRACES_AT_ONCE = 500
+_PAUSE_SECONDS = 0.5
+_WARN_SECONDS = 3600
+
+
+@contextmanager
+def forwarding(store: Store, url: str) -> Iterator["Forwarder"]:
+    with closing(Backend(url)) as backend:
+        forwarder = Forwarder(store, backend)
+        with closing(Repeating("Forwarding", forwarder.step, _PAUSE_SECONDS)) as work:
+            work.start()
+            yield forwarder
+
+
+class Forwarder:
+    """The mark moves only after the back end has answered, so a crash repeats and never loses."""
+
+    def __init__(self, store: Store, backend: Backend) -> None:
+        self._store, self._backend = store, backend
+        self._names = [score.name for score in store.settings.score]
+        self._warned_at = -float("inf")
+        with store.database.cursor() as cursor:
+            mark, last = journal.mark(cursor, READER), journal.last_position(cursor)
+            self._refused_before = forwarded.refused(cursor)
+        self._position = last if mark is None else mark
+        if mark is None:
+            store.writer.write(partial(journal.set_mark, READER, last))
+
+    def backlog(self) -> int:
+        with self._store.database.cursor() as cursor:
+            return journal.traces_after(cursor, self._position)
+
+    def step(self) -> bool:
+        with self._store.database.cursor() as cursor:
+            trace_ids, through = journal.scored_after(
+                cursor, self._position, self._names, _TRACES_AT_ONCE
+            )
+            again = self._refused_before[-_TRACES_AT_ONCE:] if through == self._position else []
+            heads = outgoing.heads(cursor, {*trace_ids, *again})
+        if through == self._position and not again:
+            return False
+        sent = self._forward(heads) if heads else []
+        self._store.writer.write(partial(forwarded.save, sent, through))
+        more = bool(again) or through - self._position >= _TRACES_AT_ONCE
+        self._position = through
+        del self._refused_before[len(self._refused_before) - len(again) :]
+        return more
+
+    def _forward(self, heads: list[Head]) -> list[Sent]:
+        database = self._store.database
+        with database.cursor() as cursor:
+            cursor.begin()
+            before = {head.trace_id: Sent(head.trace_key, head.trace_id) for head in heads}
+            before |= forwarded.sent(cursor, before)
+            spans, logs = (outgoing.places(cursor, table, heads) for table in ("spans", "logs"))
+            results = outgoing.results(cursor, heads)
+        spans = [place for place in spans if place.seq > before[place.trace_id].spans_through]
+        logs = [place for place in logs if place.seq > before[place.trace_id].logs_through]
+        results_of = by_span(results)
+        refused_spans: dict[str, str] = {}
+        for records in parcels(database, "spans", spans):
+            scored = [(span, results_of[span.trace_id, span.span_id]) for span in records]
+            refused_spans |= self._backend.send("spans", scored)
+
+        on_spans = {(place.trace_id, place.span_id) for place in spans}
+        had = {trace_id: set(orjson.loads(sent.results)) for trace_id, sent in before.items()}
+        held: dict[str, list[Result]] = {trace_id: [] for trace_id in before}
+        later = []
+        for result in results:
+            known = (result.trace_id, result.span_id) in on_spans or digest(result) in had[
+                result.trace_id
+            ]
+            (held[result.trace_id] if known else later).append(result)
+        refused_logs: dict[str, str] = {}
+        for records in parcels(database, "logs", logs):
+            refused_logs |= self._backend.send("logs", records)
+        for start in range(0, len(later), MOST_RECORDS):
+            records = [as_record(result) for result in later[start : start + MOST_RECORDS]]
+            refused_logs |= self._backend.send("logs", records)
+        for result in later:
+            if result.trace_id not in refused_logs:
+                held[result.trace_id].append(result)
+
+        refused = refused_logs | refused_spans
+        self._note(refused)
+        return [
+            Sent(
+                trace_key,
+                trace_id,
+                before[trace_id].spans_through if trace_id in refused_spans else revision,
+                before[trace_id].logs_through if trace_id in refused_logs else revision,
+                orjson.dumps([digest(result) for result in held[trace_id]]).decode(),
+                trace_id in refused,
+            )
+            for trace_key, trace_id, _, revision, *_ in heads
+        ]
+
+    def _note(self, refused: dict[str, str]) -> None:
+        if not refused:
+            return
+        rows = [
+            RejectionRow(fingerprint(f"{trace}{why}".encode()), READER, None, trace, None, why)
+            for trace, why in refused.items()
+        ]
+        self._store.writer.deliver(Delivery(rejections=rows))
+        if time.monotonic() - self._warned_at >= _WARN_SECONDS:
+            self._warned_at = time.monotonic()
+            log.warning(
+                "A trace was not forwarded whole: %s. Such traces are listed in `rejections`, "
+                "and tried again at the next start.",
+                rows[0].reason,
+            )
