@@ -1,5 +1,6 @@
 """The few facts about a span that are cheap enough to find while it is being stored."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from spanscore.traces.convention import Convention, Key
@@ -25,20 +26,45 @@ def _keys(field: str) -> tuple[Key, ...]:
     return tuple(key for convention in CONVENTIONS for key in getattr(convention, field))
 
 
-_SESSION, _MODEL = _keys("session"), _keys("model")
-_INPUT, _OUTPUT, _CACHED = _keys("input_tokens"), _keys("output_tokens"), _keys("cached_tokens")
+class _Sources(NamedTuple):
+    """Where to look, of all the places that conventions name."""
+
+    kind: list[Convention]
+    session: tuple[Key, ...]
+    model: tuple[Key, ...]
+    input_tokens: tuple[Key, ...]
+    output_tokens: tuple[Key, ...]
+
+
+def _attribute(key: Key) -> str:
+    return key if isinstance(key, str) else key[0]
+
+
+_CACHED = _keys("cached_tokens")
+_TELLING = frozenset(
+    [_attribute(key) for field in _Sources._fields[1:] for key in _keys(field)]
+    + [key for c in CONVENTIONS for key in (c.kind_key, *c.implied_kinds) if key]
+)
+
+
+@lru_cache(1024)
+def _sources(present: frozenset[str]) -> _Sources:
+    """Spans come with few different sets of keys, so the search is narrowed once for each."""
+    return _Sources(
+        [c for c in CONVENTIONS if not present.isdisjoint([c.kind_key, *c.implied_kinds])],
+        *(tuple(k for k in _keys(f) if _attribute(k) in present) for f in _Sources._fields[1:]),
+    )
 
 
 def summarise(attributes: Attributes) -> Summary:
-    session = _label(attributes, _SESSION)
-    if session and session.startswith("[Scrubbed"):
-        session = None
+    conventions, sessions, models, inputs, outputs = _sources(_TELLING.intersection(attributes))
+    session = _label(attributes, sessions) if sessions else None
     return Summary(
-        _kind(attributes),
-        session,
-        _label(attributes, _MODEL),
-        _count(attributes, _INPUT),
-        _count(attributes, _OUTPUT),
+        _kind(attributes, conventions),
+        None if session and session.startswith("[Scrubbed") else session,
+        _label(attributes, models) if models else None,
+        _count(attributes, inputs) if inputs else None,
+        _count(attributes, outputs) if outputs else None,
     )
 
 
@@ -63,9 +89,9 @@ def _is_marked(attributes: Attributes, convention: Convention) -> bool:
     return convention.mark is None or convention.mark in attributes
 
 
-def _kind(attributes: Attributes) -> Kind:
+def _kind(attributes: Attributes, conventions: list[Convention]) -> Kind:
     found: Kind | None = None
-    for convention in CONVENTIONS:
+    for convention in conventions:
         if convention.kind_key and (value := attributes.get(convention.kind_key)) is not None:
             kind = convention.kinds.get(str(value).strip('"').lower(), "chain")
             if kind not in _VAGUE:
@@ -75,7 +101,7 @@ def _kind(attributes: Attributes) -> Kind:
         return found
     if attributes.get("llm.request.type") == "embedding":
         return "embedding"
-    for convention in CONVENTIONS:
+    for convention in conventions:
         for key, kind in convention.implied_kinds.items():
             if key in attributes and kind != "other" and _is_marked(attributes, convention):
                 return kind
@@ -97,7 +123,7 @@ def _find(attributes: Attributes, keys: tuple[Key, ...]) -> Any:
 
 def _label(attributes: Attributes, keys: tuple[Key, ...]) -> str | None:
     value = _find(attributes, keys)
-    return str(value).strip('"') or None if isinstance(value, str | int) else None
+    return str(value).strip('"') or None if isinstance(value, (str, int)) else None
 
 
 def _count(attributes: Attributes, keys: tuple[Key, ...]) -> int | None:

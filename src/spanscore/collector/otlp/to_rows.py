@@ -5,6 +5,8 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from orjson import dumps
@@ -28,6 +30,8 @@ _STATUSES = {1: "ok", 2: "error"}
 _SPAN_KINDS = {1: "internal", 2: "server", 3: "client", 4: "producer", 5: "consumer"}
 _PARENT_IS_REMOTE = 0x200
 _SPAN_DETAILS = ("flags", "dropped_attributes_count", "dropped_events_count", "dropped_links_count")
+_counts = attrgetter(*_SPAN_DETAILS)
+_REMEMBERED = 256
 _LOG_DETAILS = (
     *("time_unix_nano", "observed_time_unix_nano", "severity_number", "severity_text"),
     *("flags", "dropped_attributes_count"),
@@ -120,32 +124,27 @@ class _Rows:
         return dumps(scope)
 
     def _span(self, span: Any, service: str | None, resource: bytes, scope: bytes) -> SpanRow:
-        trace_id, span_id = _id(span.trace_id, 16), _id(span.span_id, 8)
-        if trace_id is None or span_id is None:
-            which, size = ("trace", 16) if trace_id is None else ("span", 8)
-            raise ValueError(f"its {which} id is missing, all zeros, or not {size} bytes")
-        parent = span.parent_span_id.hex() if any(span.parent_span_id) else None
+        (trace_id, key), span_id = _trace(span.trace_id), _id(span.span_id, 8)
+        if span_id is None:
+            raise ValueError("its span id is missing, all zeros, or not 8 bytes")
+        parent = raw.hex() if any(raw := span.parent_span_id) else None
         attributes = self._attributes(span)
         attributes_json = dumps(attributes)
         events = dumps([self._event(event) for event in span.events]) if span.events else b"[]"
         links = dumps([self._link(link) for link in span.links]) if span.links else b"[]"
-        details = {name: value for name in _SPAN_DETAILS if (value := getattr(span, name))}
-        if span.trace_state:
-            details["trace_state"] = self._redact(span.trace_state)
-        details["span_kind"] = _SPAN_KINDS.get(span.kind, "unspecified")
-        status = span.status
+        redact, status, state = self._redact, span.status, span.trace_state
         return SpanRow(
-            trace_key(trace_id),
+            key,
             trace_id,
             span_id,
             parent,
             parent is None or bool(span.flags & _PARENT_IS_REMOTE),
-            self._redact(span.name),
+            redact(span.name),
             service,
             span.start_time_unix_nano,
             span.end_time_unix_nano,
             _STATUSES.get(status.code, "unset"),
-            self._redact(status.message) or None,
+            redact(status.message) or None,
             *summarise(attributes),
             len(attributes_json) + len(events) + len(links),
             attributes_json,
@@ -153,7 +152,9 @@ class _Rows:
             links,
             resource,
             scope,
-            dumps(details),
+            _details(_counts(span), span.kind, redact(state))
+            if state
+            else _usual_details(_counts(span), span.kind),
         )
 
     def _log(self, record: Any, service: str | None, resource: bytes, scope: bytes) -> LogRow:
@@ -202,14 +203,29 @@ class _Rows:
         )
 
     def _attributes(self, owner: Any) -> dict[str, Any]:
-        # Most values are strings, and asking for that first saves a third of the time.
+        # Asking for the usual types first, and slicing before looping, saves a third of the time.
         found: dict[str, Any] = self._redact(
             {
-                pair.key: (value := pair.value).string_value or _value(value, 0)
-                for pair in owner.attributes
+                pair.key: (value := pair.value).string_value or value.int_value or _value(value, 0)
+                for pair in owner.attributes[:]
             }
         )
         return found
+
+
+@lru_cache(_REMEMBERED)
+def _trace(raw: bytes) -> tuple[str, int]:
+    if (trace_id := _id(raw, 16)) is None:
+        raise ValueError("its trace id is missing, all zeros, or not 16 bytes")
+    return trace_id, trace_key(trace_id)
+
+
+def _details(counts: tuple[int, ...], kind: int, trace_state: str = "") -> bytes:
+    details = _present(**dict(zip(_SPAN_DETAILS, counts, strict=True)), trace_state=trace_state)
+    return dumps(details | {"span_kind": _SPAN_KINDS.get(kind, "unspecified")})
+
+
+_usual_details = lru_cache(_REMEMBERED)(_details)
 
 
 def _value(value: Any, depth: int) -> Any:
