@@ -1,0 +1,54 @@
+"""Prints `spanscore report`."""
+
+from collections import Counter
+from typing import Any
+
+from spanscore.cli.tables import print_table, printable
+from spanscore.evaluators.wording import shorten
+from spanscore.storage.query import Table
+
+
+def print_report(report: dict[str, Any]) -> None:
+    start, end = (report[edge][:19].replace("T", " ") for edge in ("start", "end"))
+    if not report["traces"]:
+        print(f"No trace started from {start} to {end} UTC. Try a longer --window.")
+        return
+    cost = "" if report["cost"] is None else f", cost ${report['cost']:,.4f}"
+    print(f"{start} to {end} UTC: {report['traces']:,} traces, {report['errors']:,} errors{cost}")
+    if report["scores"]:
+        print()
+        print_table(_scores(report["scores"]))
+    if tools := report["mischosen_tools"]:
+        print("\nTools most often mis-chosen")
+        rows = [
+            [t["called"], t["expected"] or "-", t["traces"], t["example_trace_id"]] for t in tools
+        ]
+        print_table(Table(["called", "expected", "traces", "example"], rows))
+    if report["worst_traces"]:
+        print("\nWorst traces")
+    for trace in report["worst_traces"]:
+        question = shorten(trace["input"] or "", 100)
+        print(printable(f"{trace['trace_id']}  {shorten(trace['service'] or '-')}  {question}"))
+        for fault in trace["not_passed"]:
+            print(
+                printable(f"  {shorten(fault['name'])}: {shorten(fault['explanation'] or '', 300)}")
+            )
+
+
+def _scores(scores: list[dict[str, Any]]) -> Table:
+    versions = Counter(score["name"] for score in scores)
+    table = Table(["score", "pass rate", "95% interval", "mean", "scored", "skipped", "failed"])
+    for score in scores:
+        name, interval = score["name"], score["interval"]
+        table.rows.append(
+            [
+                f"{name} ({score['version'] or 'no version'})" if versions[name] > 1 else name,
+                f"{score['pass_rate']:.1%}" if interval else "-",
+                f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
+                "-" if score["mean"] is None else f"{score['mean']:.3f}",
+                score["scored"],
+                score["skipped"],
+                score["failed"],
+            ]
+        )
+    return table

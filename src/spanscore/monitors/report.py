@@ -1,0 +1,58 @@
+"""A window's pass rates, mis-chosen tools and worst traces."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from spanscore.intervals import wilson
+from spanscore.storage.monitoring.report import queries
+from spanscore.storage.query import Table
+
+
+def build_report(
+    run: Callable[[str], Table], start: datetime, end: datetime, service: str | None, top: int
+) -> dict[str, Any]:
+    found = {topic: run(sql).rows for topic, sql in queries(start, end, service, top).items()}
+    [[traces, errors, cost]] = found["totals"]
+    worst: dict[str, dict[str, Any]] = {}
+    for trace_id, sender, question, name, score, explanation in found["worst"]:
+        about = {"trace_id": trace_id, "service": sender, "input": question, "not_passed": []}
+        fault = {"name": name, "score": score, "explanation": explanation}
+        worst.setdefault(trace_id, about)["not_passed"].append(fault)
+    return {
+        "start": start.isoformat(),
+        "end": end.isoformat(),
+        "traces": traces,
+        "errors": errors,
+        "cost": cost,
+        "scores": [_score(*row) for row in found["scores"]],
+        "mischosen_tools": [
+            dict(zip(("called", "expected", "traces", "example_trace_id"), row, strict=True))
+            for row in found["tools"]
+        ],
+        "worst_traces": list(worst.values()),
+    }
+
+
+def _score(
+    name: str,
+    version: str | None,
+    passed: int,
+    not_passed: int,
+    without_verdict: int,
+    skipped: int,
+    failed: int,
+    mean: float | None,
+) -> dict[str, Any]:
+    judged = passed + not_passed
+    return {
+        "name": name,
+        "version": version,
+        "scored": judged + without_verdict,
+        "passed": passed,
+        "pass_rate": passed / judged if judged else None,
+        "interval": list(wilson(passed, judged)) if judged else None,
+        "mean": mean,
+        "skipped": skipped,
+        "failed": failed,
+    }

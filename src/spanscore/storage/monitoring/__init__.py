@@ -1,0 +1,1 @@
+"""What monitors, metrics, `tail` and `report` read and write."""
