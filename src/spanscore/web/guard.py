@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from spanscore.collector.access import Access, Level, is_loopback
+from spanscore.web.rendering import STATIC
 from spanscore.web.replies import error_reply, is_otlp
 
 # Docker's name for its host. Nobody can register a name under .internal.
@@ -33,12 +34,16 @@ class Guard:
             return 403, f"The host {name[:100]!r} is not allowed. Start with --allow-host NAME."
         if origin is not None and origin.lower().partition("://")[2] != host.lower():
             return 403, "Requests from other sites' pages are not allowed."
-        if request.scope["path"] == "/healthz":
+        path = request.scope["path"]
+        if path == "/healthz" or path.startswith(STATIC):
             return None
         level = self._access.level(request.headers.get("authorization"))
         if level is Level.NONE:
-            return 401, "Send the collector's token, as Authorization: Bearer TOKEN."
-        if level is Level.INGEST and not is_otlp(request):
+            return 401, (
+                "Send the collector's token, as Authorization: Bearer TOKEN."
+                " In a browser, give it as the password, with any user name."
+            )
+        if level is Level.INGEST and not (is_otlp(request) or path == "/api/feedback"):
             return 403, "This token may only send traces. Use the token for full access."
         return None
 

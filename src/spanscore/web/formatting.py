@@ -1,0 +1,79 @@
+"""Numbers, times and text as the pages show them."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+NOTHING = "–"
+# Control characters get their printable pictures, such as ␀, since a browser would drop them.
+_PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
+
+
+def visible(value: object) -> object:
+    if value is None:
+        return ""
+    return value.translate(_PICTURES) if type(value) is str and not value.isprintable() else value
+
+
+def url(path: str, /, **parameters: object) -> str:
+    """Parameters that are None or empty are left out."""
+    query = urlencode({name: v for name, v in parameters.items() if v is not None and v != ""})
+    return f"{path}?{query}" if query else path
+
+
+def number(value: float | None, places: int = 0) -> str:
+    return NOTHING if value is None else f"{value:,.{places}f}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to 0% or 100% what is not."""
+    if share is None:
+        return NOTHING
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.1%}"
+
+
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return NOTHING
+    if abs(ms) < 999.5:
+        return f"{ms:.2g} ms" if 0.01 <= abs(ms) < 10 else f"{ms:.0f} ms"
+    return f"{ms / 1000:.3g} s" if abs(ms) < 120_000 else f"{ms / 60_000:,.1f} min"
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return NOTHING
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:,.{4 if 0 < dollars < 1 else 2}f}"
+
+
+def moment(time: datetime | None) -> str:
+    return NOTHING if time is None else f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    if not -60 < seconds < 30 * 86400:
+        return f"{time.astimezone(UTC):%Y-%m-%d}"
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return "just now"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def clip(text: str | None, length: int) -> str:
+    text = text or ""
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    show.__name__: show for show in (number, percent, duration, money, moment, ago, counted, clip)
+}

@@ -1,0 +1,48 @@
+"""Headless Chromium. A test module imports the fixtures `browser` and `page` from here."""
+
+import os
+import shutil
+import warnings
+
+import pytest
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+MISSING = f"No browser was found, so the pages were not tested in one. Put one of {NAMES} on PATH."
+
+
+def launch(playwright):
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    return path and playwright.chromium.launch(executable_path=path)
+
+
+# Playwright holds the thread's event loop while it runs, so it ends with the module.
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        if not (chromium := launch(playwright)):
+            if os.environ.get("SPANSCORE_NEEDS_BROWSER"):
+                pytest.fail(MISSING)
+            # pytest prints warnings at the end of every run, and reasons for skips only if asked.
+            warnings.warn(MISSING, stacklevel=1)
+            pytest.skip(MISSING)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A new tab. A script's error, or anything that the content policy blocks, fails the test."""
+    faults = []
+
+    def note(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    with browser.new_context() as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("console", note)
+        yield tab
+    assert faults == []
