@@ -77,12 +77,5 @@ def krippendorff(items: Iterable[Sequence[Hashable]]) -> float | None:
     return 1 - observed * (overall.total() - 1) / expected if expected else None
 
 
-def sign_test(better: int, worse: int) -> float:
-    """The two-sided p-value of McNemar's exact test."""
-    changed = better + worse
-    tail = sum(math.comb(changed, count) for count in range(min(better, worse) + 1))
-    return min(1.0, 2 * tail / (1 << changed))
-
-
 def _unequal_pairs(counts: Counter[Hashable]) -> int:
     return counts.total() ** 2 - sum(count * count for count in counts.values())

@@ -10,7 +10,7 @@ from typing import Any
 from spanscore.evaluators.judge.client import Judge
 from spanscore.evaluators.judge.fields import DERIVED, Lines, evidence, has_text
 from spanscore.evaluators.judge.prompts import Question, Template
-from spanscore.evaluators.judge.rubric import Rubric, parse_rubric, read_rubric
+from spanscore.evaluators.judge.rubric import Rubric, choose_rubric
 from spanscore.evaluators.judge.verdicts import Verdict
 from spanscore.evaluators.ranking import describe, ranking_score
 from spanscore.evaluators.runner import Evaluator
@@ -28,15 +28,15 @@ def judge(
     rubric: str | None = None,
     prompt: str | None = None,
     labels: dict[str, float] | None = None,
-    examples: list[dict[str, Any]] | None = None,
+    examples: list[dict[str, Any]] | str | None = None,
     threshold: float | None = None,
 ) -> Evaluator:
     """Ask the judge a question about each case; the score is the value of the label it gives.
 
     `rubric` is a built-in name or the path of a TOML file. Or give `prompt`, with `{{field}}`
-    placeholders, and `labels`. `examples` add to a rubric's own.
+    placeholders, and `labels`. `examples`, or those in the file of that name, add to a rubric's.
     """
-    chosen = _choose(rubric, prompt, labels, examples, threshold)
+    chosen = choose_rubric(rubric, prompt, labels, examples, threshold)
     template = Template(chosen, client.settings.max_prompt_chars)
     signature = _signature(chosen)
     score = _score_documents if chosen.per_document else _score
@@ -62,30 +62,6 @@ def judge(
         fingerprint=hashlib.sha256(identity.encode()).hexdigest()[:12],
     )
     return evaluate
-
-
-def _choose(
-    name: str | None,
-    prompt: str | None,
-    labels: dict[str, float] | None,
-    examples: list[dict[str, Any]] | None,
-    threshold: float | None,
-) -> Rubric:
-    if (name is None) == (prompt is None):
-        raise ValueError("give the judge either a rubric or a prompt")
-    if name is None:
-        if labels is None:
-            raise ValueError("a prompt needs labels, as labels = { polite = 1, rude = 0 }")
-        table: dict[str, Any] = {"prompt": prompt, "labels": labels}
-    elif labels is not None:
-        raise ValueError(f"the rubric {name!r} has its own labels; set threshold, or copy its file")
-    else:
-        table = read_rubric(name)
-    if examples:
-        table["examples"] = [*table.get("examples", ()), *examples]
-    if threshold is not None:
-        table["threshold"] = threshold
-    return parse_rubric(table, name)
 
 
 def _signature(rubric: Rubric) -> inspect.Signature:
@@ -118,7 +94,7 @@ async def _ask(client: Judge, rubric: Rubric, question: Question) -> Score | Fai
     value = rubric.labels[verdict.label].score
     reason = verdict.explanation or f"The judge said '{verdict.label}', and gave no reason."
     explanation = f"{reason} {question.note}".rstrip()
-    passed = value >= rubric.pass_mark
+    passed = rubric.passes(verdict.label)
     return Score(value, passed, explanation, verdict.label, source="llm", usage=usage)
 
 

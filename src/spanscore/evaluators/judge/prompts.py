@@ -86,7 +86,7 @@ class Template:
     def question(self, values: Mapping[str, Any]) -> Question:
         whole = {name: _safe(values.get(name)) for name in self._uses}
         share = _fair_share([len(whole[name]) for name in self._uses], self._room)
-        texts = {name: _cut(text, share) for name, text in whole.items()}
+        texts = {name: cut(text, share) for name, text in whole.items()}
         cuts = [
             f"{name} from {len(text):,} to {share:,} characters"
             for name, text in whole.items()
@@ -106,6 +106,15 @@ class Template:
         prompt = "\n\n".join([*paragraphs, _REMINDER])
         # In one pass, so that a placeholder in the judged text stays text.
         return PLACEHOLDER.sub(lambda found: _delimit(found[1], texts[found[1]]), prompt)
+
+
+def cut(text: str, limit: int) -> str:
+    """Keep both ends: instructions open a conversation, and the latest turn closes it."""
+    if len(text) <= limit:
+        return text
+    half = (limit - _CUT_MARK_CHARS) // 2
+    mark = f"[… {len(text) - 2 * half:,} characters left out of this prompt, not of the original …]"
+    return f"{text[:half]}\n{mark}\n{text[-half:]}"
 
 
 def _system(rubric: Rubric) -> str:
@@ -136,12 +145,3 @@ def _fair_share(lengths: list[int], room: int) -> int:
             return share
         room -= length
     return max(lengths)
-
-
-def _cut(text: str, limit: int) -> str:
-    """Keep both ends: instructions open a conversation, and the latest turn closes it."""
-    if len(text) <= limit:
-        return text
-    half = (limit - _CUT_MARK_CHARS) // 2
-    mark = f"[… {len(text) - 2 * half:,} characters left out of this prompt, not of the original …]"
-    return f"{text[:half]}\n{mark}\n{text[-half:]}"

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge.fields import PLACEHOLDERS
@@ -32,6 +32,8 @@ class Example(BaseModel):
 
     label: str
     explanation: str = ""
+    # Where an exported example came from. The judge is not told.
+    trace_id: str | None = Field(default=None, exclude=True)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -103,18 +105,45 @@ class Rubric(BaseModel):
         """The least score that passes. Rounded, so that 0.3 is the middle of 0.2 and 0.4."""
         return round(sum(self.range) / 2, 12) if self.threshold is None else self.threshold
 
+    def passes(self, label: str) -> bool:
+        return self.labels[label].score >= self.pass_mark
+
+
+def choose_rubric(
+    rubric: str | None = None,
+    prompt: str | None = None,
+    labels: dict[str, float] | None = None,
+    examples: list[dict[str, Any]] | str | None = None,
+    threshold: float | None = None,
+) -> Rubric:
+    """From the options of a judge's `[[score]]` table."""
+    if (rubric is None) == (prompt is None):
+        raise ValueError("give the judge either a rubric or a prompt")
+    if rubric is None:
+        if labels is None:
+            raise ValueError("a prompt needs labels, as labels = { polite = 1, rude = 0 }")
+        table: dict[str, Any] = {"prompt": prompt, "labels": labels}
+    elif labels is not None:
+        raise ValueError(
+            f"the rubric {rubric!r} has its own labels; set threshold, or copy its file"
+        )
+    else:
+        table = read_rubric(rubric)
+    if threshold is not None:
+        table["threshold"] = threshold
+    added = _read_examples(examples) if isinstance(examples, str) else examples or []
+    own = table.pop("examples", [])
+    if isinstance(own, list):
+        bare = parse_rubric(table, rubric)
+        own = [_fitted(example, bare) for example in (*own, *added)]
+    return parse_rubric(table | {"examples": own}, rubric)
+
 
 def read_rubric(name: str) -> dict[str, Any]:
     """The table in a built-in rubric's file, or in the user's own."""
-    path = _FOLDER / f"{name}.toml" if name in RUBRICS else Path(name).expanduser()
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise ValueError(
-            f"the rubric {name!r} is neither a file nor one of: {', '.join(RUBRICS)}"
-        ) from None
-    except (OSError, ValueError) as error:
-        raise ValueError(f"the rubric {name!r} cannot be read: {error}") from None
+    path = _FOLDER / f"{name}.toml" if name in RUBRICS else Path(name)
+    missing = f"is neither a file nor one of: {', '.join(RUBRICS)}"
+    return _read(path, f"the rubric {name!r}", missing)
 
 
 def parse_rubric(table: dict[str, Any], source: str | None) -> Rubric:
@@ -125,3 +154,35 @@ def parse_rubric(table: dict[str, Any], source: str | None) -> Rubric:
         where = [f"rubric {source!r}" if source else "", ".".join(map(str, first["loc"]))]
         message = first["msg"].removeprefix("Value error, ")
         raise ValueError(": ".join(filter(None, [*where, message]))) from None
+
+
+def _read(path: Path, what: str, missing: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise ValueError(f"{what} {missing}") from None
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{what} cannot be read: {error}") from None
+
+
+def _read_examples(name: str) -> list[Any]:
+    what = f"the file of examples {name!r}"
+    table = _read(Path(name), what, f"is not in {Path.cwd()}")
+    examples = table.pop("examples", [])
+    if table or not isinstance(examples, list):
+        raise ValueError(f"{what} must hold only [[examples]] tables")
+    return examples
+
+
+def _fitted(example: Any, rubric: Rubric) -> Any:
+    """An exported example has every field and says `passed`, so that it suits any prompt."""
+    if not isinstance(example, dict) or not isinstance(passed := example.get("passed"), bool):
+        return example
+    unused = PLACEHOLDERS - {*rubric.placeholders} | {"passed"}
+    fitted = {key: value for key, value in example.items() if key not in unused}
+    if fitted.keys().isdisjoint(rubric.placeholders):
+        raise ValueError(f"an example has no value for {{{{{rubric.placeholders[0]}}}}}")
+    ranked = sorted(rubric.labels, key=lambda name: rubric.labels[name].score, reverse=passed)
+    same = (name for name in ranked if canonical(name) == canonical(str(example.get("label"))))
+    label = next(same, ranked[0])
+    return fitted | {"label": label if rubric.passes(label) is passed else ranked[0]}

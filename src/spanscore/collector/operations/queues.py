@@ -1,0 +1,109 @@
+"""Annotation queues."""
+
+from functools import partial
+from typing import Any
+
+from spanscore.collector.operations.labels import annotations
+from spanscore.collector.posted import checked
+from spanscore.collector.store import Store
+from spanscore.configuring import Table
+from spanscore.errors import InputError
+from spanscore.labels.queues import (
+    Name,
+    NewQueue,
+    TraceId,
+    answers,
+    drawn,
+    find,
+    following,
+    summary,
+)
+from spanscore.labels.rubrics import meanings_of
+from spanscore.storage import labels, queues
+
+
+class _Named(Table):
+    name: Name
+
+
+class _Place(_Named):
+    reviewer: Name
+    after: TraceId | None = None
+
+
+class _Answer(_Named):
+    reviewer: Name
+    trace_id: TraceId
+    label: Name
+    note: str | None = None
+
+
+def list_queues(store: Store, _: Any) -> list[dict[str, Any]]:
+    with store.database.cursor() as cursor:
+        given = labels.reviewers_labels(cursor)
+        return [summary(queue, given) for queue in queues.read(cursor)]
+
+
+def create(store: Store, given: Any) -> dict[str, Any]:
+    new = checked(NewQueue, given)
+    score = next((score for score in store.settings.score if score.name == new.score), None)
+    with store.database.cursor() as cursor:
+        wordings = [wording for wording in labels.wordings(cursor) if wording.name == new.score]
+        queue = drawn(cursor, new, meanings_of(wordings, score))
+    store.writer.write(partial(queues.add, queue))
+    with store.database.cursor() as cursor:
+        made = summary(find(cursor, queue.name), labels.reviewers_labels(cursor, queue.score))
+    return made | {"has_evaluator": bool(wordings), "trace_ids": queue.trace_ids}
+
+
+def delete(store: Store, given: Any) -> object:
+    """Its labels stay."""
+    with store.database.cursor() as cursor:
+        queue = find(cursor, checked(_Named, given).name)
+    store.writer.write(partial(queues.delete, queue.name))
+    return {"deleted": queue.name}
+
+
+def next_trace(store: Store, given: Any) -> dict[str, Any]:
+    place = checked(_Place, given)
+    with store.database.cursor() as cursor:
+        queue = find(cursor, place.name)
+        everyones = answers(queue, labels.reviewers_labels(cursor, queue.score))
+    own = everyones.get(as_stored(store, place.reviewer), {})
+    remaining = len(queue.trace_ids) - len(own)
+    return {"trace_id": following(queue, own, place.after), "remaining": remaining}
+
+
+def answer(store: Store, given: Any) -> object:
+    said = checked(_Answer, given)
+    with store.database.cursor() as cursor:
+        queue = find(cursor, said.name)
+    if said.trace_id not in queue.trace_ids:
+        raise InputError(f"That trace is not in the queue {queue.name!r}.")
+    if said.label not in queue.labels:
+        raise InputError(f"The label must be one of: {', '.join(queue.labels)}.")
+    passed = queue.labels[said.label]
+    label = {
+        "trace_id": said.trace_id,
+        "name": queue.score,
+        "label": said.label,
+        "passed": passed,
+        "explanation": (said.note or "").strip() or None,
+        "author": said.reviewer,
+        "role": "reviewer",
+    }
+    return annotations(store, [label])
+
+
+def as_stored(store: Store, reviewer: str) -> str:
+    """A reviewer's name is redacted like any other text, as when it is an email address."""
+    return store.intake.redact(reviewer) if store.intake.redact else reviewer
+
+
+OPERATIONS = {
+    "queues": list_queues,
+    "queues/create": create,
+    "queues/delete": delete,
+    "queues/next": next_trace,
+    "queues/answer": answer,
+}

@@ -1,0 +1,130 @@
+"""Tries another configuration's rules on the labelled traces. Nothing is stored."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from spanscore.collector.operations.agreement import TRACES_AT_ONCE
+from spanscore.collector.rereading import Reread
+from spanscore.collector.scoring.derive import score_row
+from spanscore.collector.settings import Settings, SettingsError, load_settings
+from spanscore.comparisons.significance import p_value
+from spanscore.errors import InputError
+from spanscore.evaluators.case import Case
+from spanscore.evaluators.cases import Cases
+from spanscore.evaluators.judge import Judge
+from spanscore.evaluators.models import Models
+from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+from spanscore.evaluators.runner import run
+from spanscore.labels.examples import gives_away
+from spanscore.labels.figures import Json, agreement, figures
+from spanscore.labels.kappa import Matrix
+from spanscore.labels.pairing import Item, pair
+from spanscore.labels.rubrics import meanings_of, rubric_of
+from spanscore.storage.labels import Label, Result
+from spanscore.traces.model import Trace
+
+# Calls an operation, here or on a server. A server never runs a configuration that it is sent.
+Call = Callable[[str, Any], Any]
+
+
+def try_rules(call: Call, config: Path, asked: Json) -> list[Json]:
+    """`asked` is what the `agreement` operation takes."""
+    settings = load_settings(config, None if asked["score"] else "none")
+    if not settings.score:
+        # Its [models] or [judge] table may still change the built-in evaluators.
+        settings = load_settings(config)
+    scores = [score for score in settings.score if asked["score"] in (None, score.name)]
+    if not scores:
+        raise InputError(f"{config} has no score named {asked['score']!r}.")
+    sets = {s.name: call("agreement/labels", asked | {"score": s.name}) for s in scores}
+    if not (labelled := [score for score in scores if sets[score.name]["labels"]]):
+        raise InputError(
+            f"No reviewer's label is named {asked['label'] or ' or '.join(sets)}. "
+            "Name the labels to try against with --label."
+        )
+    rules = zip(labelled, _rules(labelled, settings, config), strict=True)
+    return [_trial(call, score, rule, sets[score.name], asked["limit"]) for score, rule in rules]
+
+
+def _rules(scores: list[ScoreSettings], settings: Settings, config: Path) -> list[Rule]:
+    # With no file for its state, the judge leaves nothing in the collector's cache.
+    judge = Judge(settings.judge) if settings.judge else None
+    try:
+        return build_rules(scores, Models(settings.models), judge, settings.folders)
+    except ValueError as error:
+        raise SettingsError(f"{config}: {error}") from error
+
+
+def _trial(call: Call, score: ScoreSettings, rule: Rule, given: Json, limit: int) -> Json:
+    meanings, rubric = meanings_of([], score) | given["meanings"], rubric_of(score)
+    labels = list(map(Label._make, given["labels"]))
+    results: list[Result] = []
+    in_prompt, texts = set(), {}
+    for traces in _traces(call, sorted({label.trace_id for label in labels})):
+        cases = []
+        for trace in traces:
+            own = Cases(trace).on(rule.scope)
+            texts[trace.trace_id] = {"input": trace.input, "output": trace.output}
+            if rubric and any(gives_away(rubric, case) for case in own):
+                in_prompt.add(trace.trace_id)
+            else:
+                cases += own
+        results += asyncio.run(_results(rule, cases))
+    labels = [label for label in labels if label.trace_id not in in_prompt]
+    tried = pair(labels, results, meanings)
+    live = pair(labels, map(Result._make, given["results"]), meanings)
+    entry = {"name": rule.name, "label": given["label"], "version": rule.version}
+    entry |= figures(tried, limit) | {"in_prompt": len(in_prompt), "live": _beside(tried, live)}
+    for found in entry["disagreements"]:
+        found |= texts[found["trace_id"]]
+    entry["notes"] += _notes(entry, tried)
+    return entry
+
+
+def _traces(call: Call, trace_ids: list[str]) -> Iterator[list[Trace]]:
+    reader = TypeAdapter(list[Reread])
+    for start in range(0, len(trace_ids), TRACES_AT_ONCE):
+        sent = call("agreement/traces", {"trace_ids": trace_ids[start : start + TRACES_AT_ONCE]})
+        yield [found.trace() for found in reader.validate_python(sent)]
+
+
+async def _results(rule: Rule, cases: Sequence[Case]) -> list[Result]:
+    outcomes = await asyncio.gather(*(run(rule.evaluator, case) for case in cases))
+    rows = (
+        score_row(case.span.trace_id, case.span.span_id, rule, outcome)
+        for case, outcome in zip(cases, outcomes, strict=True)
+        if case.span
+    )
+    return [Result._make(getattr(row, field) for field in Result._fields) for row in rows]
+
+
+def _beside(tried: list[Item], live: list[Item]) -> Json | None:
+    """The stored verdicts, on the cases that both rules decided."""
+    before = {(item.trace_id, item.span_id): item.verdicts for item in live}
+    both = [
+        (old, new)
+        for item in tried
+        if (new := item.verdicts) and (old := before.get((item.trace_id, item.span_id)))
+    ]
+    if not both:
+        return None
+    gains = [(new[0] == new[1]) - (old[0] == old[1]) for old, new in both]
+    return agreement(Matrix.of(old for old, _ in both)) | {
+        "fixed": gains.count(1),
+        "broken": gains.count(-1),
+        "p_value": p_value(gains),
+    }
+
+
+def _notes(entry: Json, tried: list[Item]) -> Iterator[str]:
+    if entry["in_prompt"]:
+        yield (
+            f"Not tested, because the prompt shows them: {entry['in_prompt']:,}. If those were the "
+            "live rule's mistakes, it looks better here than it is."
+        )
+    if broke := next((r for item in tried for r in item.results if r.status == "failed"), None):
+        yield f"The first failure: {broke.explanation}"

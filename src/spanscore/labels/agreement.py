@@ -1,0 +1,121 @@
+"""Each evaluator beside reviewers' labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+from duckdb import DuckDBPyConnection as Cursor
+from pydantic import Field
+
+from spanscore.configuring import Table
+from spanscore.errors import InputError
+from spanscore.evaluators.rules import ScoreSettings
+from spanscore.labels.figures import Json, figures
+from spanscore.labels.pairing import Item, pair
+from spanscore.labels.pass_rates import pass_rate
+from spanscore.labels.queues import find
+from spanscore.labels.rubrics import meanings_of
+from spanscore.storage import labels as stored
+from spanscore.storage import queues
+from spanscore.storage.labels import Label
+
+
+class Comparison(Table):
+    score: str | None = None
+    # The labels' name, where it is not the evaluator's.
+    label: str | None = None
+    queue: str | None = None
+    assume_random: bool = False
+    limit: Annotated[int, Field(ge=0, le=10_000)] = 50
+
+
+class LabelledSet:
+    """The labels that a comparison asks for, and the evaluators that they may be held against."""
+
+    def __init__(self, cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> None:
+        self._cursor, self._asked = cursor, asked
+        self._scores = {score.name: score for score in scores}
+        self.queues = [find(cursor, asked.queue)] if asked.queue else queues.read(cursor)
+        self._label = asked.label or (self.queues[0].score if asked.queue else None)
+        inside = set(self.queues[0].trace_ids) if asked.queue else None
+        self.labels: dict[str, list[Label]] = defaultdict(list)
+        for label in stored.reviewers_labels(cursor, self._label):
+            if inside is None or label.trace_id in inside:
+                self.labels[label.name].append(label)
+        self.wordings: dict[str, list[stored.Wording]] = {}
+        for wording in stored.wordings(cursor):
+            self.wordings.setdefault(wording.name, []).append(wording)
+
+    def names(self) -> list[str]:
+        if score := self._asked.score:
+            if score not in (known := sorted({*self.wordings, *self.labels, *self._scores})):
+                raise InputError(f"There is no score {score!r}. There are: {', '.join(known)}.")
+            return [score] if self.labels_for(score) else []
+        return sorted(self.wordings if self._asked.label and self.labels else self.labels)
+
+    def label_name(self, name: str) -> str:
+        return self._label or name
+
+    def labels_for(self, name: str) -> list[Label]:
+        return self.labels.get(self.label_name(name), [])
+
+    def meanings(self, name: str) -> dict[str, bool]:
+        """Those of the labels' own evaluator come first."""
+        own, other = (
+            meanings_of(self.wordings.get(each, []), self._scores.get(each))
+            for each in (self.label_name(name), name)
+        )
+        return other | own
+
+    def results(self, name: str) -> list[stored.Result]:
+        return stored.results(self._cursor, {it.trace_id for it in self.labels_for(name)}, name)
+
+    def items(self, name: str) -> list[Item]:
+        return pair(self.labels_for(name), self.results(name), self.meanings(name))
+
+
+def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> Json:
+    labelled = LabelledSet(cursor, asked, scores)
+    entries = [entry for name in labelled.names() for entry in _entries(cursor, labelled, name, asked)]
+    listed = [found for entry in entries for found in entry["disagreements"]]
+    texts = stored.excerpts(cursor, {found["trace_id"] for found in listed})
+    for found in listed:
+        found["input"], found["output"] = texts.get(found["trace_id"], (None, None))
+    return {
+        "scores": entries,
+        "unlabelled": sorted(name for name in labelled.wordings if not labelled.labels_for(name)),
+        "feedback": [counts._asdict() for counts in stored.feedback(cursor)],
+    }
+
+
+def _entries(cursor: Cursor, labelled: LabelledSet, name: str, asked: Comparison) -> list[Json]:
+    """One for each version of the rule, the newest first: two versions are two evaluators."""
+    items, label = labelled.items(name), labelled.label_name(name)
+    versions = list(dict.fromkeys(it.version for it in labelled.wordings.get(name, [])))
+    groups: dict[str | None, list[Item]] = {version: [] for version in versions}
+    for item in items:
+        if item.results:
+            groups.setdefault(item.results[0].version, []).append(item)
+    groups = {v: group for v, group in groups.items() if group} or {next(iter(groups), None): []}
+    next(iter(groups.values())).extend(item for item in items if not item.results)
+
+    answered = {item.trace_id for item in items}
+    own_queues = [queue for queue in labelled.queues if queue.score == label]
+    entries = []
+    for version, group in groups.items():
+        counts = partial(queues.verdict_counts, cursor, name, version)
+        current = version == next(iter(versions), None)
+        entry = {"name": name, "label": label, "version": version, "current": current}
+        entry |= figures(group, asked.limit)
+        entry |= pass_rate(group, answered, own_queues, counts, asked.assume_random)
+        entries.append(entry)
+    for entry in entries:
+        if not entry["current"]:
+            entry["notes"].insert(0, "An earlier version of the rule gave these verdicts.")
+        if not versions:
+            entry["notes"] = [
+                f"No evaluator has scored under the name {name}. Name labels after their "
+                f"evaluator, or compare these with `spanscore agreement --label {name}`."
+            ]
+    return entries
