@@ -88,7 +88,10 @@ def _facts(entry: Json) -> Iterator[tuple[str, str]]:
         kappa = f"kappa {_number(pair['kappa'])} on {pair['shared']:,}"
         yield "", f"{shorten(' and '.join(pair['names']))}: {kappa}"
     if tuned := entry["threshold"]:
-        yield "Best threshold", f"{tuned['best']:g}, cross-validated kappa {_number(tuned['kappa'])}"
+        yield (
+            "Best threshold",
+            f"{tuned['best']:g}, cross-validated kappa {_number(tuned['kappa'])}",
+        )
     if tuned or entry["compared"]:
         yield "" if tuned else "Best threshold", entry["threshold_note"]
     if rate := entry.get("pass_rate"):
@@ -116,7 +119,9 @@ def _reviewers(reviewers: Json) -> str:
 
 
 def _disagreement(found: Json) -> Iterator[str]:
-    machine, people = ("passed", "failed") if found["kind"] == "false_pass" else ("failed", "passed")
+    machine, people = (
+        ("passed", "failed") if found["kind"] == "false_pass" else ("failed", "passed")
+    )
     yield f"  {found['trace_id']}  the evaluator {machine} it, and people {people} it"
     texts = [("asked", found["input"]), ("answered", found["output"])]
     texts.append(("evaluator", found["explanation"]))

@@ -25,7 +25,9 @@ def print_created(queue: dict[str, Any], format: str) -> None:
         print_queues([queue], format)
         return
     labels = ", ".join(f"{word} ({_MEANINGS[passes]})" for word, passes in queue["labels"].items())
-    print(printable(f"Made {queue['name']}, with {queue['traces']:,} of {queue['matched']:,} traces."))
+    print(
+        printable(f"Made {queue['name']}, with {queue['traces']:,} of {queue['matched']:,} traces.")
+    )
     print(printable(f"Labels: {labels}."))
     print(f"Reviewers open /queues/{quote(queue['name'])} on the collector's port.")
     if not queue["has_evaluator"]:

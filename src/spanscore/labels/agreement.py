@@ -8,7 +8,7 @@ from typing import Annotated
 from duckdb import DuckDBPyConnection as Cursor
 from pydantic import Field
 
-from spanscore.configuring import Table
+from spanscore.configuring import Table, suggestion
 from spanscore.errors import InputError
 from spanscore.evaluators.rules import ScoreSettings
 from spanscore.labels.figures import Json, figures
@@ -50,7 +50,7 @@ class LabelledSet:
     def names(self) -> list[str]:
         if score := self._asked.score:
             if score not in (known := sorted({*self.wordings, *self.labels, *self._scores})):
-                raise InputError(f"There is no score {score!r}. There are: {', '.join(known)}.")
+                raise InputError(f"There is no score {score!r}. {suggestion(score, known)}")
             return [score] if self.labels_for(score) else []
         return sorted(self.wordings if self._asked.label and self.labels else self.labels)
 
@@ -77,7 +77,9 @@ class LabelledSet:
 
 def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> Json:
     labelled = LabelledSet(cursor, asked, scores)
-    entries = [entry for name in labelled.names() for entry in _entries(cursor, labelled, name, asked)]
+    entries = [
+        entry for name in labelled.names() for entry in _entries(cursor, labelled, name, asked)
+    ]
     listed = [found for entry in entries for found in entry["disagreements"]]
     texts = stored.excerpts(cursor, {found["trace_id"] for found in listed})
     for found in listed:
@@ -107,6 +109,7 @@ def _entries(cursor: Cursor, labelled: LabelledSet, name: str, asked: Comparison
         counts = partial(queues.verdict_counts, cursor, name, version)
         current = version == next(iter(versions), None)
         entry = {"name": name, "label": label, "version": version, "current": current}
+        entry["has_evaluator"] = bool(versions)
         entry |= figures(group, asked.limit)
         entry |= pass_rate(group, answered, own_queues, counts, asked.assume_random)
         entries.append(entry)

@@ -48,7 +48,9 @@ def examples_file(
 
 def gives_away(rubric: Rubric, case: Case) -> bool:
     """Whether the prompt holds this case's trace, or its very text, as an example."""
-    texts = {name: cut(render(value), _FIELD_CHARS) for name, value in _values(case, rubric).items()}
+    texts = {
+        name: cut(render(value), _FIELD_CHARS) for name, value in _values(case, rubric).items()
+    }
     for example in rubric.examples:
         if case.trace and example.trace_id == case.trace.trace_id:
             return True

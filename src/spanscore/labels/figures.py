@@ -120,7 +120,12 @@ def _among_reviewers(items: Sequence[Item]) -> Json:
         "agreement": _equal_share([both for found in pairs.values() for both in found]),
         "alpha": krippendorff(shared),
         "pairs": [
-            {"names": two, "shared": len(both), "agreement": _equal_share(both), "kappa": cohen(both)}
+            {
+                "names": two,
+                "shared": len(both),
+                "agreement": _equal_share(both),
+                "kappa": cohen(both),
+            }
             for two, both in busiest
         ],
     }
@@ -132,7 +137,9 @@ def _equal_share(pairs: Sequence[tuple[Hashable, Hashable]]) -> float | None:
 
 def _threshold(items: Sequence[Item], current: Matrix) -> Json:
     found = ((item.score, item.people) for item in items)
-    points = [(score, passed) for score, passed in found if score is not None and passed is not None]
+    points = [
+        (score, passed) for score, passed in found if score is not None and passed is not None
+    ]
     if not (tuned := tune(points)):
         note = (
             f"A threshold needs {FOLDS} cases that people passed and {FOLDS} that they failed, "

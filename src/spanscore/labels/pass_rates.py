@@ -24,7 +24,7 @@ def pass_rate(
     counts: Counts,
     assume_random: bool,
 ) -> Json:
-    """`items` are of one version of the evaluator, and `answered` are the labelled traces of all."""
+    """`items` are one version's, and `answered` are the labelled traces of every version."""
     usable = {
         item.trace_id: item
         for item in items
@@ -70,7 +70,9 @@ def _estimate(sample: list[Item], counts: tuple[int, int], queue: Queue | None, 
 
 def _from_queue(queue: Queue, skipped: int) -> str:
     service = f" of the service {queue.filter['service']!r}" if "service" in queue.filter else ""
-    since = f" from {queue.filter['since'][:16].replace('T', ' ')}" if "since" in queue.filter else ""
+    since = (
+        f" from {queue.filter['since'][:16].replace('T', ' ')}" if "since" in queue.filter else ""
+    )
     note = (
         f"From the queue {queue.name!r}, a random sample of the traces{service}{since} "
         f"up to {queue.through[:16]} UTC."

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from duckdb import DuckDBPyConnection as Cursor
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
-from spanscore.configuring import Table, seconds_in
+from spanscore.configuring import Table, moment
 from spanscore.errors import InputError
 from spanscore.labels.figures import ANONYMOUS, Json
 from spanscore.storage import queues
@@ -20,20 +19,16 @@ MOST_ITEMS = 10_000
 # Each has a digit as its key.
 _MOST_LABELS = 9
 _MEANINGS = {"pass": True, "fail": False}
+_QUESTIONS = {
+    "function_choice": "Did the agent call the right tools, and no others?",
+    "parameter_extraction": "Did every call get the right arguments?",
+    "retrieval_relevance": "Did each search return a document that helps with the question?",
+    "groundedness": "Do the documents and tool results support all that the answer claims?",
+    "answer_correctness": "Does the answer state the expected facts?",
+    "answer_similarity": "Does the answer say the same as the expected one?",
+}
 
-
-def _moment(given: object) -> str:
-    try:
-        moment = datetime.now(UTC) - timedelta(seconds=seconds_in(given))
-    except ValueError:
-        try:
-            moment = datetime.fromisoformat(str(given).strip())
-        except ValueError:
-            raise ValueError(f'{given!r} is neither an age such as "7d" nor an ISO time') from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
-
-
-Moment = Annotated[str, BeforeValidator(_moment)]
+Moment = Annotated[str, AfterValidator(lambda text: moment(text).isoformat())]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 TraceId = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
@@ -87,7 +82,14 @@ def drawn(cursor: Cursor, new: NewQueue, meanings: dict[str, bool]) -> Queue:
             f"{draw.matched:,} traces match, and a queue holds {MOST_ITEMS:,}. Take a sample."
         )
     return Queue(
-        new.name, new.score, new.question, labels, filter, draw.matched, draw.through, draw.trace_ids
+        new.name,
+        new.score,
+        new.question,
+        labels,
+        filter,
+        draw.matched,
+        draw.through,
+        draw.trace_ids,
     )
 
 
@@ -95,6 +97,10 @@ def find(cursor: Cursor, name: str) -> Queue:
     if not (found := queues.read(cursor, name)):
         raise InputError(f"There is no queue named {name[:100]!r}.")
     return found[0]
+
+
+def question_for(queue: Queue) -> str:
+    return queue.question or _QUESTIONS.get(queue.score, f"How is this trace for {queue.score}?")
 
 
 def answers(queue: Queue, labels: Iterable[Label]) -> dict[str, dict[str, Label]]:
@@ -112,7 +118,7 @@ def summary(queue: Queue, labels: Iterable[Label]) -> Json:
     return {
         "name": queue.name,
         "score": queue.score,
-        "question": queue.question,
+        "question": question_for(queue),
         "labels": queue.labels,
         "filter": {key: len(v) if key == "trace_ids" else v for key, v in queue.filter.items()},
         "random": queue.is_random,

@@ -111,8 +111,7 @@ def add(queue: Queue, cursor: Cursor) -> None:
         [queue.name, queue.score, queue.question, labels, filter, queue.matched, queue.through],
     )
     cursor.execute(
-        "INSERT INTO private.queue_items "
-        "SELECT $name, generate_subscripts($ids, 1), unnest($ids)",
+        "INSERT INTO private.queue_items SELECT $name, generate_subscripts($ids, 1), unnest($ids)",
         {"name": queue.name, "ids": queue.trace_ids},
     )
 

@@ -1,0 +1,48 @@
+"""The list of queues, and the form that makes one."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from spanscore.collector.operations import queues as operations
+from spanscore.errors import InputError
+from spanscore.labels.queues import TraceFilter
+from spanscore.storage import labels, queues
+from spanscore.web.visits import Visit, see
+
+_DEFAULTS = {"sample": "50", "labels": "pass, fail, unsure"}
+
+
+def show(visit: Visit) -> Response:
+    """The query string fills in the form."""
+    return _page(visit, {**_DEFAULTS, **visit.query}, None)
+
+
+def change(visit: Visit) -> Response:
+    if name := visit.form.get("delete"):
+        operations.delete(visit.collector, {"name": name})
+        return see("/queues")
+    given = {key: value.strip() for key, value in visit.form.items() if value.strip()}
+    new = {key: given.get(key) for key in ("name", "score", "question", "labels", "sample")}
+    filter = {key: given[key] for key in TraceFilter.model_fields if key in given}
+    try:
+        made = operations.create(visit.collector, new | {"filter": filter})
+    except InputError as error:
+        return _page(visit, given, str(error))
+    return see(f"/queues/{quote(made['name'])}")
+
+
+def _page(visit: Visit, values: Mapping[str, str], error: str | None) -> Response:
+    with visit.collector.database.cursor() as cursor:
+        services = queues.services(cursor)
+        scores = sorted({wording.name for wording in labels.wordings(cursor)})
+    return visit.render(
+        "queues.html",
+        400 if error else 200,
+        queues=operations.list_queues(visit.collector, None),
+        services=services,
+        scores=scores,
+        values=values,
+        error=error,
+    )
