@@ -3,6 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from prometheus_client import CollectorRegistry
+
 from spanscore.collector.scoring.loop import Scoring
 from spanscore.collector.settings import Settings
 from spanscore.collector.store import Store
@@ -13,6 +15,8 @@ from spanscore.storage.rehearsal import Rehearsals
 class Collector(Store):
     def __init__(self, path: Path, settings: Settings) -> None:
         self.rules = settings.rules(path)
+        # What /metrics shows.
+        self.metrics = CollectorRegistry()
         super().__init__(path, settings)
 
     def _start(self, parts: ExitStack) -> None:

@@ -37,7 +37,7 @@ def api_routes(collector: Collector, bodies: Bodies) -> list[Route]:
                 body = await bodies.read(request, hold)
                 try:
                     return await to_thread.run_sync(
-                        lambda: json_reply(handle(_parsed(body))),
+                        lambda: json_reply(handle(parsed_body(body))),
                         limiter=threads,
                         abandon_on_cancel=True,
                     )
@@ -55,7 +55,7 @@ def api_routes(collector: Collector, bodies: Bodies) -> list[Route]:
     return [Route("/healthz", health), posted("flush", flush), *posts]
 
 
-def _parsed(body: bytes) -> Any:
+def parsed_body(body: bytes) -> Any:
     try:
         return jsontext.loads(body) if body.strip() else None
     except ValueError as error:

@@ -1,6 +1,5 @@
 """OTLP requests out of a file: JSON, JSON Lines or protobuf, gzipped or not."""
 
-import codecs
 import gzip
 import io
 import json
@@ -18,6 +17,7 @@ from spanscore.collector.files.requests import (
     from_document,
 )
 from spanscore.collector.otlp.signals import BadRequest
+from spanscore.text_files import AS_WINDOWS_1252
 from spanscore.traces import jsontext
 
 MAX_DOCUMENT_BYTES = 2**30
@@ -26,14 +26,6 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x19]")
 _LENGTH_STARTS = tuple(bytes([byte]) for byte in range(9))
 _PIECE_OF_OTLP = re.compile(r'"(?:\w+Value|\w+UnixNano|(?:trace|span)Id)"|\]\s*\}\s*$')
 _BETWEEN_DOCUMENTS = re.compile(r"[\s,\x1a\x1e]*")
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("spanscore.cp1252", _as_windows_1252)
 
 
 def read_requests(file: IO[bytes]) -> Iterator[Request | Problem]:
@@ -50,7 +42,7 @@ def read_requests(file: IO[bytes]) -> Iterator[Request | Problem]:
         if is_prefixed or _CONTROL.search(head.decode(encoding, "ignore")):
             yield from _binary(stream)
         else:
-            yield from _text(io.TextIOWrapper(stream, encoding, "spanscore.cp1252"))
+            yield from _text(io.TextIOWrapper(stream, encoding, AS_WINDOWS_1252))
     except (OSError, EOFError, zlib.error, BadRequest) as error:
         yield Problem(str(error))
 
