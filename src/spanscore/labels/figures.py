@@ -90,6 +90,8 @@ def _notes(matrix: Matrix, reasons: Counter[str]) -> list[str]:
     notes = []
     if counts := [f"{reasons[key]:,} {words}" for key, words in _LEFT_OUT.items() if reasons[key]]:
         notes.append(f"Left out: {'; '.join(counts)}.")
+    if reasons["split"] and sum(matrix):
+        notes.append("Split cases tend to be the hard ones, so the rest may flatter the evaluator.")
     if 0 < sum(matrix) < _ENOUGH:
         notes.append(f"With fewer than {_ENOUGH} labels, these figures may be far off.")
     if sum(matrix) and (one_sided := _one_sided(matrix)):

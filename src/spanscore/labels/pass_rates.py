@@ -65,6 +65,8 @@ def _estimate(sample: list[Item], counts: tuple[int, int], queue: Queue | None, 
         "traces": sum(counts),
         "queue": queue and queue.name,
     }
+    if any(item.people is None for item in sample):
+        note += " A trace on which reviewers are split counts as half a pass."
     return {"pass_rate": rate, "pass_rate_note": note}
 
 

@@ -1,0 +1,86 @@
+"""Times the pages for queues and agreement: python -m benchmarks.labels [--spans N] [--db PATH]
+
+Each evaluator gets a random queue, which two simulated reviewers work through.
+"""
+
+import argparse
+import random
+import shutil
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import filling
+from tests.running import Served
+
+TARGET_MS = 300
+QUEUE_TRACES = 300
+THUMBS = 20_000
+_REPEATS = 7
+
+
+def label(server: Served) -> list[str]:
+    """Returns the queues' names."""
+    rng = random.Random(0)
+    scored = "FROM scores WHERE role IS NULL AND status = 'scored'"
+    names = [name for [name] in server.sql(f"SELECT DISTINCT name {scored} ORDER BY name")]
+    for name in names:
+        queue = server.api("queues/create", {"name": name, "score": name, "sample": QUEUE_TRACES})
+        ids = queue.json()["trace_ids"]
+        verdicts = server.sql(
+            f"SELECT trace_id, bool_and(passed) {scored} AND name = '{name}' "
+            f"AND trace_id IN {tuple(ids)} GROUP BY trace_id"
+        )
+        labels = [
+            {"trace_id": trace_id, "name": name, "author": author}
+            | {"label": "pass" if passed == (rng.random() > 0.05) else "fail"}
+            for trace_id, passed in verdicts
+            for author in ("first", "second")
+        ]
+        server.api("annotations", labels)
+    thumbs = [
+        {"trace_id": trace_id, "name": "user_feedback", "passed": rng.random() > 0.2}
+        for [trace_id] in server.sql(f"SELECT trace_id FROM traces USING SAMPLE {THUMBS}")
+    ]
+    server.api("feedback", thumbs)
+    return names
+
+
+def measure(server: Served, name: str) -> None:
+    paths = ["/queues", f"/queues/{name}?reviewer=third", "/agreement", f"/agreement?score={name}"]
+    for path in paths:
+        times = []
+        for _ in range(_REPEATS):
+            began = time.perf_counter()
+            reply = server.post(path, headers={}, method="GET")
+            times.append((time.perf_counter() - began) * 1000)
+            if reply.status != 200:
+                raise SystemExit(f"{path} answered {reply.status}")
+        median = statistics.median(times)
+        print(f"{path:45} median {median:4.0f} ms, slowest {max(times):4.0f} (target {TARGET_MS})")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spans", type=int, default=1_000_000)
+    parser.add_argument("--db", type=Path, help="A file from benchmarks.filling, to be copied.")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "test.duckdb")
+        if options.db:
+            shutil.copy(options.db, path)
+        else:
+            filling.fill(path, options.spans)
+        server = Served(Path(folder), "--evaluators", "none")
+        try:
+            names = label(server)
+            [[spans]] = server.sql("SELECT sum(span_count) FROM traces")
+            print(f"{spans:,} spans, {len(names)} queues of {QUEUE_TRACES}, {THUMBS:,} thumbs")
+            measure(server, names[0])
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    main()
