@@ -1,5 +1,6 @@
 """OTLP over gRPC."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,7 +13,10 @@ from spanscore.collector.intake import RETRY_SECONDS, Intake, Unavailable
 from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, Signal, TooLarge
 
 _METRICS_SERVICE = "opentelemetry.proto.collector.metrics.v1.MetricsService"
-_THREADS = 16
+# A thread waits for each request's commit, so this many requests can share one.
+_THREADS = 64
+# A body cannot be counted until it has been read, so few are read at once, unless they are slow.
+_READING_AT_ONCE, _READING_SECONDS = 2, 2
 _REFUSALS = {
     BadRequest: grpc.StatusCode.INVALID_ARGUMENT,
     TooLarge: grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -28,10 +32,15 @@ def start_grpc(
 ) -> tuple[grpc.Server, int]:
     """The running server and its port. Raises RuntimeError if the address cannot be bound."""
     signals = {TRACES.service: TRACES, LOGS.service: LOGS, _METRICS_SERVICE: None}
+    reading = threading.Semaphore(_READING_AT_ONCE)
     handlers = [
         grpc.method_handlers_generic_handler(
             service,
-            {"Export": grpc.stream_unary_rpc_method_handler(_export(intake, access, signal))},
+            {
+                "Export": grpc.stream_unary_rpc_method_handler(
+                    _export(intake, access, signal, reading)
+                )
+            },
         )
         for service, signal in signals.items()
     ]
@@ -50,13 +59,21 @@ def start_grpc(
     return server, port
 
 
-def _export(intake: Intake, access: Access, signal: Signal | None) -> Callable[[Any, Any], bytes]:
+def _export(
+    intake: Intake, access: Access, signal: Signal | None, reading: threading.Semaphore
+) -> Callable[[Any, Any], bytes]:
     # On the wire a unary call is a stream of one. Taken so, no body is read without a token.
     def export(bodies: Any, context: Any) -> bytes:
         if access.level(dict(context.invocation_metadata()).get("authorization")) < Level.INGEST:
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "Send authorization: Bearer TOKEN.")
+        in_turn = reading.acquire(timeout=_READING_SECONDS)
+        try:
+            body = next(bodies, None)
+        finally:
+            if in_turn:
+                reading.release()
         # gRPC itself has ended the call if there is no body, as when it is too large.
-        if (body := next(bodies, None)) is None or signal is None:
+        if body is None or signal is None:
             return b""
         try:
             with intake.place_in_queue() as hold:

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1
 _FAULT_SECONDS = 10
+_LIGHT_BYTES = 16 * 2**10
+_DECODED_BYTES = 8 * 2**20
 
 Hold = Callable[[int], None]
 
@@ -35,6 +39,9 @@ class Intake:
         self._queue_bytes = limits.queue_mb * 2**20
         self._held = 0
         self._lock = threading.Lock()
+        self._room, self._decoded_bytes = threading.Condition(), 0
+        # Records stored as "spans" or "logs", or "rejected"; requests "refused" or "unavailable".
+        self.tally: Counter[str] = Counter()
         self._last_logged = self._last_failed = -float("inf")
 
     @property
@@ -50,6 +57,7 @@ class Intake:
             nonlocal own
             with self._lock:
                 if self._held > own and self._held + size > self._queue_bytes:
+                    self.tally["unavailable"] += 1
                     raise Unavailable("The queue is full. Try again shortly.")
                 self._held, own = self._held + size, own + size
 
@@ -61,29 +69,76 @@ class Intake:
 
     def export(self, signal: Signal, body: bytes, *, as_json: bool = False) -> Any:
         """The OTLP response. Raises `BadRequest` or `Unavailable`."""
+        with self._decoding(len(body)):
+            return self.begin_export(signal, body, as_json=as_json).result()
+
+    def is_light(self, body: bytes) -> bool:
+        """Whether decoding takes less time than handing the body to another thread."""
+        return len(body) <= _LIGHT_BYTES and self.redact is None
+
+    def begin_export(self, signal: Signal, body: bytes, *, as_json: bool = False) -> Future[Any]:
+        """As `export`, but returns once the body is decoded."""
         decoded = (from_json if as_json else from_protobuf)(signal, body)
         delivery = to_rows(signal, decoded, self.redact)
-        if delivery.spans or delivery.logs or delivery.rejections:
-            self.deliver(delivery)
-        return _response(signal, delivery)
+        return self._stored(delivery, _response(signal, delivery))
 
     def deliver(self, delivery: Delivery) -> None:
-        try:
-            self._writer.deliver(delivery)
-        except StorageError as error:
-            self._last_failed = time.monotonic()
-            if self._last_failed - self._last_logged > _FAULT_SECONDS:
-                self._last_logged = self._last_failed
-                log.error("A write failed, and senders are asked to try again: %s", error)
-            raise Unavailable(f"The write failed: {error}") from error
-        self._last_failed = -float("inf")
+        self._stored(delivery, None).result()
 
     def note_refusal(self, signal: Signal, reason: str) -> None:
         """Python's exporters never show the reply, so it is kept for `spanscore doctor`."""
         minute = f"{signal.name} {reason[:40]} {time.time() // 60}".encode()
         row = RejectionRow(fingerprint(minute), signal.name, None, None, None, reason[:300])
-        with suppress(Unavailable):
-            self.deliver(Delivery(rejections=[row]))
+        self._count({"refused": 1})
+        with suppress(StorageError):
+            self._writer.deliver(Delivery(rejections=[row]))
+
+    @contextmanager
+    def _decoding(self, size: int) -> Iterator[None]:
+        """Rows take several times their body's memory, so only so many bodies become rows."""
+        with self._room:
+            self._room.wait_for(lambda: self._decoded_bytes < _DECODED_BYTES)
+            self._decoded_bytes += size
+        try:
+            yield
+        finally:
+            with self._room:
+                self._decoded_bytes -= size
+                self._room.notify_all()
+
+    def _stored(self, delivery: Delivery, response: Any) -> Future[Any]:
+        answer: Future[Any] = Future()
+        answer.set_running_or_notify_cancel()
+        counts = {"spans": len(delivery.spans), "logs": len(delivery.logs)}
+        counts["rejected"] = len(delivery.rejections)
+
+        def settle(written: Future[None]) -> None:
+            if isinstance(error := written.exception(), StorageError):
+                answer.set_exception(self._failure(error))
+            elif error:
+                answer.set_exception(error)
+            else:
+                self._last_failed = -float("inf")
+                self._count(counts)
+                answer.set_result(response)
+
+        if delivery == Delivery():
+            answer.set_result(response)
+        else:
+            self._writer.submit(delivery).add_done_callback(settle)
+        return answer
+
+    def _failure(self, error: StorageError) -> Unavailable:
+        self._count({"unavailable": 1})
+        self._last_failed = time.monotonic()
+        if self._last_failed - self._last_logged > _FAULT_SECONDS:
+            self._last_logged = self._last_failed
+            log.error("A write failed, and senders are asked to try again: %s", error)
+        return Unavailable(f"The write failed: {error}")
+
+    def _count(self, counts: dict[str, int]) -> None:
+        with self._lock:
+            self.tally.update(counts)
 
 
 def _response(signal: Signal, delivery: Delivery) -> Any:

@@ -7,9 +7,10 @@ from spanscore.configuring import Table
 
 class Limits(Table):
     request_mb: int = Field(default=64, ge=1, le=1024)
-    queue_mb: int = Field(default=256, ge=1)
+    queue_mb: int = Field(default=128, ge=1)
     memory_mb: int = Field(default=4096, ge=256)
     query_seconds: float = Field(default=20, gt=0)
     evaluator_seconds: float = Field(default=10, ge=0.5)
     quiet_seconds: float = Field(default=1, ge=0)
     idle_seconds: float = Field(default=30, ge=0)
+    workers: int | None = Field(default=None, ge=1, le=64)

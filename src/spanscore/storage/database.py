@@ -16,7 +16,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import formats
-from spanscore.storage.errors import Locked, StorageError, first_line
+from spanscore.storage.errors import Busy, Locked, StorageError, first_line
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     # With small row groups, this keeps a checkpoint's pause under a second.
     "checkpoint_threshold": "64MB",
 }
-_ATTACH_OPTIONS = "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
+ATTACH_OPTIONS = "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
 
 
 class Database:
@@ -85,11 +85,15 @@ class Database:
     def file_released(self) -> Iterator[None]:
         """Closes the file, so that another may take its place. New cursors wait until then."""
         with self._changed:
+            if not self._changed.wait_for(lambda: not self._cursors, _INTERRUPT_SECONDS):
+                raise Busy("a query or an export is running")
             self._disconnect()
             try:
                 yield
             finally:
-                self._connection = self._open(first=False)
+                # The next cursor tries again.
+                with suppress(Locked):
+                    self._connection = self._open(first=False)
 
     def note_failure(self, error: duckdb.Error) -> None:
         fatal = isinstance(error, duckdb.FatalException | duckdb.InternalException)
@@ -162,7 +166,7 @@ class Database:
         connection = duckdb.connect(config=_SETTINGS | settings)
         try:
             literal = path.replace("'", "''")
-            options = "READ_ONLY" if read_only else _ATTACH_OPTIONS
+            options = "READ_ONLY" if read_only else ATTACH_OPTIONS
             connection.execute(f"ATTACH '{literal}' AS store (TYPE duckdb, {options}); USE store")
             connection.execute("SET allowed_directories = ?", [[str(self._scratch)]])
         except duckdb.Error:
@@ -181,7 +185,7 @@ class Database:
 def empty_database() -> Cursor:
     """The tables and views, in memory."""
     connection = duckdb.connect(config=_SETTINGS | {"threads": 1})
-    connection.execute(f"ATTACH ':memory:' AS store ({_ATTACH_OPTIONS}); USE store")
+    connection.execute(f"ATTACH ':memory:' AS store ({ATTACH_OPTIONS}); USE store")
     formats.migrate(connection, 0)
     return _locked_down(connection)
 

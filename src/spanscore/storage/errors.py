@@ -9,6 +9,10 @@ class Locked(StorageError):
     """Another process holds the file."""
 
 
+class Busy(StorageError):
+    """The file cannot be released while it is being read."""
+
+
 class QueryError(ValueError):
     """A user's query is wrong, forbidden, or past a limit."""
 

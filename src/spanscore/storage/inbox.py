@@ -42,7 +42,9 @@ class Inbox:
     def _known_logs(self, logs: list[LogRow]) -> str:
         """Bounded by time, so that it does not slow as the table grows."""
         bounds = time_bounds("time_ns", [log.time_ns for log in logs])
-        stored = " UNION ALL ".join(f"SELECT fingerprint FROM private.logs WHERE {b}" for b in bounds)
+        stored = " UNION ALL ".join(
+            f"SELECT fingerprint FROM private.logs WHERE {b}" for b in bounds
+        )
         return f"ANTI JOIN ({stored}) USING (fingerprint)"
 
     def _numbered(

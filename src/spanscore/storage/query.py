@@ -3,10 +3,11 @@
 import json
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import psutil
@@ -18,6 +19,8 @@ from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryError, StorageError
 from spanscore.storage.rehearsal import Rehearsals
 from spanscore.traces.jsontext import too_deep
+
+Result = TypeVar("Result")
 
 DEFAULT_SECONDS = 20.0
 # With no ingest to protect, a query may take its time.
@@ -45,7 +48,7 @@ class Table:
 
 @dataclass
 class _Running:
-    result: Future[Table] = field(default_factory=Future)
+    result: Future[Any] = field(default_factory=Future)
     cursor: Cursor | None = None
 
 
@@ -60,6 +63,12 @@ class Queries:
         self._places = threading.Semaphore(_AT_ONCE)
 
     def run(self, sql: str) -> Table:
+        return self.guarded(sql, lambda cursor: _fetch(cursor, sql))
+
+    def guarded(
+        self, sql: str, work: Callable[[Cursor], Result], cancelled: threading.Event | None = None
+    ) -> Result:
+        """Checks `sql`, and lets `work` run it. Work that can be cancelled may take its time."""
         if not self._places.acquire(timeout=self._seconds):
             raise StorageError(f"{_AT_ONCE} queries are running already. Try again shortly.")
         try:
@@ -70,23 +79,27 @@ class Queries:
             raise
         running = _Running()
         threading.Thread(
-            target=self._execute, args=(sql, running), name=THREAD, daemon=True
+            target=self._execute, args=(sql, work, running), name=THREAD, daemon=True
         ).start()
         try:
-            self._watch(running)
+            self._watch(running, cancelled)
         except BaseException:
             threading.Thread(target=_interrupt, args=(running,), name=THREAD, daemon=True).start()
             raise
-        return running.result.result()
+        result: Result = running.result.result()
+        return result
 
-    def _watch(self, running: _Running) -> None:
-        deadline = time.monotonic() + self._seconds
+    def _watch(self, running: _Running, cancelled: threading.Event | None) -> None:
+        seconds = max(self._seconds, UNHURRIED_SECONDS) if cancelled else self._seconds
+        deadline = time.monotonic() + seconds
         allowed = self._database.memory_mb * _MEMORY_SHARE
         at_start = None
         while not wait([running.result], _WATCH_SECONDS).done:
+            if cancelled and cancelled.is_set():
+                raise QueryError("The query was cancelled.")
             if time.monotonic() > deadline:
                 raise QueryError(
-                    f"The query was stopped after {self._seconds:g} s. Narrow it by start_time, "
+                    f"The query was stopped after {seconds:g} s. Narrow it by start_time, "
                     "or raise query_seconds under [limits]."
                 )
             used = self._working_memory_mb()
@@ -104,7 +117,7 @@ class Queries:
             ).fetchall()
         return float(psutil.Process().memory_info().rss - cached) / 2**20
 
-    def _execute(self, sql: str, running: _Running) -> None:
+    def _execute(self, sql: str, work: Callable[[Cursor], Any], running: _Running) -> None:
         allowed = self._database.memory_mb + _HEADROOM_MB
         try:
             with growth_limited(allowed), self._database.cursor() as cursor:
@@ -112,14 +125,14 @@ class Queries:
                 try:
                     statement.check(cursor, sql)
                     cursor.execute("BEGIN TRANSACTION READ ONLY")
-                    table = _fetch(cursor, sql)
+                    result = work(cursor)
                 except (duckdb.FatalException, duckdb.InternalException):
                     raise
                 except (duckdb.OutOfMemoryException, MemoryError):
                     raise QueryError(f"The query ran out of memory. {_NEEDS_LESS}") from None
                 except duckdb.Error as error:
                     raise QueryError(str(error)) from None
-            running.result.set_result(table)
+            running.result.set_result(result)
         except Exception as error:
             running.result.set_exception(error)
         finally:

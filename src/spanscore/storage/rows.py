@@ -233,6 +233,7 @@ class StoredTrace:
     spans: list[StoredSpan] = field(default_factory=list)
     logs: list[StoredLog] = field(default_factory=list)
     expectations: list[str] = field(default_factory=list)
+    last_span_seq: int = 0
 
 
 class QuestionContext(NamedTuple):

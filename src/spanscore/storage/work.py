@@ -17,7 +17,7 @@ from spanscore.storage.rows import (
     trace_key,
 )
 
-_BATCH_BYTES = 32 * 2**20
+_BATCH_BYTES = 8 * 2**20
 _SEQ_GAP = 4096
 _MOST_RANGES = 64
 _SPAN_COLUMNS = """
@@ -65,13 +65,14 @@ def assembled_through(cursor: Cursor) -> int:
     return int(seq)
 
 
-def changes_after(cursor: Cursor, seq: int) -> list[Change]:
+def changes_between(cursor: Cursor, after: int, through: int) -> list[Change]:
     """In order of arrival. Input that concerns no trace comes under the id None."""
-    asked = f"FROM private.expectations WHERE seq > {seq}"
+    within = f"WHERE seq > {after} AND seq <= {through}"
+    asked = f"FROM private.expectations {within}"
     rows = cursor.execute(f"""
         SELECT trace_id, min(seq) AS first_seq, max(seq), bool_or(rooted) FROM (
-            SELECT trace_id, seq, is_root AS rooted FROM private.spans WHERE seq > {seq}
-            UNION ALL SELECT trace_id, seq, false FROM private.logs WHERE seq > {seq}
+            SELECT trace_id, seq, is_root AS rooted FROM private.spans {within}
+            UNION ALL SELECT trace_id, seq, false FROM private.logs {within}
             UNION ALL SELECT trace_id, seq, false {asked}
             UNION ALL SELECT t.trace_id, seq, true
                 FROM ({asked}) e JOIN private.traces t USING (question_key)
@@ -118,6 +119,8 @@ def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
             break
         size, spans, logs, top = found.get(trace_key(trace.trace_id), (0, [], [], 0))
         trace.span_count = len(spans)
+        if spans:
+            trace.first_seq, trace.last_span_seq = min(spans), max(spans)
         trace.oversized = len(spans) > MAX_TRACE_SPANS or size > MAX_TRACE_BYTES
         span_seqs += [top] if trace.oversized and spans else spans
         log_seqs += [] if trace.oversized or not spans else logs

@@ -4,10 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from functools import partial
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.fairness import FairLock
 from spanscore.storage.database import Database
 from spanscore.storage.errors import StorageError
 from spanscore.storage.inbox import Inbox
@@ -25,6 +27,7 @@ class Writer:
         self._writes: deque[tuple[Write, Future[None]]] = deque()
         self._ready = threading.Condition()
         self._closing = False
+        self._writing = FairLock()
         # Rises with every attempt to store a delivery: even a failed one may have committed.
         self.attempts = 0
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
@@ -32,11 +35,18 @@ class Writer:
 
     def deliver(self, delivery: Delivery) -> None:
         """Returns once the delivery is durable. Raises `StorageError` if it may not be."""
-        self._wait(lambda done: self._deliveries.append((delivery, done)))
+        self.submit(delivery).result()
+
+    def submit(self, delivery: Delivery) -> Future[None]:
+        return self._queued(lambda done: self._deliveries.append((delivery, done)))
 
     def write(self, write: Write) -> None:
         """Run `write` in a transaction of its own."""
-        self._wait(lambda done: self._writes.append((write, done)))
+        self._queued(lambda done: self._writes.append((write, done))).result()
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Inside this, nothing is written and the writer holds no cursor. Senders wait."""
+        return self._writing.held()
 
     def close(self) -> None:
         """Finish what is queued, and stop."""
@@ -45,14 +55,17 @@ class Writer:
             self._ready.notify()
         self._thread.join()
 
-    def _wait(self, enqueue: Callable[[Future[None]], None]) -> None:
+    def _queued(self, enqueue: Callable[[Future[None]], None]) -> Future[None]:
         done: Future[None] = Future()
+        # What is queued is written, even if its sender gives up.
+        done.set_running_or_notify_cancel()
         with self._ready:
             if self._closing:
-                raise StorageError("the collector is stopping")
-            enqueue(done)
-            self._ready.notify()
-        done.result()
+                done.set_exception(StorageError("the collector is stopping"))
+            else:
+                enqueue(done)
+                self._ready.notify()
+        return done
 
     def _run(self) -> None:
         while True:
@@ -62,10 +75,11 @@ class Writer:
                 write = self._writes.popleft() if self._writes else None
             if not group and not write:
                 return
-            if group:
-                self._store(group)
-            if write:
-                _settle(write[1], self._commit(write[0]))
+            with self._writing.held():
+                if group:
+                    self._store(group)
+                if write:
+                    _settle(write[1], self._commit(write[0]))
 
     def _store(self, group: list[tuple[Delivery, Future[None]]]) -> None:
         error = self._commit(partial(self._inbox.store, [delivery for delivery, _ in group]))

@@ -1,6 +1,8 @@
 """OTLP over HTTP."""
 
+import asyncio
 from functools import partial
+from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from google.protobuf.json_format import MessageToDict
@@ -22,6 +24,13 @@ _THREADS = 16
 def otlp_routes(intake: Intake, bodies: Bodies) -> list[Route]:
     threads = CapacityLimiter(_THREADS)
 
+    async def store(signal: Signal, body: bytes, *, as_json: bool) -> Any:
+        if intake.is_light(body):
+            # With no thread to wait in, any number of small requests can share a commit.
+            return await asyncio.wrap_future(intake.begin_export(signal, body, as_json=as_json))
+        export = partial(intake.export, signal, body, as_json=as_json)
+        return await to_thread.run_sync(export, limiter=threads)
+
     async def export(signal: Signal | None, request: Request) -> Response:
         if (kind := media_type(request)) not in (JSON, PROTOBUF, "application/protobuf"):
             raise Refusal(415, f"Set Content-Type to {PROTOBUF} or {JSON}.")
@@ -32,8 +41,7 @@ def otlp_routes(intake: Intake, bodies: Bodies) -> list[Route]:
         try:
             with intake.place_in_queue() as hold:
                 body = await bodies.read(request, hold)
-                store = partial(intake.export, signal, body, as_json=kind == JSON)
-                response = await to_thread.run_sync(store, limiter=threads)
+                response = await store(signal, body, as_json=kind == JSON)
         except BadRequest as error:
             await to_thread.run_sync(intake.note_refusal, signal, str(error), limiter=threads)
             raise

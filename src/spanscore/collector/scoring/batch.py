@@ -52,6 +52,7 @@ class _Evaluation:
 class Batch:
     def __init__(self, jobs: list[Job], rules: dict[str, Rule], lane: Lane, stalls: Stalls) -> None:
         self._jobs, self._rules, self._lane, self._stalls = jobs, rules, lane, stalls
+        self._versions = {name: rule.version for name, rule in rules.items()}
         self._traces: dict[int, Trace] = {}
         self._results = Results()
 
@@ -110,7 +111,7 @@ class Batch:
         rules = [rule for rule in named if rule.selection.takes(trace, resources)]
         evaluations = [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
         if self._lane is Lane.QUICK:
-            self._results.extend(derive.trace_rows(job.trace, trace, cases, set(self._rules)))
+            self._results.extend(derive.trace_rows(job.trace, trace, cases, self._versions))
         return evaluations
 
     async def _run(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:

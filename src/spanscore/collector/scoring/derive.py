@@ -1,14 +1,15 @@
 """From stored rows to a trace, and from a trace and its outcomes back to rows."""
 
+from collections.abc import Mapping
 from typing import Any, get_args
 
 import orjson
 
+from spanscore.collector.carried import carried_rows
 from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.rules import Rule
 from spanscore.storage.rows import (
     DocumentRow,
-    ReportRow,
     Results,
     ScoreRow,
     StoredSpan,
@@ -23,7 +24,6 @@ from spanscore.traces.gaps import NO_ROOT, notes_on
 from spanscore.traces.jsontext import dumps, well_formed, without_data_uris
 from spanscore.traces.model import Event, Span, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
-from spanscore.traces.reported import reports_in, reports_in_events
 
 _MAX_EXPLANATION = 4000
 
@@ -62,8 +62,10 @@ def bare_row(stored: StoredTrace, root: Span | StoredSpan) -> TraceRow:
     )
 
 
-def trace_rows(stored: StoredTrace, trace: Trace, cases: Cases, taken: set[str]) -> Results:
-    """`taken` are the names of our own scores, which a sender's must not overwrite."""
+def trace_rows(
+    stored: StoredTrace, trace: Trace, cases: Cases, versions: Mapping[str, str]
+) -> Results:
+    """`versions` are those of our own rules, by name."""
     bare = bare_row(stored, trace.root)
     ids = bare.trace_key, bare.trace_id
     row = bare._replace(
@@ -103,15 +105,7 @@ def trace_rows(stored: StoredTrace, trace: Trace, cases: Cases, taken: set[str])
         for span in trace.retrievers
         for rank, document in enumerate(span.documents or (), 1)
     ]
-    reports = [report for span in trace.spans for report in reports_in(span)]
-    for log in stored.logs:
-        if log.span_id is None:
-            event = Event(log.name, _json(log.attributes))
-            reports += reports_in_events(trace.trace_id, None, [event])
-    for report in reports:
-        clash = report.name in taken and report.source != "human"
-        named = report._replace(name=f"sender_{report.name}") if clash else report
-        results.reports.append(ReportRow(*named, *ids))
+    results.reports = carried_rows(stored, trace, versions)
     return results
 
 

@@ -1,9 +1,11 @@
-"""A thread that feeds one worker process, and carries on whatever goes wrong."""
+"""A thread that feeds one lane's workers, and carries on whatever goes wrong."""
 
 import logging
 import threading
 from abc import ABC, abstractmethod
+from functools import partial
 
+from spanscore.collector.scoring.crew import Crew
 from spanscore.collector.scoring.jobs import Job
 from spanscore.collector.scoring.supervisor import Supervisor, WorkerError
 from spanscore.collector.settings import Settings
@@ -22,11 +24,13 @@ _PAUSE_AFTER_FAULT_SECONDS = 1
 class LaneThread(ABC):
     idle_seconds: float
 
-    def __init__(self, lane: Lane, database: Database, writer: Writer, settings: Settings) -> None:
+    def __init__(
+        self, lane: Lane, database: Database, writer: Writer, settings: Settings, workers: int = 1
+    ) -> None:
         self._lane, self._database, self._writer = lane, database, writer
         self._names = [score.name for score in settings.score]
         self._compares_runs = any((s.evaluator or s.name) == "tool_path" for s in settings.score)
-        self._supervisor = Supervisor(settings, database.path.absolute(), lane)
+        self._crew = Crew(workers, partial(Supervisor, settings, database.path.absolute(), lane))
         self._wake, self._stop = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=lane.name.lower(), daemon=True)
         # Faults in a row, and the latest of them.
@@ -47,12 +51,12 @@ class LaneThread(ABC):
         self._stop.set()
         self._wake.set()
         while self._thread.is_alive():
-            self._supervisor.close()
+            self._crew.close()
             self._thread.join(0.1)
-        self._supervisor.close()
+        self._crew.close()
 
     def _work(self, jobs: list[Job]) -> Results:
-        return self._supervisor.run(jobs, self._look_up)
+        return self._crew.run(jobs, self._look_up)
 
     def _look_up(self, questions: dict[str, str]) -> dict[str, QuestionContext]:
         with self._database.cursor() as cursor:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from spanscore.collector.intake import Unavailable
 from spanscore.collector.scoring.quick_lane import QuickLane
@@ -22,11 +23,11 @@ class Scoring:
         self._database = database
         self._names = [score.name for score in settings.score]
         self._slow = [
-            SlowLane(lane, database, writer, settings, self._wake_slow_lanes)
+            SlowLane(lane, database, writer, settings, self.wake)
             for lane in Lane
             if lane is not Lane.QUICK
         ]
-        self._quick = QuickLane(database, writer, settings, self._wake_slow_lanes)
+        self._quick = QuickLane(database, writer, settings, self.wake)
         self._lanes = (self._quick, *self._slow)
         self._closed = False
         for lane in self._lanes:
@@ -49,6 +50,19 @@ class Scoring:
 
         self._wait(scored, deadline)
 
+    def wake(self) -> None:
+        """Tells the slow lanes that work was added to their backlog."""
+        for lane in self._slow:
+            lane.wake()
+
+    def assembly_paused(self) -> AbstractContextManager[object]:
+        """Inside this, no trace is between being read and being saved."""
+        return self._quick.assembling.held()
+
+    def unassembled(self) -> tuple[int, float]:
+        """How many traces wait to be assembled, and the most seconds that one has been quiet."""
+        return self._quick.unassembled()
+
     def close(self) -> None:
         self._closed = True
         for lane in self._lanes:
@@ -66,7 +80,3 @@ class Scoring:
                 if lane.faults - earlier[lane] >= _FAULTS_BEFORE_GIVING_UP:
                     raise Unavailable(f"Scoring is held up: {lane.fault}")
             time.sleep(min(1, _POLL_SECONDS + (time.monotonic() - began) / 50))
-
-    def _wake_slow_lanes(self) -> None:
-        for lane in self._slow:
-            lane.wake()

@@ -9,13 +9,21 @@ from spanscore.collector.scoring.lane import LaneThread
 from spanscore.collector.scoring.settling import Settling, Waiting
 from spanscore.collector.settings import Settings
 from spanscore.evaluators.lanes import Lane
+from spanscore.fairness import FairLock
+from spanscore.machine import usable_cores
 from spanscore.storage import work
 from spanscore.storage.database import Database
 from spanscore.storage.results import save_assembled
-from spanscore.storage.rows import StoredTrace
+from spanscore.storage.rows import Results, StoredTrace
 from spanscore.storage.writer import Writer
 
-_BATCH_TRACES = 1000
+_BATCH_TRACES = 500
+# Each takes about 90 MB, and by then the one thread that writes is the limit.
+_MOST_WORKERS = 4
+# A commit has a fixed cost, which a small batch waits this long to share.
+_GATHER_SECONDS = 0.4
+# With this many records since the last step, ingest needs a core to itself.
+_HEAVY_INGEST = 2000
 
 
 class QuickLane(LaneThread):
@@ -26,19 +34,27 @@ class QuickLane(LaneThread):
     def __init__(
         self, database: Database, writer: Writer, settings: Settings, deferred: Callable[[], None]
     ) -> None:
-        super().__init__(Lane.QUICK, database, writer, settings)
+        self._cores = usable_cores()
+        workers = settings.limits.workers or min(self._cores, _MOST_WORKERS)
+        super().__init__(Lane.QUICK, database, writer, settings, workers)
         self._deferred = deferred
         with database.cursor() as cursor:
             self._settling = Settling(settings.limits, work.assembled_through(cursor))
         self._attempts_seen = -1
         self._forced_through = 0
+        self._assembled_at = 0.0
+        # Held from reading a batch to saving it.
+        self.assembling = FairLock()
         # All input up to this `seq` has been assembled.
         self.done_through = self._settling.seen
-        self._supervisor.start()
+        self._crew.start()
 
     @property
     def revision(self) -> int:
         return self._settling.seen
+
+    def unassembled(self) -> tuple[int, float]:
+        return self._settling.backlog(time.monotonic())
 
     def force(self, seq: int) -> None:
         """Stop waiting for the traces that have input up to `seq`."""
@@ -46,41 +62,75 @@ class QuickLane(LaneThread):
         self.wake()
 
     def step(self) -> bool:
-        settling = self._settling
-        if (attempts := self._writer.attempts) != self._attempts_seen:
-            with self._database.cursor() as cursor:
-                settling.note(work.changes_after(cursor, settling.seen), time.monotonic())
-            self._attempts_seen = attempts
+        settling, forced = self._settling, self._forced_through
+        arrived = self._note_input(forced)
+        reading_back = settling.read_back(self._changes)
+        workers = self._crew.size
+        if arrived >= _HEAVY_INGEST:
+            workers = max(1, min(workers, self._cores - 1))
         now = time.monotonic()
-        candidates = settling.candidates(now, self._forced_through, _BATCH_TRACES)
-        finished = self._assemble(candidates, now) if candidates else set()
-        settling.remove(finished)
-        self.done_through = settling.done_through(set())
-        # Under steady load, a short pause makes for fewer and cheaper commits.
-        return len(candidates) == _BATCH_TRACES or self.done_through < self._forced_through
+        candidates = settling.candidates(now, forced, workers * _BATCH_TRACES)
+        hurried = len(candidates) >= _BATCH_TRACES or self.done_through < forced
+        left_over = False
+        if candidates and (hurried or now - self._assembled_at >= _GATHER_SECONDS):
+            with self.assembling.held():
+                left_over = self._assemble(candidates, now, forced)
+            self._assembled_at = now
+        self._crew.dismiss_idle()
+        self.done_through = settling.done_through()
+        return hurried or reading_back or left_over
 
-    def _assemble(self, candidates: list[Waiting], now: float) -> set[str]:
-        settling = self._settling
-        finished, due = set(), []
+    def _note_input(self, forced: int) -> int:
+        """Returns how many records came."""
+        before = self._settling.seen
+        if (attempts := self._writer.attempts) != self._attempts_seen or forced > before:
+            with self._database.cursor() as cursor:
+                last_seq = max(work.last_seq(cursor), forced)
+            self._settling.note(self._changes, last_seq, time.monotonic())
+            self._attempts_seen = attempts
+        return self._settling.seen - before
+
+    def _changes(self, after: int, through: int) -> list[work.Change]:
+        with self._database.cursor() as cursor:
+            return work.changes_between(cursor, after, through)
+
+    def _assemble(self, candidates: list[Waiting], now: float, forced: int) -> bool:
+        """Says whether any that were due did not fit into a batch."""
+        settling, due = self._settling, []
         with self._database.cursor() as cursor:
             known = work.assembled(cursor, {trace.trace_id for trace in candidates})
-            for trace in candidates:
-                before = known.get(trace.trace_id)
-                trace.looked_up = True
-                trace.rooted |= bool(before and before.complete)
-                if before and before.revision >= trace.last_seq:
-                    finished.add(trace.trace_id)
-                elif settling.is_due(trace, now, self._forced_through):
-                    first_seq = before.first_seq if before else trace.first_seq
-                    due.append(StoredTrace(trace.trace_id, first_seq, settling.seen))
-            loaded = work.load(cursor, due) if due else []
-        finished |= {trace.trace_id for trace in loaded}
-        # Logs and ground truth that come before any span are read when one comes.
-        if jobs := [Job(trace, self._names) for trace in loaded if trace.spans]:
-            results = self._work(jobs)
-            again = {job.trace.trace_id for job in jobs} & known.keys()
-            through = settling.done_through(finished)
-            self._writer.write(partial(save_assembled, results, again, self._names, through))
+        for trace in candidates:
+            before = known.get(trace.trace_id)
+            trace.looked_up = True
+            trace.rooted |= bool(before and before.complete)
+            if before and before.revision >= trace.last_seq:
+                settling.remove([trace.trace_id])
+            elif settling.is_due(trace, now, forced):
+                first_seq = before.first_seq if before else settling.earliest_input(trace)
+                due.append(StoredTrace(trace.trace_id, first_seq, trace.last_seq))
+        left = len(due)
+        for loaded, results in self._crew.each(self._derive, _shared_out(due)):
+            left -= len(loaded)
+            finished = {trace.trace_id for trace in loaded}
+            if results.traces:
+                again, through = finished & known.keys(), settling.done_through(finished)
+                self._writer.write(partial(save_assembled, results, again, self._names, through))
+            settling.remove(finished)
             if results.pending:
                 self._deferred()
-        return finished
+        return left > 0
+
+    def _derive(self, traces: list[StoredTrace]) -> tuple[list[StoredTrace], Results]:
+        with self._database.cursor() as cursor:
+            loaded = work.load(cursor, traces)
+        for trace in loaded:
+            trace.revision = max(trace.revision, min(trace.last_span_seq, self._settling.seen))
+        # Logs and ground truth that come before any span are read when one comes.
+        return loaded, self._work([Job(trace, self._names) for trace in loaded if trace.spans])
+
+
+def _shared_out(traces: list[StoredTrace]) -> list[list[StoredTrace]]:
+    """Equal runs of neighbours, as few as fit into batches."""
+    traces = sorted(traces, key=lambda trace: trace.revision)
+    count, total = -(-len(traces) // _BATCH_TRACES), len(traces)
+    return [traces[n * total // count : (n + 1) * total // count] for n in range(count)]

@@ -76,6 +76,10 @@ class Supervisor:
 
     def close(self) -> None:
         self._closed = True
+        self.end_worker()
+
+    def end_worker(self) -> None:
+        """Another starts when there is work."""
         if self._worker:
             self._worker.end()
 

@@ -25,7 +25,7 @@ def serve(collector: "Connection[Any, Any]", pulse: Pulse) -> None:
     settings, database, lane = collector.recv()
     current_lane.set(lane)
     # Acknowledging spans comes before scoring them, and cheap scores before slow ones.
-    os.nice(2 if lane is Lane.QUICK else 5)
+    os.nice(2 if lane is Lane.QUICK else 10)
     rules = {rule.name: rule for rule in settings.rules(database)}
     stalls = Stalls(pulse, settings.limits.evaluator_seconds)
     gc.freeze()

@@ -12,6 +12,7 @@ FROM private.current_reports;
 CREATE OR REPLACE VIEW private.write_back AS
 SELECT trace_id, span_id, list(
     {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
+     'reviewed': role IS NOT DISTINCT FROM 'reviewer',
      'at': created_at, 'status': status, 'score': score, 'label': label,
      'explanation': explanation, 'metrics': metrics}
 ) AS results
