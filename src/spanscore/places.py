@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -11,7 +12,7 @@ from spanscore.lake.trino import is_trino, trino_reader
 from spanscore.storage.database import Database
 from spanscore.storage.errors import Locked
 from spanscore.storage.query import UNHURRIED_SECONDS, Queries, Table
-from spanscore.web.address import Address, find_address, remove_address
+from spanscore.web.address import Address, find_address
 from spanscore.web.client import Client
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Destination(NamedTuple):
     export: Callable[["Request"], Any]
     flush: Callable[[], object]
     query: Reader
+    rescore: Callable[[object], Any]
 
 
 @contextmanager
@@ -51,6 +53,7 @@ def destination(
     db: Path, url: str | None, token: str | None, config: Path | None, evaluators: str | None
 ) -> Iterator[Destination]:
     from spanscore.collector.core import Collector
+    from spanscore.collector.rescoring import rescore
     from spanscore.collector.settings import load_settings
 
     place = reach(db, url, token, lambda: Collector(db, load_settings(config, evaluators)))
@@ -60,11 +63,11 @@ def destination(
         yield _remote(place)
     else:
         with place:
-            remove_address(db)
             yield Destination(
                 lambda r: place.intake.export(r.signal, r.body, as_json=r.as_json),
                 place.scoring.flush,
                 place.queries.run,
+                partial(rescore, place),
             )
 
 
@@ -82,7 +85,6 @@ def operator(
         yield lambda name, payload: place.call(f"/api/{name}", payload)
     else:
         with place:
-            remove_address(db)
             yield lambda name, payload: operations()[name](place, payload)
 
 
@@ -94,11 +96,12 @@ def reach(
         return Client(Address(url, token))
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
+        # Asked first, since a server lets go of its file for a moment when it compacts it.
+        if address := find_address(db):
+            return Client(address)
         try:
             return open_file()
         except Locked:
-            if address := find_address(db):
-                return Client(address)
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.2)
@@ -119,4 +122,5 @@ def _remote(client: Client) -> Destination:
         reply = client.call("/api/sql", {"sql": sql})
         return Table(reply["columns"], reply["rows"], reply.get("note"))
 
-    return Destination(export, lambda: client.call("/api/flush", {}), query)
+    flush = partial(client.call, "/api/flush", {})
+    return Destination(export, flush, query, partial(client.call, "/api/score"))

@@ -1,13 +1,15 @@
 """A collector without its transports: a store, and the scoring loop."""
 
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
+from duckdb import DuckDBPyConnection as Cursor
 from prometheus_client import CollectorRegistry
 
 from spanscore.collector.scoring.loop import Scoring
 from spanscore.collector.settings import Settings
 from spanscore.collector.store import Store
+from spanscore.storage import journal
 from spanscore.storage.query import Queries
 from spanscore.storage.rehearsal import Rehearsals
 
@@ -18,6 +20,14 @@ class Collector(Store):
         # What /metrics shows.
         self.metrics = CollectorRegistry()
         super().__init__(path, settings)
+
+    def assembly_paused(self) -> AbstractContextManager[None]:
+        return self.scoring.assembly_paused()
+
+    def readers_to_wait_for(self, cursor: Cursor) -> set[str]:
+        """Those in use, so that one that was turned off does not hold retention up for good."""
+        in_use = {journal.FORWARD: self.settings.forward, journal.LAKE: self.settings.lake}
+        return {reader for reader, setting in in_use.items() if setting}
 
     def _start(self, parts: ExitStack) -> None:
         seconds = self.settings.limits.query_seconds

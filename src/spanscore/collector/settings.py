@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import ValidationError, field_validator
 
 from spanscore.collector.limits import Limits
+from spanscore.collector.upkeep.settings import Retention
 from spanscore.configuring import Table
 from spanscore.evaluators import registry
 from spanscore.evaluators.judge import Judge, JudgeSettings
@@ -17,6 +18,7 @@ from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.patterns import compile_pattern
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
 from spanscore.lake.settings import LakeSettings
+from spanscore.mistakes import describe
 from spanscore.monitors.settings import AlertSettings, MonitorSettings
 
 DEFAULT_FILE = Path("spanscore.toml")
@@ -47,6 +49,7 @@ class ConfigFile(Table):
     limits: Limits = Limits()
     monitor: list[MonitorSettings] = []
     alerts: AlertSettings = AlertSettings()
+    retention: Retention = Retention()
     lake: LakeSettings | None = None
 
     @field_validator("score")
@@ -63,14 +66,18 @@ class Settings(ConfigFile):
 
     # Where users' own evaluators are imported from.
     folders: list[Path] = []
+    forward: str | None = None
 
     def rules(self, database: Path) -> list[Rule]:
-        state = database.with_name(f"{database.name}.judge")
-        judge = Judge(self.judge, state) if self.judge else None
+        judge = Judge(self.judge, judge_file(database)) if self.judge else None
         try:
             return build_rules(self.score, Models(self.models), judge, self.folders)
         except ValueError as error:
             raise SettingsError(str(error)) from error
+
+
+def judge_file(database: Path) -> Path:
+    return database.with_name(f"{database.name}.judge")
 
 
 def load_settings(path: Path | None, evaluators: str | None = None) -> Settings:
@@ -79,7 +86,7 @@ def load_settings(path: Path | None, evaluators: str | None = None) -> Settings:
     try:
         file = ConfigFile.model_validate(_read(path) if path else {})
     except ValidationError as error:
-        raise SettingsError(f"{path}: {_describe(error)}") from None
+        raise SettingsError(f"{path}: {describe(error, ConfigFile)}") from None
     return with_evaluators(file, evaluators, [path.absolute().parent] if path else [])
 
 
@@ -118,13 +125,3 @@ def _read(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
-
-
-def _describe(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
-    if problem["type"] == "extra_forbidden":
-        return f"there is no setting {place}."
-    if problem["type"] == "string_pattern_mismatch":
-        return f"{place} may hold only letters, digits and underscores."
-    return f"{place}: {problem['msg'].removeprefix('Value error, ')}"

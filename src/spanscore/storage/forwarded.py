@@ -9,8 +9,6 @@ from spanscore.storage import journal
 from spanscore.storage.batches import append, as_table
 from spanscore.storage.work import wanted
 
-READER = "forward"
-
 
 class Sent(NamedTuple):
     trace_key: int
@@ -42,4 +40,4 @@ def save(rows: list[Sent], position: int, cursor: Cursor) -> None:
                 "DELETE FROM private.forwarded f USING batch b WHERE f.trace_key = b.trace_key"
             )
         append(cursor, "forwarded", rows)
-    journal.set_mark(READER, position, cursor)
+    journal.set_mark(journal.FORWARD, position, cursor)

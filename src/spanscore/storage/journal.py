@@ -8,6 +8,9 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.batches import append
 from spanscore.storage.rows import trace_key
 
+# The readers that pass traces on.
+FORWARD, LAKE = "forward", "lake"
+
 Change = Literal["assembled", "scored", "labelled", "erased"]
 
 

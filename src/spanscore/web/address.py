@@ -1,7 +1,10 @@
 """A note beside the database, by which a command given `--db` finds the server that holds it."""
 
+import fcntl
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,22 +16,29 @@ class Address(NamedTuple):
     certificate: str | None = None
 
 
-def leave_address(database: Path, address: Address) -> None:
-    remove_address(database)
-    descriptor = os.open(_note(database), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    with os.fdopen(descriptor, "w") as note:
+@contextmanager
+def address_left(database: Path, address: Address) -> Iterator[None]:
+    """The note is locked while it holds, so that a killed server's is known to be stale."""
+    path = _note(database)
+    path.unlink(missing_ok=True)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as note:
+        fcntl.flock(note, fcntl.LOCK_EX)
         json.dump(address._asdict(), note)
+        note.flush()
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def find_address(database: Path) -> Address | None:
-    try:
-        return Address(**json.loads(_note(database).read_text()))
-    except (OSError, ValueError, TypeError):
-        return None
-
-
-def remove_address(database: Path) -> None:
-    _note(database).unlink(missing_ok=True)
+    """Of a server that is running."""
+    with suppress(OSError, ValueError, TypeError), _note(database).open() as note:
+        try:
+            fcntl.flock(note, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return Address(**json.load(note))
+    return None
 
 
 def _note(database: Path) -> Path:

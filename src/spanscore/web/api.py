@@ -14,6 +14,7 @@ from spanscore.collector.core import Collector
 from spanscore.collector.intake import Unavailable
 from spanscore.collector.operations import operations
 from spanscore.collector.otlp.signals import BadRequest
+from spanscore.collector.rescoring import rescore
 from spanscore.traces import jsontext
 from spanscore.web.bodies import Bodies
 from spanscore.web.replies import json_reply
@@ -52,7 +53,12 @@ def api_routes(collector: Collector, bodies: Bodies) -> list[Route]:
         return json_reply({"status": "ok"})
 
     posts = [posted(name, partial(run, collector)) for name, run in operations().items()]
-    return [Route("/healthz", health), posted("flush", flush), *posts]
+    return [
+        Route("/healthz", health),
+        posted("flush", flush),
+        posted("score", partial(rescore, collector)),
+        *posts,
+    ]
 
 
 def parsed_body(body: bytes) -> Any:

@@ -15,6 +15,7 @@ from spanscore.collector.otlp.signals import BadRequest, TooLarge
 from spanscore.errors import InputError
 from spanscore.storage.errors import QueryError, StorageError
 from spanscore.web.api import api_routes
+from spanscore.web.backups import backup_routes
 from spanscore.web.bodies import Bodies
 from spanscore.web.exports import export_routes
 from spanscore.web.guard import Guard
@@ -42,6 +43,7 @@ def build_app(collector: Collector, access: Access, hosts: Collection[str] | Non
             *otlp_routes(collector.intake, bodies),
             *api_routes(collector, bodies),
             *export_routes(collector),
+            *backup_routes(collector),
             *metrics_routes(collector),
             *labelling_routes(collector),
             *page_routes(collector),

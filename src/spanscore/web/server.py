@@ -18,11 +18,11 @@ from spanscore.collector.core import Collector
 from spanscore.collector.grpc_server import start_grpc
 from spanscore.collector.intake import Unavailable
 from spanscore.collector.monitoring import monitoring
-from spanscore.collector.outgoing.backend import checked_url
 from spanscore.collector.outgoing.forwarding import forwarding
 from spanscore.collector.settings import Settings, SettingsError
+from spanscore.collector.upkeep.retention import retaining
 from spanscore.storage.errors import StorageError
-from spanscore.web.address import Address, leave_address, remove_address
+from spanscore.web.address import Address, address_left
 from spanscore.web.app import build_app
 
 # Together they stay under the ten seconds that Docker allows.
@@ -43,19 +43,17 @@ class Listening:
 
 
 class Server:
-    def __init__(
-        self, database: Path, settings: Settings, listening: Listening, forward: str | None = None
-    ) -> None:
+    def __init__(self, database: Path, settings: Settings, listening: Listening) -> None:
         _check(listening)
-        self.forward = None if forward is None else checked_url(forward)
         host = listening.host
         with ExitStack() as parts:
             # Ports come first, so that a refused start leaves no new file behind.
             http_socket = parts.enter_context(_bound(host, listening.port, "--port"))
             _bound(host, listening.grpc_port, "--grpc-port").close()
             self.collector = parts.enter_context(Collector(database, settings))
-            if self.forward:
-                parts.enter_context(forwarding(self.collector, self.forward))
+            if settings.forward:
+                parts.enter_context(forwarding(self.collector, settings.forward))
+            parts.enter_context(retaining(self.collector))
             parts.callback(self._finish_scoring)
             self.grpc_port = self._start_grpc(listening, parts)
             self._prepare_http(listening, http_socket)
@@ -64,8 +62,8 @@ class Server:
             parts.enter_context(monitoring(self.collector, self.url))
             parts.enter_context(archiving(self.collector, self.url))
             certificate = str(listening.tls.certificate.absolute()) if listening.tls else None
-            leave_address(database, Address(self.url, listening.access.local_token, certificate))
-            parts.callback(remove_address, database)
+            address = Address(self.url, listening.access.local_token, certificate)
+            parts.enter_context(address_left(database, address))
             parts.callback(self._stop_listening)
             self._http_thread.start()
             while not self._http.started and self._http_thread.is_alive():

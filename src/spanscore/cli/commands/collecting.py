@@ -13,6 +13,7 @@ from spanscore.cli.commands.options import (
     Token,
     Url,
     chosen_db,
+    existing_db,
 )
 from spanscore.cli.errors import one_line_errors
 from spanscore.errors import InputError
@@ -48,6 +49,7 @@ def serve(
     """Collect traces, and score them."""
     from spanscore.cli.serving import announce, stop_signal
     from spanscore.collector.access import Access, Tls
+    from spanscore.collector.outgoing.backend import checked_url
     from spanscore.collector.settings import load_settings
     from spanscore.web.server import Listening, Server
 
@@ -56,8 +58,11 @@ def serve(
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     access, hosts = Access(token, ingest_token), tuple(allow_host or ())
     listening = Listening(host, port, grpc_port, access, tls, hosts, allow_anonymous)
+    settings = load_settings(config, evaluators)
+    if forward is not None:
+        settings = settings.model_copy(update={"forward": checked_url(forward)})
     stopped = stop_signal()
-    with Server(db or DEFAULT_DB, load_settings(config, evaluators), listening, forward) as server:
+    with Server(db or DEFAULT_DB, settings, listening) as server:
         announce(server, db or DEFAULT_DB)
         stopped.wait()
 
@@ -95,6 +100,35 @@ def import_(
     with destination(chosen_db(db, url), url, token, config, evaluators) as collector:
         clean = import_files(found, collector)
     raise Exit(0 if clean else 2)
+
+
+@commands.command()
+@one_line_errors
+def score(
+    since: Annotated[str | None, Option(help="A time, or an age such as 7d. Default: all.")] = None,
+    until: Annotated[str | None, Option(help="A time, or an age. Default: now.")] = None,
+    name: Annotated[
+        list[str] | None, Option(help="A rule to run. Repeatable. Default: all in use.")
+    ] = None,
+    all: Annotated[
+        bool, Option("--all", help="Also the traces that a rule's current version has scored.")
+    ] = False,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    config: Config = None,
+    evaluators: Evaluators = None,
+) -> None:
+    """Score stored traces, after a rule was added or changed."""
+    from spanscore.cli.rescoring import rescore
+    from spanscore.configuring import moment
+    from spanscore.places import destination
+    from spanscore.storage.backfill import Period
+
+    period = Period(moment(since) if since else None, moment(until) if until else None)
+    names = [each for names in name or () for each in names.replace(",", " ").split()]
+    with destination(existing_db(db, url), url, token, config, evaluators) as collector:
+        rescore(collector, period, names, again=all)
 
 
 @commands.command()

@@ -27,3 +27,11 @@ def chosen_db(db: Path | None, url: str | None) -> Path:
     if db and url:
         raise InputError("Give --db or --url, not both.")
     return db or DEFAULT_DB
+
+
+def existing_db(db: Path | None, url: str | None) -> Path:
+    """For a command that opens the file for writing, and should not create one."""
+    chosen = chosen_db(db, url)
+    if not url and not chosen.exists():
+        raise InputError(f"There is no database at {chosen}. Name yours with --db.")
+    return chosen

@@ -1,5 +1,116 @@
 """Commands that keep a database in order."""
 
-from typer import Typer
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from spanscore.cli.commands.options import DEFAULT_DB, Config, Db, Token, Url, existing_db
+from spanscore.cli.errors import one_line_errors
 
 commands = Typer()
+
+Replace = Annotated[bool, Option("--replace", help="Write over a file that exists.")]
+
+
+@commands.command()
+@one_line_errors
+def delete(
+    trace: Annotated[list[str] | None, Option(help="A trace id. Repeatable.")] = None,
+    session: Annotated[list[str] | None, Option(help="A session id. Repeatable.")] = None,
+    user: Annotated[list[str] | None, Option(help="A user id. Repeatable.")] = None,
+    user_attribute: Annotated[
+        str | None, Option(help="The attribute that holds user ids. Default: the usual ones.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count the traces.")] = False,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    config: Config = None,
+) -> None:
+    """Delete traces, with their scores, labels and all else derived from them."""
+    from spanscore.places import operator
+
+    ids = {"trace_ids": trace or [], "session_ids": session or [], "user_ids": user or []}
+    with operator(existing_db(db, url), url, token, config) as call:
+        deleted = call("delete", ids | {"user_attribute": user_attribute, "dry_run": dry_run})
+    if dry_run:
+        print(f"Traces that would be deleted: {deleted['traces']:,}.")
+    else:
+        _print_deleted(deleted, "No trace matched.")
+
+
+@commands.command()
+@one_line_errors
+def prune(
+    max_age: Annotated[str | None, Option(help="Such as 30d. Default: [retention].")] = None,
+    max_size: Annotated[str | None, Option(help="Such as 20GB. Default: [retention].")] = None,
+    labelled: Annotated[bool, Option("--labelled", help="Labelled traces may go too.")] = False,
+    experiments: Annotated[bool, Option("--experiments", help="Experiments may go too.")] = False,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    config: Config = None,
+) -> None:
+    """Delete the oldest traces now, down to an age or a size."""
+    from spanscore.places import operator
+
+    limits = {"max_age": max_age, "max_size": max_size}
+    unspared = {"keep_labelled": labelled, "keep_experiments": experiments}
+    policy: dict[str, Any] = {key: limit for key, limit in limits.items() if limit is not None}
+    policy |= {key: False for key, given in unspared.items() if given}
+    with operator(existing_db(db, url), url, token, config) as call:
+        deleted = call("prune", policy)
+    _print_deleted(deleted, "No trace was due to go.")
+    if "note" in deleted:
+        print(deleted["note"], file=sys.stderr)
+
+
+@commands.command()
+@one_line_errors
+def compact(db: Db = None, url: Url = None, token: Token = None) -> None:
+    """Rewrite the database without what was deleted, and return the space."""
+    from spanscore.places import operator
+
+    with operator(existing_db(db, url), url, token) as call:
+        sizes = call("compact", {})
+    print(
+        f"Compacted {sizes['bytes_before'] / 1e6:,.1f} MB to {sizes['bytes_after'] / 1e6:,.1f} MB."
+    )
+
+
+@commands.command()
+@one_line_errors
+def backup(
+    file: Annotated[Path, Argument(help="The file to write.")],
+    replace: Replace = False,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Write a consistent copy of the database, also while a collector runs."""
+    from spanscore.cli.backups import back_up
+
+    totals = back_up(file, existing_db(db, url), url, token, replace=replace)
+    print(f"Backed up {totals} to {file}.")
+
+
+@commands.command()
+@one_line_errors
+def restore(
+    file: Annotated[Path, Argument(help="A backup.")], replace: Replace = False, db: Db = None
+) -> None:
+    """Check a backup, and make it the database."""
+    from spanscore.cli import backups
+
+    totals = backups.restore(file, db or DEFAULT_DB, replace=replace)
+    print(f"Restored {totals} to {db or DEFAULT_DB}.")
+
+
+def _print_deleted(deleted: dict[str, int], otherwise: str) -> None:
+    if not deleted["traces"]:
+        print(otherwise)
+        return
+    print(f"Traces deleted: {deleted['traces']:,}, with {deleted['spans']:,} spans.")
+    print("`spanscore compact` wipes them from the file, and returns their space.")

@@ -7,15 +7,18 @@ from contextlib import closing, contextmanager
 from functools import partial
 
 import orjson
+from prometheus_client import Gauge
 
 from spanscore.background import Repeating
+from spanscore.collector.core import Collector
 from spanscore.collector.otlp.to_rows import fingerprint
 from spanscore.collector.outgoing.backend import Backend
 from spanscore.collector.outgoing.forms import as_record, digest
 from spanscore.collector.outgoing.parcels import MOST_RECORDS, by_span, parcels
 from spanscore.collector.store import Store
 from spanscore.storage import forwarded, journal, outgoing
-from spanscore.storage.forwarded import READER, Sent
+from spanscore.storage.forwarded import Sent
+from spanscore.storage.journal import FORWARD
 from spanscore.storage.outgoing import Head, Result
 from spanscore.storage.rows import Delivery, RejectionRow
 
@@ -27,12 +30,15 @@ _WARN_SECONDS = 3600
 
 
 @contextmanager
-def forwarding(store: Store, url: str) -> Iterator["Forwarder"]:
+def forwarding(collector: Collector, url: str) -> Iterator[None]:
     with closing(Backend(url)) as backend:
-        forwarder = Forwarder(store, backend)
+        forwarder = Forwarder(collector, backend)
         with closing(Repeating("Forwarding", forwarder.step, _PAUSE_SECONDS)) as work:
+            gauge = partial(Gauge, namespace="spanscore_forward", registry=collector.metrics)
+            gauge("backlog_traces", "Traces yet to be forwarded.").set_function(forwarder.backlog)
+            gauge("held_up", "1 while forwarding fails.").set_function(lambda: bool(work.fault))
             work.start()
-            yield forwarder
+            yield
 
 
 class Forwarder:
@@ -43,11 +49,11 @@ class Forwarder:
         self._names = [score.name for score in store.settings.score]
         self._warned_at = -float("inf")
         with store.database.cursor() as cursor:
-            mark, last = journal.mark(cursor, READER), journal.last_position(cursor)
+            mark, last = journal.mark(cursor, FORWARD), journal.last_position(cursor)
             self._refused_before = forwarded.refused(cursor)
         self._position = last if mark is None else mark
         if mark is None:
-            store.writer.write(partial(journal.set_mark, READER, last))
+            store.writer.write(partial(journal.set_mark, FORWARD, last))
 
     def backlog(self) -> int:
         with self._store.database.cursor() as cursor:
@@ -122,7 +128,7 @@ class Forwarder:
         if not refused:
             return
         rows = [
-            RejectionRow(fingerprint(f"{trace}{why}".encode()), READER, None, trace, None, why)
+            RejectionRow(fingerprint(f"{trace}{why}".encode()), FORWARD, None, trace, None, why)
             for trace, why in refused.items()
         ]
         self._store.writer.deliver(Delivery(rejections=rows))

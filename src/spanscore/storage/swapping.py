@@ -1,0 +1,44 @@
+"""Puts one database file in another's place, safely against a crash."""
+
+import fcntl
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from spanscore.storage.errors import Busy, StorageError
+
+
+def replace_file(path: Path, new: Path) -> None:
+    """One rename, so that a crash leaves the old file or the new one."""
+    real = path.resolve()
+    if any(log_of(file).exists() for file in (real, new)):
+        raise StorageError(f"{path} could not be closed in full. Is the disk full?")
+    with real.open("r+b") as old:
+        try:
+            fcntl.lockf(old, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise Busy(f"another process has opened {path}") from None
+        shutil.copymode(real, new)
+        status = real.stat()
+        with suppress(PermissionError):
+            os.chown(new, status.st_uid, status.st_gid)
+        put_in_place(new, real)
+
+
+def put_in_place(new: Path, path: Path) -> None:
+    _sync(new)
+    new.replace(path)
+    _sync(path.parent)
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wal")
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
