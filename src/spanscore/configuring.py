@@ -52,5 +52,25 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 # Written as "15m", and held in seconds.
 Duration = Annotated[float, BeforeValidator(seconds_in)]
 
+
+def _flat_filter(given: object, prefix: str = "") -> dict[str, object]:
+    """TOML reads `user.tier = "gold"` as a table inside a table."""
+    if not isinstance(given, dict):
+        raise ValueError('write a table, such as { service = "shop", "user.tier" = "gold" }')
+    flat: dict[str, object] = {}
+    for key, wanted in given.items():
+        values = wanted if isinstance(wanted, list) else [wanted]
+        if isinstance(wanted, dict):
+            flat |= _flat_filter(wanted, f"{prefix}{key}.")
+        elif values and all(isinstance(value, str | int | float) for value in values):
+            flat[f"{prefix}{key}"] = wanted
+        else:
+            raise ValueError(
+                f"{prefix}{key} must be text, a number, true or false, or a list of them"
+            )
+    return flat
+
+
+_Value = str | bool | int | float
 # From `service`, `model` or an attribute's name to the value, or values, that a trace must have.
-Filter = dict[str, str | bool | int | float | list[str | bool | int | float]]
+Filter = Annotated[dict[str, _Value | list[_Value]], BeforeValidator(_flat_filter)]

@@ -1,5 +1,8 @@
 """A file is opened whole, migrated whole, or left untouched."""
 
+import gzip
+from pathlib import Path
+
 import duckdb
 import pytest
 
@@ -26,6 +29,22 @@ def test_an_older_file_is_migrated(path, monkeypatch):
     monkeypatch.setattr(formats, "MIGRATIONS", [*formats.MIGRATIONS, step])
     assert read(path, "FROM private.progress") == [(7, "new")]
     assert read(path, "SELECT max(version) FROM private.format") == [(len(formats.MIGRATIONS),)]
+
+
+def test_a_file_of_version_1_opens_whole(tmp_path):
+    path = tmp_path / "old.duckdb"
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("version_1.duckdb.gz").read_bytes()))
+    queries = {}
+    with duckdb.connect(path, read_only=True) as old:
+        old.execute("SET TimeZone = 'UTC'")
+        assert old.execute("SELECT max(version) FROM private.format").fetchall() == [(1,)]
+        for view in ("spans", "traces", "tool_calls", "documents", "scores", "logs", "rejections"):
+            columns = ", ".join(f'"{name}"::VARCHAR' for name in old.sql(f"FROM {view}").columns)
+            query = f"SELECT {columns} FROM {view} ORDER BY ALL"
+            queries[query] = old.execute(query).fetchall()
+    for query, rows in queries.items():
+        assert rows and read(path, query) == rows
+    assert read(path, "SELECT count(DISTINCT trace_id) FROM private.journal") == [(3,)]
 
 
 def test_a_failed_migration_changes_nothing(path, monkeypatch):
