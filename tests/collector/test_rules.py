@@ -12,18 +12,18 @@ RULES = """
 [[score]]
 name = "all"
 evaluator = "contains"
-text = "shipped"
+phrases = "shipped"
 
 [[score]]
 name = "half"
 evaluator = "length"
-max_words = 10
+max = 100
 sample = 0.5
 
 [[score]]
 name = "gold"
 evaluator = "length"
-max_words = 10
+max = 100
 filter = { service = "shop", model = ["gpt-4o-mini", "other"], user.tier = "gold" }
 """
 

@@ -21,7 +21,7 @@ class Collector(Store):
         self.metrics = CollectorRegistry()
         super().__init__(path, settings)
 
-    def assembly_paused(self) -> AbstractContextManager[None]:
+    def assembly_paused(self) -> AbstractContextManager[object]:
         return self.scoring.assembly_paused()
 
     def readers_to_wait_for(self, cursor: Cursor) -> set[str]:

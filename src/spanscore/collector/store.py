@@ -41,7 +41,7 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self._parts.close()
 
-    def assembly_paused(self) -> AbstractContextManager[None]:
+    def assembly_paused(self) -> AbstractContextManager[object]:
         """Inside it, a trace can be deleted without a worker writing it back."""
         return nullcontext()
 
