@@ -110,6 +110,7 @@ class TraceRow(NamedTuple):
     cost: float | None = None
     call_count: int = 0
     experiment_id: str | None = None
+    tool_choices: bytes = b"[]"
 
 
 class ToolCallRow(NamedTuple):

@@ -1,5 +1,6 @@
 """From stored rows to a trace, and from a trace and its outcomes back to rows."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -68,6 +69,7 @@ def trace_rows(
     """`versions` are those of our own rules, by name."""
     bare = bare_row(stored, trace.root)
     ids = bare.trace_key, bare.trace_id
+    partners = cases.expected_names()
     row = bare._replace(
         listed=not is_judges_own(trace),
         conventions=orjson.dumps(sorted({s.convention for s in trace.spans if s.convention})),
@@ -81,10 +83,11 @@ def trace_rows(
         cost=trace.cost,
         call_count=len(trace.tool_calls),
         experiment_id=trace.experiment_id,
+        tool_choices=orjson.dumps(_tool_choices(trace, partners)),
     )
     results = Results(traces=[row])
     offered = {span.span_id: [tool.name for tool in span.tools] for span in trace.routers}
-    calls = zip(trace.tool_calls, cases.expected_names(), strict=True)
+    calls = zip(trace.tool_calls, partners, strict=True)
     results.tool_calls = [
         ToolCallRow(
             *ids,
@@ -107,6 +110,16 @@ def trace_rows(
     ]
     results.reports = carried_rows(stored, trace, versions)
     return results
+
+
+def _tool_choices(trace: Trace, partners: list[str | None]) -> list[tuple[str | None, str]]:
+    """Distinct pairs of tool expected and tool chosen. "" is no call, and None is unknown."""
+    chosen, expected = [call.name for call in trace.tool_calls], trace.expected.tool_calls
+    if expected is None:
+        return [(None, name) for name in dict.fromkeys(chosen)]
+    missed = Counter(call["name"] for call in expected) - Counter(filter(None, partners))
+    pairs = [(partner or "", name) for partner, name in zip(partners, chosen, strict=True)]
+    return list(dict.fromkeys([*pairs, *((name, "") for name in missed)])) or [("", "")]
 
 
 def score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> ScoreRow:
