@@ -1,7 +1,7 @@
 """Each evaluator beside reviewers' labels."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from spanscore.errors import InputError
 from spanscore.evaluators.rules import ScoreSettings
 from spanscore.labels.figures import Json, figures
 from spanscore.labels.pairing import Item, pair
-from spanscore.labels.pass_rates import pass_rate
+from spanscore.labels.pass_rates import Traffic, pass_rate
 from spanscore.labels.queues import find
 from spanscore.labels.rubrics import meanings_of
 from spanscore.storage import labels as stored
@@ -68,18 +68,23 @@ class LabelledSet:
         )
         return other | own
 
-    def results(self, name: str) -> list[stored.Result]:
-        return stored.results(self._cursor, {it.trace_id for it in self.labels_for(name)}, name)
+    def results(self, names: list[str]) -> dict[str, list[stored.Result]]:
+        trace_ids = {label.trace_id for name in names for label in self.labels_for(name)}
+        found = defaultdict(list)
+        for result in stored.results(self._cursor, trace_ids, names):
+            found[result.name].append(result)
+        return found
 
-    def items(self, name: str) -> list[Item]:
-        return pair(self.labels_for(name), self.results(name), self.meanings(name))
+    def items(self, names: list[str]) -> dict[str, list[Item]]:
+        results = self.results(names)
+        return {n: pair(self.labels_for(n), results[n], self.meanings(n)) for n in names}
 
 
 def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> Json:
     labelled = LabelledSet(cursor, asked, scores)
-    entries = [
-        entry for name in labelled.names() for entry in _entries(cursor, labelled, name, asked)
-    ]
+    entries = []
+    for name, items in labelled.items(labelled.names()).items():
+        entries += _entries(cursor, labelled, name, items, asked)
     listed = [found for entry in entries for found in entry["disagreements"]]
     texts = stored.excerpts(cursor, {found["trace_id"] for found in listed})
     for found in listed:
@@ -91,34 +96,37 @@ def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -
     }
 
 
-def _entries(cursor: Cursor, labelled: LabelledSet, name: str, asked: Comparison) -> list[Json]:
+def _entries(
+    cursor: Cursor, labelled: LabelledSet, name: str, items: list[Item], asked: Comparison
+) -> Iterator[Json]:
     """One for each version of the rule, the newest first: two versions are two evaluators."""
-    items, label = labelled.items(name), labelled.label_name(name)
-    versions = list(dict.fromkeys(it.version for it in labelled.wordings.get(name, [])))
-    groups: dict[str | None, list[Item]] = {version: [] for version in versions}
+    label, wordings = labelled.label_name(name), labelled.wordings.get(name, [])
+    own_queues = [queue for queue in labelled.queues if queue.score == label]
+    for version, group in _by_version(items, wordings).items():
+        entry: Json = {"name": name, "label": label, "version": version}
+        entry["has_evaluator"] = bool(wordings)
+        entry["current"] = not wordings or version == wordings[0].version
+        entry |= figures(group, asked.limit)
+        if not entry["current"]:
+            entry["notes"].insert(0, "An earlier version of the rule gave these verdicts.")
+        if not wordings:
+            entry["notes"] = [
+                f"No evaluator has scored under the name {name}. Name labels after their "
+                f"evaluator, or compare these with: spanscore agreement --label {name}"
+            ]
+        decided = sum(
+            it.times for it in wordings if it.version == version and it.passed is not None
+        )
+        traffic = Traffic(name, decided, partial(queues.verdict_counts, cursor, name, version))
+        yield entry | pass_rate(group, items, own_queues, traffic, asked.assume_random)
+
+
+def _by_version(items: list[Item], wordings: list[stored.Wording]) -> dict[str | None, list[Item]]:
+    groups: dict[str | None, list[Item]] = {wording.version: [] for wording in wordings}
     for item in items:
         if item.results:
             groups.setdefault(item.results[0].version, []).append(item)
     groups = {v: group for v, group in groups.items() if group} or {next(iter(groups), None): []}
+    # Those with no result are counted once, beside the newest.
     next(iter(groups.values())).extend(item for item in items if not item.results)
-
-    answered = {item.trace_id for item in items}
-    own_queues = [queue for queue in labelled.queues if queue.score == label]
-    entries = []
-    for version, group in groups.items():
-        counts = partial(queues.verdict_counts, cursor, name, version)
-        current = version == next(iter(versions), None)
-        entry = {"name": name, "label": label, "version": version, "current": current}
-        entry["has_evaluator"] = bool(versions)
-        entry |= figures(group, asked.limit)
-        entry |= pass_rate(group, answered, own_queues, counts, asked.assume_random)
-        entries.append(entry)
-    for entry in entries:
-        if not entry["current"]:
-            entry["notes"].insert(0, "An earlier version of the rule gave these verdicts.")
-        if not versions:
-            entry["notes"] = [
-                f"No evaluator has scored under the name {name}. Name labels after their "
-                f"evaluator, or compare these with `spanscore agreement --label {name}`."
-            ]
-    return entries
+    return groups

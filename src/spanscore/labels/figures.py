@@ -36,7 +36,7 @@ def figures(items: Sequence[Item], limit: int) -> Json:
         "left_out": {reason: reasons[reason] for reason in _LEFT_OUT},
         "reading": _reading(matrix),
         "notes": _notes(matrix, reasons),
-        "reviewers": _among_reviewers(items),
+        "reviewers": _among_reviewers(items, limit),
         **_threshold(items, matrix),
         "disagreements": [_disagreement(item) for item in by_turns(wrong)[:limit]],
     }
@@ -99,10 +99,10 @@ def _notes(matrix: Matrix, reasons: Counter[str]) -> list[str]:
     return notes
 
 
-def _among_reviewers(items: Sequence[Item]) -> Json:
+def _among_reviewers(items: Sequence[Item], limit: int) -> Json:
     """On pass or fail; or on the labels' words, where none of them means either."""
     has_verdicts = any(label.passed is not None for item in items for label in item.labels)
-    names, shared = set(), []
+    names, shared, differing = set(), [], []
     pairs: dict[tuple[str, str], list[tuple[Hashable, Hashable]]] = defaultdict(list)
     for item in items:
         said = {
@@ -113,6 +113,8 @@ def _among_reviewers(items: Sequence[Item]) -> Json:
         answers = {name: answer for name, answer in said.items() if answer is not None}
         if len(answers) > 1:
             shared.append(list(answers.values()))
+            if len(set(shared[-1])) > 1:
+                differing.append(item.trace_id)
             for first, second in combinations(sorted(answers), 2):
                 pairs[first, second].append((answers[first], answers[second]))
     busiest = sorted(pairs.items(), key=lambda entry: (-len(entry[1]), entry[0]))[:_MOST_PAIRS]
@@ -121,6 +123,7 @@ def _among_reviewers(items: Sequence[Item]) -> Json:
         "shared": len(shared),
         "agreement": _equal_share([both for found in pairs.values() for both in found]),
         "alpha": krippendorff(shared),
+        "differ_on": list(dict.fromkeys(differing))[:limit],
         "pairs": [
             {
                 "names": two,

@@ -75,22 +75,14 @@ def drawn(cursor: Cursor, new: NewQueue, meanings: dict[str, bool]) -> Queue:
     """`meanings` are those of the evaluator's own labels."""
     labels, filter = _labels(new.labels, meanings), new.filter.model_dump(exclude_none=True)
     draw = queues.draw(cursor, filter, new.score, new.sample or MOST_ITEMS)
-    if not draw.matched:
+    queue = Queue(new.name, new.score, new.question, labels, filter, **draw)
+    if not queue.matched:
         raise InputError("No trace matches the filter." if filter else "There are no traces yet.")
-    if new.sample is None and draw.matched > MOST_ITEMS:
+    if new.sample is None and queue.matched > MOST_ITEMS:
         raise InputError(
-            f"{draw.matched:,} traces match, and a queue holds {MOST_ITEMS:,}. Take a sample."
+            f"{queue.matched:,} traces match, and a queue holds {MOST_ITEMS:,}. Take a sample."
         )
-    return Queue(
-        new.name,
-        new.score,
-        new.question,
-        labels,
-        filter,
-        draw.matched,
-        draw.through,
-        draw.trace_ids,
-    )
+    return queue
 
 
 def find(cursor: Cursor, name: str) -> Queue:

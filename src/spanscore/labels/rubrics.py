@@ -30,7 +30,7 @@ def scope_of(score: ScoreSettings, rubric: Rubric | None) -> Scope | None:
 def meanings_of(wordings: Iterable[Wording], score: ScoreSettings | None) -> dict[str, bool]:
     """What an evaluator's labels mean. Its rubric also knows those that it has never given."""
     verdicts: dict[str, set[bool]] = {}
-    for _, _, label, passed in wordings:
+    for _, _, label, passed, _ in wordings:
         if label is not None and passed is not None:
             verdicts.setdefault(label.lower(), set()).add(passed)
     seen = {label: all(found) for label, found in verdicts.items() if len(found) == 1}

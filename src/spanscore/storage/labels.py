@@ -42,6 +42,7 @@ class Wording(NamedTuple):
     version: str | None
     label: str | None
     passed: bool | None
+    times: int
 
 
 class Feedback(NamedTuple):
@@ -54,31 +55,30 @@ class Feedback(NamedTuple):
 def reviewers_labels(cursor: Cursor, name: str | None = None) -> list[Label]:
     rows = cursor.execute(
         """
-        SELECT trace_id, nullif(span_id, root_span_id), r.name, author, label, score, passed,
-            explanation
-        FROM private.current_reports r LEFT JOIN private.traces USING (trace_id)
-        WHERE role = 'reviewer' AND r.status = 'scored' AND r.name = coalesce(?, r.name)
+        SELECT trace_id, if(on_root, NULL, span_id), name, author, label, score, passed, explanation
+        FROM private.current_reports
+        WHERE role = 'reviewer' AND status = 'scored' AND name = coalesce(?, name)
         ORDER BY trace_id, span_id, author""",
         [name],
     )
     return list(map(Label._make, rows.fetchall()))
 
 
-def results(cursor: Cursor, trace_ids: Collection[str], name: str) -> list[Result]:
+def results(cursor: Cursor, trace_ids: Collection[str], names: list[str]) -> list[Result]:
     """The collector's own and the sender's."""
-    if not trace_ids:
+    if not trace_ids or not names:
         return []
     columns = "status, score, passed, label, explanation"
     with as_table(cursor, wanted(trace_ids)):
         rows = cursor.execute(
             f"""
             SELECT trace_id, span_id, name, version, {columns}
-            FROM private.scores SEMI JOIN batch USING (trace_key) WHERE name = $name
+            FROM private.scores SEMI JOIN batch USING (trace_key) WHERE name IN $names
             UNION ALL SELECT trace_id, span_id, name, NULL, {columns}
             FROM private.current_reports SEMI JOIN batch USING (trace_id)
-            WHERE name = $name AND source <> 'human'
+            WHERE name IN $names AND source <> 'human'
             ORDER BY trace_id, span_id""",
-            {"name": name},
+            {"names": names},
         ).fetchall()
     return list(map(Result._make, rows))
 
@@ -87,7 +87,7 @@ def wordings(cursor: Cursor) -> list[Wording]:
     """The most recently used first."""
     columns = "label, passed, created_at"
     rows = cursor.execute(f"""
-        SELECT name, version, label, passed FROM (
+        SELECT name, version, label, passed, count(*) FROM (
             SELECT name, version, {columns} FROM private.scores
             UNION ALL SELECT name, NULL, {columns} FROM private.reports WHERE source <> 'human'
         ) GROUP BY ALL ORDER BY max(created_at) DESC""")
@@ -98,7 +98,10 @@ def feedback(cursor: Cursor) -> list[Feedback]:
     rows = cursor.execute("""
         SELECT name, count(*) FILTER (passed), count(*) FILTER (NOT passed),
             count(*) FILTER (passed IS NULL)
-        FROM private.current_reports WHERE role = 'end_user' GROUP BY name ORDER BY name""")
+        FROM (
+            SELECT name, arg_max_null(passed, arrival) AS passed FROM private.reports_with_roles
+            WHERE role = 'end_user' GROUP BY trace_id, span_id, name, author
+        ) GROUP BY name ORDER BY name""")
     return list(map(Feedback._make, rows.fetchall()))
 
 

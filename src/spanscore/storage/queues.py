@@ -7,17 +7,17 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.errors import InputError
 
-# The filters that say nothing about a trace's quality, and so leave a sample random.
-NEUTRAL_FILTERS = {"service", "since", "until"}
-
+_WITH_VERDICTS = """private.traces LEFT JOIN (
+    SELECT trace_id, bool_and(passed) AS passed FROM scores
+    WHERE source <> 'human' AND name = $name AND {which} GROUP BY trace_id
+) USING (trace_id)"""
 _CONDITIONS = {
     "service": "service = $service",
     "since": "start_time >= $since::TIMESTAMPTZ",
     "until": "start_time < $until::TIMESTAMPTZ",
     "search": "contains(lower(concat_ws(' ', input, output)), lower($search))",
     "trace_ids": "trace_id IN (SELECT unnest($trace_ids::VARCHAR[]))",
-    "verdict": """trace_id IN (SELECT trace_id FROM scores WHERE role IS NULL AND name = $score
-        GROUP BY trace_id HAVING bool_and(passed) = ($verdict = 'passed'))""",
+    "verdict": "passed = ($verdict = 'passed')",
     "feedback": """trace_id IN (SELECT trace_id FROM scores
         WHERE role = 'end_user' AND passed = ($feedback = 'up'))""",
 }
@@ -30,51 +30,54 @@ class Queue(NamedTuple):
     # Whether each label passes; None for one that says neither.
     labels: dict[str, bool | None]
     filter: dict[str, Any]
+    # How many traces it was drawn from, and when the latest of them started.
     matched: int
     through: str
+    # How many of those the evaluator had passed; None if it had decided none.
+    passed: int | None
     trace_ids: list[str]
+    # The evaluator's verdict on each trace when it was drawn.
+    verdicts: list[bool | None]
     created_at: str | None = None
 
     @property
     def is_random(self) -> bool:
-        return self.filter.keys() <= NEUTRAL_FILTERS
+        return _is_neutral(self.filter)
 
 
-class Draw(NamedTuple):
-    trace_ids: list[str]
-    matched: int
-    through: str
-
-
-def draw(cursor: Cursor, filter: dict[str, Any], score: str, most: int) -> Draw:
-    """Up to `most` of the matching traces, in random order."""
-    [(trace_ids, matched, through)] = cursor.execute(
-        f"SELECT arg_min(trace_id, random(), {most}), count(*), max(start_time)::VARCHAR "
-        f"FROM private.traces WHERE {_where(filter)}",
-        filter | ({"score": score} if "verdict" in filter else {}),
-    ).fetchall()
-    return Draw(trace_ids or [], matched, through)
+def draw(cursor: Cursor, filter: dict[str, Any], score: str, most: int) -> dict[str, Any]:
+    """The fields of a queue that hold up to `most` of the matching traces, in random order."""
+    # A sample that is to check an evaluator would be wasted on traces that it did not decide.
+    for only in ["passed NOTNULL", "true"] if _is_neutral(filter) else ["true"]:
+        [(items, matched, through, passed)] = cursor.execute(
+            f"""
+            SELECT arg_min((trace_id, passed), random(), {most}), count(*),
+                max(start_time)::VARCHAR, sum(passed::INTEGER)
+            FROM {_WITH_VERDICTS.format(which="true")} WHERE {_where(filter)} AND {only}""",
+            filter | {"name": score},
+        ).fetchall()
+        if matched:
+            break
+    return {
+        "matched": matched,
+        "through": through,
+        "passed": passed,
+        "trace_ids": [trace_id for trace_id, _ in items or ()],
+        "verdicts": [verdict for _, verdict in items or ()],
+    }
 
 
 def verdict_counts(
     cursor: Cursor, name: str, version: str | None, queue: Queue | None
 ) -> tuple[int, int]:
-    """How many traces passed and failed: of those that the queue was drawn from, or of all."""
-    filter = queue.filter if queue else {}
-    key, table, which = "trace_key", "private.scores", "version = $version"
-    if version is None:
-        key, table = "trace_id", "private.current_reports"
-        which = "source <> 'human' AND $version IS NULL"
+    """How many traces pass and fail now: of those that the queue was drawn from, or of all."""
+    filter, through = (queue.filter, queue.through) if queue else ({}, "infinity")
     [(passed, failed)] = cursor.execute(
         f"""
-        SELECT count(*) FILTER (passed), count(*) FILTER (NOT passed) FROM (
-            SELECT bool_and(passed) AS passed FROM {table} SEMI JOIN (
-                SELECT {key} FROM private.traces
-                WHERE {_where(filter)} AND start_time <= $through::TIMESTAMPTZ
-            ) USING ({key}) WHERE name = $name AND {which} GROUP BY {key}
-        )""",
-        filter
-        | {"name": name, "version": version, "through": queue.through if queue else "infinity"},
+        SELECT count(*) FILTER (passed), count(*) FILTER (NOT passed)
+        FROM {_WITH_VERDICTS.format(which="version IS NOT DISTINCT FROM $version")}
+        WHERE {_where(filter)} AND start_time <= $through::TIMESTAMPTZ""",
+        filter | {"name": name, "version": version, "through": through},
     ).fetchall()
     return passed, failed
 
@@ -88,10 +91,11 @@ def read(cursor: Cursor, name: str | None = None) -> list[Queue]:
     """The newest first."""
     rows = cursor.execute(
         """
-        SELECT name, score, question, labels, filter, matched, through::VARCHAR,
-            coalesce(items, []), strftime(created_at, '%Y-%m-%dT%H:%M:%SZ')
+        SELECT name, score, question, labels, filter, matched, through::VARCHAR, passed,
+            coalesce(ids, []), coalesce(verdicts, []), strftime(created_at, '%Y-%m-%dT%H:%M:%SZ')
         FROM private.queues LEFT JOIN (
-            SELECT queue AS name, list(trace_id ORDER BY position) AS items
+            SELECT queue AS name, list(trace_id ORDER BY position) AS ids,
+                list(passed ORDER BY position) AS verdicts
             FROM private.queue_items GROUP BY queue
         ) USING (name) WHERE name = coalesce(?, name) ORDER BY created_at DESC""",
         [name],
@@ -105,20 +109,27 @@ def read(cursor: Cursor, name: str | None = None) -> list[Queue]:
 def add(queue: Queue, cursor: Cursor) -> None:
     if cursor.execute("FROM private.queues WHERE name = ?", [queue.name]).fetchall():
         raise InputError(f"There is already a queue named {queue.name!r}. Choose another name.")
-    labels, filter = (orjson.dumps(value).decode() for value in (queue.labels, queue.filter))
+    fields = queue._asdict()
+    items = {key: fields.pop(key) for key in ("trace_ids", "verdicts")}
+    fields |= {key: orjson.dumps(fields[key]).decode() for key in ("labels", "filter")}
+    del fields["created_at"]
+    values = ", ".join(f"${key} AS {key}" for key in fields)
+    cursor.execute(f"INSERT INTO private.queues BY NAME SELECT {values}", fields)
     cursor.execute(
-        "INSERT INTO private.queues VALUES (?, ?, ?, ?, ?, ?, ?, DEFAULT)",
-        [queue.name, queue.score, queue.question, labels, filter, queue.matched, queue.through],
-    )
-    cursor.execute(
-        "INSERT INTO private.queue_items SELECT $name, generate_subscripts($ids, 1), unnest($ids)",
-        {"name": queue.name, "ids": queue.trace_ids},
+        "INSERT INTO private.queue_items SELECT $name, generate_subscripts($trace_ids, 1), "
+        "unnest($trace_ids), unnest($verdicts::BOOLEAN[])",
+        items | {"name": queue.name},
     )
 
 
 def delete(name: str, cursor: Cursor) -> None:
     cursor.execute("DELETE FROM private.queues WHERE name = ?", [name])
     cursor.execute("DELETE FROM private.queue_items WHERE queue = ?", [name])
+
+
+def _is_neutral(filter: dict[str, Any]) -> bool:
+    """Service and time say nothing about a trace's quality, and so leave a sample random."""
+    return filter.keys() <= {"service", "since", "until"}
 
 
 def _where(filter: dict[str, Any]) -> str:

@@ -34,8 +34,8 @@ def examples(store: Store, given: Any) -> Json:
         if len(names) != 1:
             choice = f"Name one score of: {', '.join(names)}."
             raise InputError(choice if names else "No score has labels to make examples of.")
-        [name] = names
-        wrong = [item for item in labelled.items(name) if item.is_disagreement]
+        [(name, items)] = labelled.items(names).items()
+        wrong = [item for item in items if item.is_disagreement]
         chosen = by_turns(wrong)[: min(asked.limit, TRACES_AT_ONCE)]
         found = reread(cursor, {item.trace_id for item in chosen})
         traces = {each.stored.trace_id: each.trace() for each in found}
@@ -55,7 +55,7 @@ def labelled_set(store: Store, given: Any) -> Json:
         return {
             "label": labelled.label_name(name),
             "labels": [list(label) for label in labelled.labels_for(name)],
-            "results": [list(result) for result in labelled.results(live)],
+            "results": [list(result) for result in labelled.results([live])[live]],
             "meanings": labelled.meanings(name),
         }
 

@@ -48,6 +48,12 @@ class State:
             "DELETE FROM verdicts WHERE id <= (SELECT max(id) FROM verdicts) - ?", (MOST_VERDICTS,)
         )
 
+    def forget_verdicts(self) -> None:
+        """Their explanations may quote spans, so the bytes are overwritten too."""
+        self._db.executescript(
+            "PRAGMA secure_delete = ON; DELETE FROM verdicts; PRAGMA wal_checkpoint(TRUNCATE)"
+        )
+
     def spend(self, day: str, usage: Usage, most_tokens: float, most_usd: float) -> bool:
         """Add to the day's spending, unless that would pass a cap."""
         self._db.execute("INSERT OR IGNORE INTO spending (day) VALUES (?)", (day,))

@@ -8,6 +8,8 @@ CREATE TABLE private.queues (
     -- How many traces matched the filter, and when the latest of them started.
     matched BIGINT NOT NULL,
     through TIMESTAMPTZ NOT NULL,
+    -- How many of them the evaluator had passed. NULL if they were drawn without its verdicts.
+    passed BIGINT,
     created_at TIMESTAMPTZ DEFAULT now()
 );
 
@@ -15,5 +17,7 @@ CREATE TABLE private.queues (
 CREATE TABLE private.queue_items (
     queue VARCHAR NOT NULL,
     position INTEGER NOT NULL,
-    trace_id VARCHAR NOT NULL
+    trace_id VARCHAR NOT NULL,
+    -- The evaluator's verdict when the trace was drawn.
+    passed BOOLEAN
 );

@@ -6,22 +6,24 @@ END;
 
 -- The role is worked out here, since labels also come inside spans and from older files.
 CREATE OR REPLACE VIEW private.reports_with_roles AS
-SELECT * EXCLUDE (role, passed), rowid AS arrival,
-    CASE WHEN source = 'human' THEN coalesce(role, CASE
+SELECT * REPLACE (
+    CASE WHEN passed IS NULL AND role = 'end_user' AND status = 'scored'
+        THEN coalesce(private.thumb(label), CASE score WHEN -1 THEN false END)
+        ELSE passed
+    END AS passed
+) FROM (
+    SELECT * REPLACE (CASE WHEN source = 'human' THEN coalesce(role, CASE
         WHEN regexp_matches(name, '(?i)(^|_)thumbs?(_|$)|^(end_)?user_feedback$')
             OR private.thumb(label) IS NOT NULL
             AND (name ILIKE '%feedback%' OR lower(label) NOT IN ('up', 'down'))
         THEN 'end_user' ELSE 'reviewer'
-    END) END AS role,
-    passed AS stated
-FROM private.reports;
+    END) END AS role), rowid AS arrival
+    FROM private.reports
+);
 
 CREATE OR REPLACE VIEW private.current_reports AS
-SELECT r.* EXCLUDE (stated, arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
-    CASE WHEN stated IS NULL AND role = 'end_user' AND r.status = 'scored'
-        THEN coalesce(private.thumb(label), CASE score WHEN -1 THEN false END)
-        ELSE stated
-    END AS passed
+SELECT r.* EXCLUDE (arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
+    r.span_id IS NULL OR r.span_id = t.root_span_id AS on_root
 FROM private.reports_with_roles r
 LEFT JOIN private.traces t ON t.trace_id = r.trace_id
 QUALIFY row_number() OVER (

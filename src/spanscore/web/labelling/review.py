@@ -73,5 +73,5 @@ def answer(visit: Visit) -> Response:
 def _answered(cursor: Cursor, label: Label | None) -> Answered | None:
     if label is None:
         return None
-    results = labels.results(cursor, [label.trace_id], label.name)
+    results = labels.results(cursor, [label.trace_id], [label.name])
     return Answered(label, Item(label.trace_id, None, results))
