@@ -51,7 +51,8 @@ def logs_request(logs: Iterable[Log]) -> bytes:
             event_name=row.name,
             **orjson.loads(row.details),
         )
-        _set(record.body, orjson.loads(row.body))
+        if (body := orjson.loads(row.body)) is not None:
+            _set(record.body, body)
         _fill(record.attributes, orjson.loads(row.attributes))
     return request.body()
 
@@ -101,9 +102,11 @@ def _set(target: Any, value: Any) -> None:
         target.array_value.SetInParent()
         for item in value:
             _set(target.array_value.values.add(), item)
+    elif value is None:
+        target.SetInParent()
     elif (raw := _bytes_in(value)) is not None:
         target.bytes_value = raw
-    elif value is not None:
+    else:
         target.kvlist_value.SetInParent()
         _fill(target.kvlist_value.values, value)
 
