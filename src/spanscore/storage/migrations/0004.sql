@@ -25,11 +25,24 @@ CREATE TABLE private.recoveries (
 
 -- Announcements that a webhook has yet to accept. `webhook` is a hash of its URL.
 CREATE TABLE private.outbox (
-    position BIGINT NOT NULL,
     alert_id VARCHAR NOT NULL,
     state VARCHAR NOT NULL,
-    webhook VARCHAR NOT NULL
+    webhook VARCHAR NOT NULL,
+    queued_at DOUBLE NOT NULL
 );
 
--- What each monitor has learnt, as of the journal's mark for the monitors.
-CREATE TABLE private.monitor_states (monitor VARCHAR NOT NULL, state JSON NOT NULL);
+-- Each monitor as of the monitors' mark in the journal, with its open alert and who was told of it.
+CREATE TABLE private.monitor_states (
+    key VARCHAR NOT NULL,
+    alert_id VARCHAR,
+    told JSON NOT NULL,
+    state JSON NOT NULL
+);
+
+-- Hashes of the results that monitors have lately seen, so that none counts twice.
+CREATE TABLE private.counted (
+    outcome UBIGINT NOT NULL,
+    bill UBIGINT NOT NULL,
+    start_ns UBIGINT NOT NULL,
+    counted_at DOUBLE NOT NULL
+);

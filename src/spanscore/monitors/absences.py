@@ -1,0 +1,124 @@
+"""Monitors on what fails to come: traces, scores, or the end of a backlog."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from spanscore.monitors.lag import Lag
+from spanscore.monitors.measures import duration
+from spanscore.monitors.monitor import Breach, Identity, Monitor
+from spanscore.storage.monitoring.feed import Result
+
+_FEWEST_SKIPPED = 20
+# Where scores are rare, as with ground truth, a gap must be this many times the usual one.
+_UNUSUAL_GAP = 15
+
+
+class Silence(Monitor):
+    """Time in which the collector was down is not silence."""
+
+    def __init__(self, identity: Identity, longest: float, window: float, now: float) -> None:
+        super().__init__(identity)
+        self._longest, self._window = longest, max(window, longest)
+        self._heard_at, self._is_broken = now, False
+
+    def take(self, results: list[Result], now: float) -> None:
+        if any(not r.is_repeat and r.end_ns / 1e9 >= now - self._window for r in results):
+            self._heard_at, self._is_broken = now, True
+
+    def breach(self, now: float) -> Breach | None:
+        if (seconds := now - self._heard_at) <= self._longest:
+            return None
+        self._is_broken = False
+        details = {"value": round(seconds), "limit": self._longest}
+        return Breach(f"No trace has come for over {duration(self._longest)}", details)
+
+    def recovery(self, now: float) -> str | None:
+        return "Traces have recovered: they are coming again." if self._is_broken else None
+
+
+@dataclass
+class _Gap:
+    """The skipped traces since the last scored one, and the counts of those before."""
+
+    length: int = 0
+    since: float = 0
+    scored: int = 0
+    skipped: int = 0
+
+
+_GAP = TypeAdapter(_Gap)
+
+
+class Skipping(Monitor):
+    """Says that `watcher` has been blind for a window, unless it has an alert open already."""
+
+    def __init__(self, identity: Identity, watcher: Monitor, window: float) -> None:
+        super().__init__(identity)
+        self._watcher, self._window = watcher, window
+        self._gap = _Gap()
+        self._latest: deque[Result] = deque(maxlen=100)
+
+    def take(self, results: list[Result], now: float) -> None:
+        gap = self._gap
+        for result in results:
+            if result.is_repeat or result.end_ns / 1e9 < now - self._window:
+                continue
+            if result.status == "scored":
+                gap.length, gap.scored, gap.skipped = 0, gap.scored + 1, gap.skipped + gap.length
+                self._latest.clear()
+            elif result.status == "skipped":
+                gap.length, gap.since = gap.length + 1, gap.since if gap.length else now
+                self._latest.appendleft(result)
+
+    def breach(self, now: float) -> Breach | None:
+        gap = self._gap
+        unusual = max(_FEWEST_SKIPPED, _UNUSUAL_GAP * gap.skipped / max(1, gap.scored))
+        if self._watcher.alert_id or gap.length < unusual or now - gap.since < self._window:
+            return None
+        statement = (
+            f"{self.identity.score} has skipped all {gap.length:,} traces of the last "
+            f"{duration(now - gap.since)}, so its monitor sees nothing"
+        )
+        # An outage says nothing of how rare scores usually are.
+        gap.skipped -= gap.length
+        return Breach(statement, {"skipped": gap.length}, list(self._latest), (), "skipped")
+
+    def recovery(self, now: float) -> str | None:
+        scores_again = f"{self.identity.score} has recovered: it scores traces again."
+        return None if self._gap.length else scores_again
+
+    def state(self) -> bytes:
+        return _GAP.dump_json(self._gap)
+
+    def restore(self, state: bytes, taken: list[Result], now: float) -> None:
+        self._gap = _GAP.validate_json(state)
+
+
+class Backlog(Monitor):
+    def __init__(self, identity: Identity, lag: Lag, longest: float, now: float) -> None:
+        super().__init__(identity)
+        self._lag, self._longest, self._started_at = lag, longest, now
+
+    def take(self, results: list[Result], now: float) -> None:
+        """It reads the queues instead."""
+
+    def breach(self, now: float) -> Breach | None:
+        late = {name: q for name, q in self._lag.queues.items() if q.seconds > self._longest}
+        if not late:
+            return None
+        seconds = max(queue.seconds for queue in late.values())
+        waiting = {name: queue.traces for name, queue in late.items()}
+        counts = ", ".join(f"{traces:,} for {name}" for name, traces in waiting.items())
+        return Breach(
+            f"Scoring has a backlog of {duration(seconds)}, so monitors miss traces that still "
+            f"wait: {counts}",
+            {"value": round(seconds), "limit": self._longest, "waiting": waiting},
+        )
+
+    def recovery(self, now: float) -> str | None:
+        seconds = max(queue.seconds for queue in self._lag.queues.values())
+        # A restart forgets how long work has waited.
+        has_caught_up = seconds < self._longest / 2 < now - self._started_at
+        return "Scoring has recovered: it has caught up." if has_caught_up else None

@@ -1,0 +1,52 @@
+"""An alert as the log and a webhook show it."""
+
+import html
+from collections.abc import Callable
+from typing import Any
+
+from spanscore.traces.jsontext import dumps
+
+
+def log_text(alert: dict[str, Any], state: str, base_url: str) -> str:
+    return "\n  ".join(_lines(alert, state, base_url, str, lambda url, _: url))
+
+
+def webhook_body(alert: dict[str, Any], state: str, base_url: str) -> bytes:
+    """Slack shows `text`, and ignores the keys that are there for other receivers."""
+    lines = _lines(
+        alert, state, base_url, _escaped, lambda url, label: f"<{_escaped(url)}|{label}>"
+    )
+    as_announced = {} if state == "resolved" else {"resolved_at": None, "resolution": None}
+    urls = [_link(base_url, trace_id) for trace_id in alert["example_trace_ids"]]
+    fields = _escaped(alert | as_announced) | {"state": state, "example_urls": urls}
+    return dumps({"text": "\n".join(lines), "unfurl_links": False, **fields}).encode()
+
+
+def _lines(
+    alert: dict[str, Any],
+    state: str,
+    base_url: str,
+    text: Callable[[str], str],
+    link: Callable[[str, str], str],
+) -> list[str]:
+    if state == "resolved":
+        return [text(f"Resolved [{alert['monitor']}]: {alert['resolution']}")]
+    details = alert["details"]
+    lines = [f"Alert [{alert['monitor']}]: {alert['summary']}"]
+    lines += [f"{each['text']}." for each in details["slices"][1:]]
+    lines += [f"{each['traces']:,} × {each['reason']}" for each in details["reasons"]]
+    links = [link(_link(base_url, each), each[:8]) for each in alert["example_trace_ids"]]
+    return [*map(text, lines), *([f"Examples: {' '.join(links)}"] if links else [])]
+
+
+def _link(base_url: str, trace_id: str) -> str:
+    return f"{base_url.rstrip('/')}/traces/{trace_id}"
+
+
+def _escaped(value: Any) -> Any:
+    """Slack reads a mention or a link only between angle brackets."""
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    return html.escape(value, quote=False) if isinstance(value, str) else value

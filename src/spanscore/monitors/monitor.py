@@ -1,0 +1,59 @@
+"""What every kind of monitor has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from spanscore.configuring import Filter
+from spanscore.storage.monitoring.feed import Result
+
+
+@dataclass(frozen=True)
+class Identity:
+    # Changes with anything that would make what was learnt untrue.
+    key: str
+    name: str
+    metric: str
+    # The name of the results that it is given, if any, and of which version.
+    score: str | None = None
+    version: str | None = None
+    filter: Filter = field(default_factory=dict)
+    webhooks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Breach:
+    # A sentence without its full stop.
+    statement: str
+    details: dict[str, Any]
+    # The traces to blame, worst first, and others of the time to set them against.
+    culprits: Sequence[Result] = ()
+    others: Sequence[Result] = ()
+    # The status of the results whose explanations are the reasons.
+    telling_status: str = "scored"
+
+
+class Monitor(ABC):
+    def __init__(self, identity: Identity) -> None:
+        self.identity = identity
+        self.alert_id: str | None = None
+        # The webhooks to which the open alert has been announced.
+        self.told: list[str] = []
+
+    @abstractmethod
+    def take(self, results: list[Result], now: float) -> None: ...
+
+    @abstractmethod
+    def breach(self, now: float) -> Breach | None:
+        """Asked while no alert is open."""
+
+    @abstractmethod
+    def recovery(self, now: float) -> str | None:
+        """Asked while an alert is open. A sentence ends it."""
+
+    def state(self) -> bytes:
+        return b"{}"
+
+    def restore(self, state: bytes, taken: list[Result], now: float) -> None:  # noqa: B027
+        """`taken` are the latest of the results that went into `state`."""

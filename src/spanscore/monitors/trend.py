@@ -1,0 +1,190 @@
+"""A monitor on a rate or a mean."""
+
+from collections import Counter, deque
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from spanscore.monitors.detector import DAY, Detector, Incident
+from spanscore.monitors.measures import Measure
+from spanscore.monitors.monitor import Breach, Identity, Monitor
+from spanscore.storage.monitoring.feed import Result
+
+_OPEN_TRACES = 1000
+_EXPLAINED_TRACES = 500
+_NEW_NORMAL_SECONDS = 7 * DAY
+
+
+class _Point(NamedTuple):
+    # Sorts in order of arrival.
+    revision: int
+    at: float
+    trace_id: str
+    loss: float
+    result: Result
+
+
+@dataclass
+class _State:
+    detector: Detector
+    settled_through: int
+    fired_at: float
+
+
+_STATE = TypeAdapter(_State)
+
+
+class Trend(Monitor):
+    """The latest traces stay open to correction, and the detector is run over them again if a
+    result changes or comes late. Otherwise failures that wait for a model, while passes need none,
+    would arrive in a clump that looks like an incident."""
+
+    def __init__(
+        self, identity: Identity, measure: Measure, blinder: Monitor | None = None
+    ) -> None:
+        """No recovery is announced while `blinder` has an alert open."""
+        super().__init__(identity)
+        self._measure, self._blinder = measure, blinder
+        self._settled, self._current = Detector(measure.norm), Detector(measure.norm)
+        self._settled_through, self._fired_at = 0, 0.0
+        self._open: dict[str, _Point] = {}
+        self._earlier: deque[_Point] = deque(maxlen=_EXPLAINED_TRACES)
+        self._unmeasured: deque[Result] = deque(maxlen=_OPEN_TRACES)
+
+    def take(self, results: list[Result], now: float) -> None:
+        norm, needs_replay = self._measure.norm, False
+        last = next(reversed(self._open.values()), None)
+        for result in results:
+            point, known = self._point(result, now), self._open.get(result.trace_id)
+            if known:
+                if point is None or point.loss != known.loss:
+                    needs_replay = True
+                    del self._open[result.trace_id]
+                    if point:
+                        self._open[result.trace_id] = known._replace(loss=point.loss)
+            elif result.is_repeat:
+                continue
+            elif point is None:
+                self._unmeasured.append(result)
+            elif point.at < now - norm.window:
+                if norm.limit is None and point.at >= now - norm.baseline_seconds:
+                    self._settled.recall(point.loss)
+                    needs_replay = True
+            elif point.revision >= self._settled_through:
+                self._open[result.trace_id] = point
+                needs_replay = needs_replay or (last is not None and point[:2] < last[:2])
+                if not needs_replay:
+                    self._current.observe(point.loss, point.at)
+                    last = point
+        if needs_replay:
+            self._replay()
+
+    def breach(self, now: float) -> Breach | None:
+        incident = self._current.incident
+        if incident is None:
+            self._settle(keep=_OPEN_TRACES)
+            return None
+        run = incident.losses.plus(incident.respite)
+        if run.mean <= self._current.healthy and self._current.is_over(now):
+            # A few bad traces in a row, which the rest of their batch has made up for.
+            self._resume()
+            return None
+        breach = self._described(incident)
+        self._fired_at = now
+        self._settle(keep=0)
+        return breach
+
+    def recovery(self, now: float) -> str | None:
+        measure, detector = self._measure, self._current
+        if self._blinder and self._blinder.alert_id:
+            self._settle(keep=_OPEN_TRACES)
+            return None
+        # Time counts towards a recovery only while traces are being measured.
+        is_blind = self._unmeasured and self._unmeasured[-1].end_ns / 1e9 > detector.seen_at
+        if detector.incident and detector.is_over(detector.seen_at if is_blind else now):
+            good = detector.incident.respite
+            self._resume()
+            figure = measure.show(measure.flipped(good.mean))
+            return (
+                f"{measure.subject} has recovered: {figure} over the last {good.count:,.0f} traces."
+            )
+        if measure.norm.limit is None and now - self._fired_at > _NEW_NORMAL_SECONDS:
+            self._current = Detector(measure.norm)
+            self._resume()
+            return "Closed after a week at the new level, from which a new baseline is learnt."
+        self._settle(keep=_OPEN_TRACES)
+        return None
+
+    def state(self) -> bytes:
+        return _STATE.dump_json(_State(self._current, self._settled_through, self._fired_at))
+
+    def restore(self, state: bytes, taken: list[Result], now: float) -> None:
+        saved = _STATE.validate_json(state)
+        self._current = replace(saved.detector, norm=self._measure.norm)
+        self._settled = deepcopy(self._current)
+        self._settled_through, self._fired_at = saved.settled_through, saved.fired_at
+        self._earlier.extend(filter(None, (self._point(r, now) for r in taken if r.is_repeat)))
+
+    def _point(self, result: Result, now: float) -> _Point | None:
+        if (loss := self._measure.loss(result)) is None:
+            return None
+        return _Point(result.revision, min(now, result.end_ns / 1e9), result.trace_id, loss, result)
+
+    def _replay(self) -> None:
+        self._open = {point.trace_id: point for point in sorted(self._open.values())}
+        self._current = deepcopy(self._settled)
+        for point in self._open.values():
+            self._current.observe(point.loss, point.at)
+
+    def _settle(self, keep: int) -> None:
+        """Closes all but the latest `keep` traces to correction."""
+        for trace_id in list(self._open)[: max(0, len(self._open) - keep)]:
+            point = self._open.pop(trace_id)
+            self._settled.observe(point.loss, point.at)
+            self._settled_through = point.revision
+            self._earlier.append(point)
+
+    def _resume(self) -> None:
+        self._settle(keep=0)
+        self._current.resume()
+        self._settled = deepcopy(self._current)
+
+    def _described(self, incident: Incident) -> Breach:
+        measure, norm = self._measure, self._measure.norm
+        run = incident.losses.plus(incident.respite)
+        value = measure.flipped(run.mean)
+        reference = measure.flipped(
+            self._current.baseline.mean if norm.limit is None else norm.limit
+        )
+        moved, bound = ("rose", "limit") if measure.best is None else ("fell", "floor")
+        bound = "baseline" if norm.limit is None else bound
+        points = [*self._earlier, *self._open.values()]
+        start = max(0, len(points) - min(int(run.count), _EXPLAINED_TRACES))
+        before, during = points[max(0, start - _EXPLAINED_TRACES) : start], points[start:]
+        healthy = self._current.healthy
+        since = min((point.at for point in during), default=0)
+        unmeasured = Counter(r.status for r in self._unmeasured if r.end_ns / 1e9 >= since)
+        statement = (
+            f"{measure.subject} {moved} to {measure.show(value)} over the last {run.count:,.0f} "
+            f"traces, against a {bound} of {measure.show(reference)}"
+        )
+        if unmeasured["skipped"] or unmeasured["failed"]:
+            statement += (
+                f" (not counting {unmeasured['skipped']:,} skipped and "
+                f"{unmeasured['failed']:,} failed evaluations)"
+            )
+        return Breach(
+            statement,
+            {
+                "value": round(value, 9),
+                bound: round(reference, 9),
+                "traces": int(run.count),
+                "skipped": unmeasured["skipped"],
+                "failed": unmeasured["failed"],
+            },
+            [p.result for p in sorted(during, key=lambda p: (-p.loss, -p.at)) if p.loss > healthy],
+            [p.result for p in before + during if p.loss <= healthy],
+            measure.telling_status,
+        )

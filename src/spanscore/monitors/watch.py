@@ -1,0 +1,169 @@
+"""Feeds the monitors what is new, and commits their state together with their alerts."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from uuid import uuid4
+
+import orjson
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.monitors.delivery import Courier
+from spanscore.monitors.explaining import explain
+from spanscore.monitors.filtering import share_out
+from spanscore.monitors.lag import Lag
+from spanscore.monitors.message import log_text
+from spanscore.monitors.monitor import Breach, Monitor
+from spanscore.monitors.roster import Roster
+from spanscore.storage import journal
+from spanscore.storage.database import Database
+from spanscore.storage.monitoring import alerts, feed
+from spanscore.storage.monitoring.alerts import Announcement, News, RecoveryRow, StateRow
+from spanscore.storage.monitoring.feed import Result
+from spanscore.storage.writer import Writer
+
+log = logging.getLogger(__name__)
+
+_READER = "monitors"
+_BATCH_ENTRIES = 2000
+# What a new monitor starts from, and what an old one needs to explain its next alert.
+_LOOK_BACK_ENTRIES = 5000
+# A score bears the time at which its transaction began, and is seen when that ends.
+_LONGEST_WRITE_SECONDS = 300
+_TIDY_SECONDS = 300
+_RETIRED = "Closed, since the monitor or its rule was changed or removed."
+
+
+class Watch:
+    def __init__(
+        self,
+        database: Database,
+        writer: Writer,
+        roster: Roster,
+        lag: Lag,
+        base_url: str,
+        count: Callable[[list[Result]], None],
+    ) -> None:
+        """`count` is given each batch of results once it is committed."""
+        self._database, self._writer, self._roster = database, writer, roster
+        self._base_url, self._count = base_url, count
+        self.lag = lag
+        self.couriers: Mapping[str, Courier] = {
+            key: Courier(url, base_url, database, writer) for key, url in roster.webhooks.items()
+        }
+        self.monitors = roster.monitors(lag, time.time())
+        self._position: int | None = None
+        self._caught_up_at = self._tidied_at = 0.0
+
+    def step(self) -> bool:
+        """Says whether more is waiting. After a fault it starts from what was last committed."""
+        position, self._position = self._position, None
+        now, news = time.time(), News()
+        with self._database.cursor() as cursor:
+            if position is None:
+                position = self._load(cursor, news, now)
+            last = journal.last_position(cursor)
+            through = max(position, min(last, position + _BATCH_ENTRIES))
+            results = self._read(cursor, position, through) if through > position else []
+            shares = share_out(cursor, results, self.monitors)
+            self.lag.measure(cursor, now)
+            for monitor, share in zip(self.monitors, shares, strict=True):
+                monitor.take(share, now)
+                self._check(cursor, monitor, news, now)
+        if through > position or news:
+            self._writer.write(partial(self._save, results, news, through, now))
+        self._count(results)
+        self._announce(news)
+        self._position = through
+        if through >= last:
+            self._caught_up_at = now
+        if results and now - self._tidied_at > _TIDY_SECONDS:
+            self._tidied_at = now
+            self._writer.write(partial(feed.forget_counted, now - self._roster.longest_window))
+        return through < last
+
+    def _read(self, cursor: Cursor, after: int, through: int) -> list[Result]:
+        since = self._caught_up_at - _LONGEST_WRITE_SECONDS
+        return feed.results_between(cursor, after, through, since, self._roster.reported)
+
+    def _load(self, cursor: Cursor, news: News, now: float) -> int:
+        self._caught_up_at = 0
+        position = journal.mark(cursor, _READER)
+        if position is None:
+            position = max(0, journal.last_position(cursor) - _LOOK_BACK_ENTRIES)
+        taken = self._read(cursor, position - _LOOK_BACK_ENTRIES, position) if position else []
+        monitors, saved = self._roster.monitors(self.lag, now), alerts.states(cursor)
+        for monitor, share in zip(monitors, share_out(cursor, taken, monitors), strict=True):
+            if row := saved.pop(monitor.identity.key, None):
+                monitor.alert_id, monitor.told = row.alert_id, orjson.loads(row.told)
+                monitor.restore(row.state, share, now)
+            else:
+                monitor.take([r._replace(is_repeat=False) for r in share if r.is_repeat], now)
+        self.monitors = monitors
+        for row in saved.values():
+            if row.alert_id:
+                self._resolve(row.alert_id, _RETIRED, orjson.loads(row.told), news, now)
+        for announcement in alerts.outbox(cursor):
+            if (courier := self.couriers.get(announcement.webhook)) is None:
+                self._writer.write(partial(alerts.withdraw, announcement))
+            else:
+                courier.add(announcement)
+        return position
+
+    def _check(self, cursor: Cursor, monitor: Monitor, news: News, now: float) -> None:
+        if monitor.alert_id is None:
+            if breach := monitor.breach(now):
+                monitor.alert_id = _raise(cursor, monitor, breach, news)
+        elif resolution := monitor.recovery(now):
+            self._resolve(monitor.alert_id, resolution, monitor.told, news, now)
+            monitor.alert_id, monitor.told = None, []
+        # This also tells a webhook that was added or corrected while the alert was open.
+        for webhook in monitor.identity.webhooks:
+            if monitor.alert_id and webhook not in monitor.told:
+                monitor.told.append(webhook)
+                news.outbox.append(Announcement(monitor.alert_id, "firing", webhook, now))
+
+    def _resolve(self, alert_id: str, why: str, told: list[str], news: News, now: float) -> None:
+        news.recoveries.append(RecoveryRow(alert_id, why))
+        news.outbox += [
+            Announcement(alert_id, "resolved", w, now) for w in told if w in self.couriers
+        ]
+
+    def _save(
+        self, results: list[Result], news: News, through: int, now: float, cursor: Cursor
+    ) -> None:
+        states = [
+            StateRow(m.identity.key, m.alert_id, orjson.dumps(m.told), m.state())
+            for m in self.monitors
+        ]
+        alerts.save(cursor, news, states)
+        feed.mark_counted(cursor, results, now)
+        journal.set_mark(_READER, through, cursor)
+
+    def _announce(self, news: News) -> None:
+        for announcement in news.outbox:
+            self.couriers[announcement.webhook].add(announcement)
+        for state, rows in (("resolved", news.recoveries), ("firing", news.alerts)):
+            for row in rows:
+                with self._database.cursor() as cursor:
+                    if alert := alerts.alert(cursor, row.alert_id):
+                        log.warning("%s", log_text(alert, state, self._base_url))
+
+
+def _raise(cursor: Cursor, monitor: Monitor, breach: Breach, news: News) -> str:
+    identity, alert_id = monitor.identity, uuid4().hex
+    explanation = explain(cursor, identity, breach)
+    cause = f"; {explanation.slices[0].text}" if explanation.slices else ""
+    details = breach.details | {"slices": [each._asdict() for each in explanation.slices]}
+    about = {"score": identity.score, "version": identity.version, "filter": identity.filter}
+    details |= {key: value for key, value in about.items() if value}
+    summary = f"{breach.statement}{cause}."
+    news.alerts.append(
+        alerts.AlertRow(alert_id, identity.name, identity.metric, summary, orjson.dumps(details))
+    )
+    news.examples += [
+        alerts.ExampleRow(alert_id, position, *example)
+        for position, example in enumerate(explanation.examples)
+    ]
+    return alert_id
