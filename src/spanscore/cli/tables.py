@@ -6,12 +6,11 @@ import re
 import sys
 from typing import Any
 
+from spanscore.spreadsheets import guarded
 from spanscore.storage.query import Table
 from spanscore.traces.jsontext import as_text, without_data_uris
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _CELL_CHARACTERS = 500
 _UNWRAPPED_WIDTH = 100_000
 
@@ -24,6 +23,10 @@ def print_table(table: Table, format: str = "table") -> None:
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _json(table: Table) -> None:
@@ -42,8 +45,7 @@ def _csv(table: Table) -> None:
 
 def _csv_cell(value: Any) -> str:
     text = "" if value is None else as_text(value)
-    is_formula = isinstance(value, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text)
-    text = f"'{text}" if is_formula else text
+    text = guarded(text) if isinstance(value, str) else text
     return printable(text) if sys.stdout.isatty() else text
 
 

@@ -8,7 +8,7 @@ from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.traces.expected import PARSERS
 from spanscore.traces.jsontext import MAX_DEPTH, decode, first, too_deep
 
-_NO_CALL = ("none", "no tool", "no call")
+_NONE = ("none", "no tool", "no call")
 _TOOL_NAME = re.compile(r"\w[\w .:/-]*")
 _NAME_KEYS = ("name", "tool", "tool_name")
 _ARGUMENT_KEYS = ("arguments", "args", "parameters", "input", "input_parameters", "tool_input")
@@ -17,8 +17,6 @@ _LONGEST_PYTHON = 100_000
 
 def tool_calls(value: Any, arguments: Any = None) -> list[dict[str, Any]]:
     """From whole calls or tools' names, and perhaps the arguments of each. Raises ValueError."""
-    if isinstance(value, str) and value.casefold() in _NO_CALL:
-        value = []
     calls = [_call(item) for item in _items(value)]
     if arguments is not None:
         each = structured(arguments)
@@ -56,6 +54,8 @@ def structured(value: Any) -> Any:
 
 def _items(value: Any) -> list[Any]:
     value = structured(value)
+    if isinstance(value, str) and value.casefold() in _NONE:
+        return []
     if isinstance(value, str):
         return [item.strip() for item in re.split(r"[,;|\n]", value) if item.strip()]
     return value if isinstance(value, list) else [value]

@@ -102,11 +102,18 @@ class Fields:
                 )
             if best:
                 columns[field] = best[0]
-            elif field == "question" or self._chosen.get(field):
+            elif field == "question" or self.is_chosen(field):
                 raise self.missing(names, field)
-        if "tool" not in columns and not self._chosen.get("arguments"):
+        if "tool" not in columns and not self.is_chosen("arguments"):
             columns.pop("arguments", None)
         return columns
+
+    def is_chosen(self, field: str) -> bool:
+        return bool(self._chosen.get(field))
+
+    def is_guessed_answer(self, name: str) -> bool:
+        """Whether the column would be the answer only for want of a better one."""
+        return spelling(name) not in self._by_name and _usual(name) == _usual("output")
 
     def missing(self, names: Sequence[Any], field: str = "question") -> InputError:
         found = f"Found {listed([name for name in names if name])}."
@@ -122,10 +129,6 @@ class Fields:
             return field, 0
         found = _usual(name)
         return None if found is None or found[0] in self._chosen else found
-
-
-def is_output(name: str) -> bool:
-    return _usual(name) == _usual("output")
 
 
 def text_of(value: Any, field: str) -> Any:

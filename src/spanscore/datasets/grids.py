@@ -1,5 +1,6 @@
 """Finds the table in rows of cells, below any title or notes."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from spanscore.datasets.records import Source, Unusable
 from spanscore.errors import InputError
 
 HEADER_WITHIN_ROWS = 30
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[\W\d]+")
 
 Cells = list[str | Unusable]
 # With its number, as a spreadsheet shows it.
@@ -27,12 +30,15 @@ def filled(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def find_header(top: Iterable[Row], fields: Fields) -> Header | None:
-    best = None
+    best, widths = None, {}
     for number, cells in top:
         named = fields.among(cells)
-        if "question" not in named:
+        width = widths[number] = _width(cells)
+        # Inside a table, a lone word such as "query" is a value.
+        is_value = len(named) == 1 and widths.get(number - 1, 0) >= width > 1
+        if "question" not in named or (is_value and not fields.is_chosen("question")):
             continue
-        header = Header((len(named), sum(map(bool, cells)) > 1), number, cells)
+        header = Header((len(named), width > 1), number, cells)
         # Of two rows of names, the upper one names groups of columns.
         is_below = best and number == best.number + 1 and header.strength[0] > 1
         if not best or header.strength > best.strength or is_below:
@@ -48,9 +54,9 @@ def read_grid(rows: Iterable[Row], fields: Fields, kind: str, *, separator: str 
         raise InputError("it is empty.")
     header = find_header(top, fields)
     if header is None:
-        raise fields.missing(max((cells for _, cells in top), key=lambda c: sum(map(bool, c))))
+        raise fields.missing(max((cells for _, cells in top), key=_width))
     names = _names(header.cells)
-    source = Source(f"{kind}, with names in row {header.number}", names)
+    source = Source(f"{kind}, with names in row {header.number}", names, is_all_text=True)
     for number, cells in chain(top, rest):
         # Files that were joined repeat their header.
         if number <= header.number or (cells == header.cells and header.strength[1]):
@@ -63,7 +69,19 @@ def read_grid(rows: Iterable[Row], fields: Fields, kind: str, *, separator: str 
                 )
             names += (f"column {n + 1}" for n in range(len(names), len(cells)))
         source.add(f"row {number}", dict(zip(names, cells, strict=False)))
+    if source.records and _is_totals(source.records[-1].values.values()):
+        source.description += f" and totals in {source.records.pop().place}"
     return source
+
+
+def _width(cells: Cells) -> int:
+    return sum(map(bool, cells))
+
+
+def _is_totals(cells: Iterable[str | Unusable]) -> bool:
+    first, *others = (cell for cell in cells if cell)
+    are_figures = all(isinstance(cell, Unusable) or _FIGURE.fullmatch(cell) for cell in others)
+    return bool(others and are_figures and _TOTAL.fullmatch(str(first)))
 
 
 def _names(cells: Cells) -> list[str]:

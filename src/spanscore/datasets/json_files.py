@@ -12,10 +12,16 @@ from spanscore.errors import InputError
 from spanscore.traces.jsontext import MAX_DEPTH
 
 _BETWEEN_DOCUMENTS = re.compile(r"(?:[\s,\ufeff\x1e]+|(?://|#).*)*+")
+# What people add by hand and JSON forbids: a comment, or a comma after the last item.
+_STRING_OR_SLIP = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|,(?=\s*+[\]}])')
 
 
 def read_json(text: str, fields: Fields) -> Source:
-    documents = list(islice(_documents(re.sub(r"\r\n?", "\n", text)), MAX_ROWS + 1))
+    text = re.sub(r"\r\n?", "\n", text)
+    try:
+        documents = list(islice(_documents(text), MAX_ROWS + 1))
+    except InputError:
+        documents = list(islice(_documents(_STRING_OR_SLIP.sub(r"\1", text)), MAX_ROWS + 1))
     if not documents:
         raise InputError("it is empty.")
     source = Source("JSON Lines", [])
@@ -52,10 +58,6 @@ def _documents(text: str) -> Iterator[tuple[str, Any]]:
 
 
 def _syntax_error(error: json.JSONDecodeError, first_line: int) -> str:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if before.endswith(",") and after.startswith((",", "]", "}")):
-        line = before.count("\n") + 1
-        return f"line {line} has a comma after the last item, which JSON forbids. Remove it."
     begun = f", in the value that begins on line {first_line}" * (first_line != error.lineno)
     cause = error.msg.removesuffix(" at")
     return f"line {error.lineno} is not JSON: {cause} at column {error.colno}{begun}."

@@ -27,6 +27,8 @@ class Source:
     # Such as "CSV, with names in row 1".
     description: str
     names: list[str]
+    # Then a list or an object can only be spelled out.
+    is_all_text: bool = False
     records: list[Record] = field(default_factory=list)
 
     def add(self, place: str, values: dict[str, Any]) -> None:

@@ -35,6 +35,7 @@ def unfolded(record: Record) -> Record:
 def as_row(record: Record, columns: Mapping[str, str]) -> dict[str, Any]:
     place, values = record
     given = {field: values[name] for field, name in columns.items() if name in values}
+    given = {f: v for f, v in given.items() if f in ("question", "answer") or not _is_dash(v)}
 
     def parsed(field: str, parse: Callable[..., Any], *others: Any) -> Any:
         try:
@@ -63,6 +64,11 @@ def as_row(record: Record, columns: Mapping[str, str]) -> dict[str, Any]:
     if "documents" in given:
         expected["documents"] = parsed("documents", expectations.documents)
     return row | {"expected": expected, "metadata": _metadata(values, columns)}
+
+
+def _is_dash(value: Any) -> bool:
+    """What people type for nothing. It may be an answer, but is no tool or document."""
+    return isinstance(value, str) and value.casefold() in ("-", "–", "—", "n/a", "null", "nan")
 
 
 def _metadata(values: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:

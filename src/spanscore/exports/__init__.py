@@ -1,1 +1,5 @@
-"""Takes data out: as files, rows or data frames."""
+"""Takes data out: as files, or as rows for Python."""
+
+from spanscore.exports.querying import query
+
+__all__ = ["query"]

@@ -1,13 +1,19 @@
 """Commands for datasets."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
+from spanscore.cli.commands.options import Config, Db, Evaluators, Token, Url, chosen_db
+from spanscore.cli.errors import one_line_errors
 from spanscore.errors import InputError
 
 commands = Typer()
+dataset = Typer(no_args_is_help=True, help="Read, load and make files of questions and answers.")
+commands.add_typer(dataset, name="dataset")
 
+File = Annotated[Path, Argument(help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")]
 Columns = Annotated[
     list[str] | None,
     Option(
@@ -27,3 +33,71 @@ def column_map(pairs: list[str] | None) -> dict[str, str]:
             raise InputError(f"--column takes FIELD=NAME, as in question=Frage, not {pair!r}.")
         columns[field.strip().lower().replace("-", "_")] = name.strip()
     return columns
+
+
+@dataset.command()
+@one_line_errors
+def show(
+    file: File,
+    column: Columns = None,
+    sheet: Sheet = None,
+    rows: Annotated[int, Option(min=0, help="How many rows the table shows.")] = 10,
+    format: Annotated[
+        Literal["table", "json"], Option(case_sensitive=False, help="json prints every row.")
+    ] = "table",
+) -> None:
+    """Show how a file is read."""
+    import json
+
+    from spanscore.cli.datasets import print_dataset
+    from spanscore.datasets.loading import read_dataset
+
+    found = read_dataset(file, column_map(column), sheet)
+    if format == "json":
+        print(json.dumps(found.rows, ensure_ascii=False, indent=2))
+    else:
+        print_dataset(found, rows)
+
+
+@dataset.command()
+@one_line_errors
+def load(
+    file: File,
+    column: Columns = None,
+    sheet: Sheet = None,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    config: Config = None,
+    evaluators: Evaluators = None,
+) -> None:
+    """Make a file the ground truth of past and future traces that ask its questions."""
+    from spanscore.cli.ground_truth import store_ground_truth
+    from spanscore.datasets.loading import read_dataset
+
+    found = read_dataset(file, column_map(column), sheet)
+    store_ground_truth(found, chosen_db(db, url), url, token, config, evaluators)
+
+
+@dataset.command()
+@one_line_errors
+def make(
+    file: Annotated[Path, Argument(help="The file to write: .jsonl, .json, .csv or .tsv.")],
+    query: Annotated[str, Argument(help="One SELECT statement, or - to read it from stdin.")],
+    column: Columns = None,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Make a dataset from a query over traces."""
+    import sys
+
+    from spanscore.cli.datasets import make_dataset
+    from spanscore.places import reader
+
+    if file.exists() and not force:
+        raise InputError(f"{file} exists, and may hold your edits. Replace it with --force.")
+    with reader(chosen_db(db, url), url, token) as run:
+        result = run(sys.stdin.read() if query == "-" else query)
+    make_dataset(file, result, column_map(column))

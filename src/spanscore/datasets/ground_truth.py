@@ -1,0 +1,63 @@
+"""A dataset's rows as ground truth for live traces that ask the same questions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spanscore.datasets.fields import text_of
+from spanscore.datasets.loading import Dataset
+from spanscore.errors import InputError
+from spanscore.traces.expected import PARSERS, question_key
+from spanscore.traces.jsontext import dumps
+
+# Under the smallest limit that a collector can set on a request.
+_BATCH_BYTES = 2**18
+
+
+def expectations(dataset: Dataset) -> list[dict[str, Any]]:
+    """One item for /api/expectations for each question that has ground truth."""
+    items: dict[str, dict[str, Any]] = {}
+    places: dict[tuple[str, str], str] = {}
+    for row, place in zip(dataset.rows, dataset.places, strict=True):
+        if not (truth := _truth(row, place)):
+            continue
+        question = _question(row["data"], place)
+        item = items.setdefault(key := question_key(question), {"input": question})
+        for field, value in truth.items():
+            earlier = places.setdefault((key, field), place)
+            if item.setdefault(field, value) != value:
+                raise InputError(
+                    f"{earlier} and {place} ask the same question, but differ in the expected "
+                    f"{field}. Keep one, or list several accepted answers in one row."
+                )
+    if not items:
+        raise InputError(
+            "no row has an answer, tool calls or documents. "
+            "Name a column with --column answer=NAME."
+        )
+    return list(items.values())
+
+
+def batches(items: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    start = size = 0
+    for end, item in enumerate(items, 1):
+        size += len(dumps(item))
+        if size > _BATCH_BYTES or end == len(items):
+            yield items[start:end]
+            start, size = end, 0
+
+
+def _truth(row: dict[str, Any], place: str) -> dict[str, Any]:
+    truth: dict[str, Any] = row["expected"]
+    if "target" not in row:
+        return truth
+    try:
+        return truth | {"answer": PARSERS["answer"](text_of(row["target"], "answer"))}
+    except ValueError as error:
+        raise InputError(f"{place}: the answer {error}.") from None
+
+
+def _question(data: Any, place: str) -> str:
+    question = text_of(data, "question")
+    if not isinstance(question, str | int | float) or not str(question).strip():
+        raise InputError(f"{place}: the question must be text, to be matched with a trace's.")
+    return str(question)

@@ -1,0 +1,134 @@
+"""Writes the views, or a query's result, as Parquet, JSON Lines or CSV files."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection as Cursor
+from duckdb.sqltypes import DuckDBPyType
+
+from spanscore.spreadsheets import FORMULA, NUMBER, guarded
+from spanscore.storage.errors import StorageError
+from spanscore.storage.slices import ROW_BYTES, slices
+
+_OPTIONS = {
+    # A row group is held in memory until it is full.
+    "parquet": "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 8192",
+    "jsonl": "FORMAT json",
+    "csv": "FORMAT csv, HEADER",
+}
+_IN_PARTS = "FILE_SIZE_BYTES '128MB'"
+# A row's time is the first of these that its view has, or else the start of its trace.
+_TIME_COLUMNS = ("start_time", "started_at", "fired_at", "received_at", "time")
+_PLAIN_IN_CSV = {
+    *("boolean", "float", "double", "decimal"),
+    *(sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")),
+}
+_NESTED = ("list", "array", "struct", "map", "union", "variant")
+
+
+class Period(NamedTuple):
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+class Part(NamedTuple):
+    # Gone once the next part is asked for.
+    path: Path
+    rows: int
+    # Of the whole view, where that is known.
+    total: int | None = None
+
+
+def public_views(cursor: Cursor) -> dict[str, list[str]]:
+    """Each view's columns."""
+    return dict(
+        cursor.execute("""
+            SELECT view_name, list(column_name) FROM duckdb_views() v
+            JOIN duckdb_columns() c ON c.table_oid = v.view_oid
+            WHERE NOT v.internal AND v.schema_name = 'main' AND v.database_name = 'store'
+            GROUP BY view_name ORDER BY view_name""").fetchall()
+    )
+
+
+def view_parts(
+    cursor: Cursor, view: str, period: Period, format: str, folder: Path
+) -> Iterator[Part]:
+    condition = _within(period, public_views(cursor)[view])
+    if view not in ROW_BYTES:
+        sql = f"FROM {quoted(view)} WHERE {condition}"
+        yield from _copy(cursor, sql, format, folder / view, _IN_PARTS)
+        return
+    pieces = slices(cursor, view, condition)
+    total = sum(piece.rows for piece in pieces)
+    for piece in pieces:
+        part = query_part(cursor, piece.sql, format, folder)
+        if part.rows != piece.rows:
+            raise StorageError(f"A slice of {view} has {part.rows} rows in place of {piece.rows}.")
+        yield part._replace(total=total)
+
+
+def query_part(cursor: Cursor, sql: str, format: str, folder: Path) -> Part:
+    """One file, so that the rows keep their order."""
+    [part] = _copy(cursor, sql, format, folder / "part", "USE_TMP_FILE false")
+    return part
+
+
+def _within(period: Period, columns: list[str]) -> str:
+    own = next((column for column in _TIME_COLUMNS if column in columns), None)
+    if not own and "trace_id" not in columns:
+        own = "created_at" if "created_at" in columns else None
+        period = period if own else Period()
+    bounds = " AND ".join(
+        f"\"{own or 'start_time'}\" {comparison} TIMESTAMPTZ '{moment.isoformat()}'"
+        for comparison, moment in zip((">=", "<"), period, strict=True)
+        if moment
+    )
+    if bounds and not own:
+        return f"trace_id IN (SELECT trace_id FROM private.traces WHERE {bounds})"
+    return bounds or "true"
+
+
+def _copy(cursor: Cursor, sql: str, format: str, target: Path, option: str) -> list[Part]:
+    # Passed as a parameter, a user's SQL cannot reach outside its brackets.
+    columns = cursor.execute("FROM query(?) LIMIT 0", [sql]).description
+    cells = ", ".join(
+        f"{_cell(f'#{n}', kind, format)} AS {quoted(guarded(name) if format == 'csv' else name)}"
+        for n, (name, kind, *_) in enumerate(columns, 1)
+    )
+    [(rows, names)] = cursor.execute(
+        f"COPY (SELECT {cells} FROM query($1)) TO {_literal(str(target))} "
+        f"({_OPTIONS[format]}, {option}, RETURN_FILES)",
+        [sql],
+    ).fetchall()
+    # DuckDB counts the rows of all files together, so they are credited to the last.
+    return [Part(Path(name), rows * (name == names[-1]), rows) for name in names]
+
+
+def _cell(column: str, kind: DuckDBPyType, format: str) -> str:
+    if format == "parquet":
+        # DuckDB would write a sum of integers as a float.
+        return f"{column}::DECIMAL(38, 0)" if kind.id == "hugeint" else column
+    if kind.id.startswith("timestamp"):
+        return f"strftime({column}::TIMESTAMP, '%Y-%m-%dT%H:%M:%S.%fZ')"
+    if format == "jsonl":
+        if kind.id not in ("float", "double"):
+            return column
+        # As in the API, what JSON has no number for is text.
+        return f"if(isfinite({column}), to_json({column}), to_json(to_json({column})::VARCHAR))"
+    if kind.id in _PLAIN_IN_CSV:
+        return column
+    text = f"to_json({column})::VARCHAR" if kind.id in _NESTED else f"{column}::VARCHAR"
+    return (
+        f"if(regexp_matches({text}, {_literal('^' + FORMULA)}) "
+        f"AND NOT regexp_full_match({text}, {_literal(NUMBER)}), '''' || {text}, {text})"
+    )
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,102 @@
+import csv
+import json
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from spanscore import load_dataset, query
+from spanscore.cli.commands import app
+from spanscore.datasets.fields import Fields
+from spanscore.datasets.writing import from_result, write_dataset
+from spanscore.storage.query import Table
+from tests.building import agent, llm, trace
+
+ONLY_CHOICE = ("--evaluators", "function_choice")
+
+
+def dataset(*arguments):
+    return CliRunner().invoke(app, ["dataset", *map(str, arguments)])
+
+
+def asking(question):
+    return trace(agent(question), llm(("order_status", {"order_id": "7"}), question=question))
+
+
+def test_show_says_which_column_became_what(tmp_path):
+    (file := tmp_path / "a.csv").write_text("Quiz\nFrage,Gold,id\n\x1b[2JWer?,007,1\nWo?,,2\n")
+    shown = dataset("show", file, "--column", "question=Frage").stdout
+    assert "CSV, with names in row 2: 2 rows." in shown
+    assert "answer      from 'Gold', in 1 of the rows" in shown
+    assert "007" in shown and "\x1b" not in shown
+    as_json = dataset("show", file, "--column", "question=Frage", "--format", "json").stdout
+    assert json.loads(as_json) == load_dataset(file, columns={"question": "Frage"})
+    refused = dataset("show", file, "--column", "Frage=question")
+    assert refused.exit_code == 2 and "'frage' is not a field" in refused.stderr
+
+
+def test_failures_become_a_dataset_and_then_ground_truth(serve, tmp_path):
+    server = serve(*ONLY_CHOICE)
+    earlier = server.scored(asking("=Where is order 7?"), asking("And order 7 now?"))
+    file = tmp_path / "tests.csv"
+    sql = "SELECT input, output, 'refund' AS expected_tool FROM traces WHERE input LIKE '=%'"
+    assert dataset("make", file, sql, "--db", server.db).exit_code == 0
+    assert load_dataset(file) == [
+        {
+            "data": "=Where is order 7?",
+            "expected": {"tool_calls": [{"name": "refund"}]},
+            "metadata": {"previous_output": "It has shipped."},
+        }
+    ]
+    assert "--force" in dataset("make", file, sql, "--db", server.db).stderr
+
+    assert "ground truth for 1 question." in dataset("load", file, "--url", server.url).stdout
+    later = server.scored(asking("=where is  ORDER 7?"))
+    for spans in (earlier, later):
+        assert server.scores(spans, "function_choice", "passed, with_reference") == [[False, True]]
+
+    server.stop()
+    file.write_text("question,tool\nAnd order 7 now?,order_status\n")
+    assert dataset("load", file, "--db", server.db, *ONLY_CHOICE).exit_code == 0
+    passed = "SELECT input FROM scores JOIN traces USING (trace_id) WHERE with_reference AND passed"
+    assert query(passed, db=server.db) == [{"input": "And order 7 now?"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("question,answer\nWho?,a\nwho? ,b\n", "row 2 and row 3 ask the same question"),
+        ("question,note\nWho?,a\n", "o row has an answer"),
+    ],
+)
+def test_unusable_ground_truth_stores_nothing(tmp_path, content, message):
+    (file := tmp_path / "a.csv").write_text(content)
+    result = dataset("load", file, "--db", tmp_path / "a.duckdb")
+    assert result.exit_code == 2 and message in result.stderr
+    assert not (tmp_path / "a.duckdb").exists()
+
+
+TEXT = (
+    (st.text("='+-@\t\r\n \",;|a1[]{}`\0", min_size=1, max_size=6) | st.text(min_size=1))
+    .map(lambda text: unicodedata.normalize("NFC", text))
+    .filter(str.strip)
+)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl"])
+@settings(max_examples=60)
+@given(st.lists(st.tuples(TEXT, TEXT | st.lists(TEXT, min_size=1), TEXT), min_size=1, max_size=3))
+def test_a_made_dataset_reads_back_exactly_and_holds_no_formula(tmp_path, suffix, rows):
+    file = tmp_path / f"made{suffix}"
+    made = from_result(Table(["input", "answer", "=note"], rows), Fields()).rows
+    write_dataset(made, file)
+    assert load_dataset(file) == made
+    assert [(row["data"], row["target"], row["metadata"]["=note"]) for row in made] == rows
+    if suffix == ".csv":
+        with file.open(encoding="utf-8-sig", newline="") as text:
+            cells = [cell for row in csv.reader(text) for cell in row]
+        assert not [
+            c for c in cells if c.lstrip().startswith(tuple("=+-@")) and not c[1:].isdigit()
+        ]
