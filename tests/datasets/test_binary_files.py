@@ -73,7 +73,7 @@ def test_several_sheets_of_questions_need_a_choice(path):
     with pytest.raises(InputError, match="'Easy', 'Hard' each hold questions"):
         read(book, path)
     assert load_dataset(path, sheet="hard")[0]["data"] == "Two?"
-    with pytest.raises(InputError, match="no sheet 'Third'. Found 'Easy', 'Hard'"):
+    with pytest.raises(InputError, match=r"no sheet 'Third'\. Found 'Easy', 'Hard'"):
         load_dataset(path, sheet="Third")
 
 

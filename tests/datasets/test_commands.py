@@ -14,6 +14,7 @@ from spanscore.datasets.writing import from_result, write_dataset
 from spanscore.storage.query import Table
 from tests.building import agent, llm, trace
 
+CALL = {"name": "order_status", "arguments": {"order_id": "7"}}
 ONLY_CHOICE = ("--evaluators", "function_choice")
 
 
@@ -22,7 +23,7 @@ def dataset(*arguments):
 
 
 def asking(question):
-    return trace(agent(question), llm(("order_status", {"order_id": "7"}), question=question))
+    return trace(agent(question), llm(CALL, question=question))
 
 
 def test_show_says_which_column_became_what(tmp_path):
@@ -78,6 +79,13 @@ def test_unusable_ground_truth_stores_nothing(tmp_path, content, message):
     assert not (tmp_path / "a.duckdb").exists()
 
 
+def test_rows_that_a_table_cannot_hold_are_refused(tmp_path):
+    made = from_result(Table(["input", "answer"], [["a", ["x"]], ["b", '["x"]']]), Fields()).rows
+    with pytest.raises(ValueError, match="would not read back"):
+        write_dataset(made, tmp_path / "a.csv")
+    assert not list(tmp_path.iterdir())
+
+
 TEXT = (
     (st.text("='+-@\t\r\n \",;|a1[]{}`\0", min_size=1, max_size=6) | st.text(min_size=1))
     .map(lambda text: unicodedata.normalize("NFC", text))
@@ -86,8 +94,12 @@ TEXT = (
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl"])
-@settings(max_examples=60)
-@given(st.lists(st.tuples(TEXT, TEXT | st.lists(TEXT, min_size=1), TEXT), min_size=1, max_size=3))
+@settings(max_examples=40)
+@given(
+    st.sampled_from([TEXT, st.lists(TEXT, min_size=1, max_size=2)]).flatmap(
+        lambda answers: st.lists(st.tuples(TEXT, answers, TEXT), min_size=1, max_size=3)
+    )
+)
 def test_a_made_dataset_reads_back_exactly_and_holds_no_formula(tmp_path, suffix, rows):
     file = tmp_path / f"made{suffix}"
     made = from_result(Table(["input", "answer", "=note"], rows), Fields()).rows

@@ -27,12 +27,12 @@ from tests.running import Served, eventually
 
 ONLY_CHOICE = ("--evaluators", "function_choice")
 QUESTION = '=HYPERLINK("x")\0 où?'
-CALL = ("order_status", {"order_id": "7"})
+CALL = {"name": "order_status", "arguments": {"order_id": "7"}}
 OLD_NS = 1_577_836_800 * 10**9
 
 
 def conversation():
-    return trace(agent(QUESTION), llm(CALL, question=QUESTION), retriever("q", {"d1": "text"}))
+    return trace(agent(QUESTION), llm(CALL, question=QUESTION), retriever("q", ["text"]))
 
 
 @pytest.fixture(scope="module")

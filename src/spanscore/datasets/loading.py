@@ -69,7 +69,7 @@ def dataset_from(source: Source, fields: Fields) -> Dataset:
     # Our own `expected` is no column of answers.
     names = [name for name in source.names if name != "expected" or name in used]
     columns = fields.columns(list(dict.fromkeys([*names, *used])))
-    rows = [as_row(record, columns) for record in records]
+    rows = [as_row(record, columns, is_all_text=source.is_all_text) for record in records]
     return Dataset(rows, [record.place for record in records], columns, source.description)
 
 

@@ -32,10 +32,13 @@ def unfolded(record: Record) -> Record:
     return Record(record.place, values)
 
 
-def as_row(record: Record, columns: Mapping[str, str]) -> dict[str, Any]:
+def as_row(record: Record, columns: Mapping[str, str], *, is_all_text: bool) -> dict[str, Any]:
     place, values = record
-    given = {field: values[name] for field, name in columns.items() if name in values}
-    given = {f: v for f, v in given.items() if f in ("question", "answer") or not _is_dash(v)}
+    given = {
+        field: values[name]
+        for field, name in columns.items()
+        if name in values and (field in ("question", "answer") or not _is_dash(values[name]))
+    }
 
     def parsed(field: str, parse: Callable[..., Any], *others: Any) -> Any:
         try:
@@ -48,12 +51,11 @@ def as_row(record: Record, columns: Mapping[str, str]) -> dict[str, Any]:
             raise InputError(f"{place}: {columns[field]!r} holds {value.reason}.")
     if "question" not in given:
         raise InputError(f"{place} has no question in {columns['question']!r}.")
-    row = {"data": _decoded(given["question"], columns["question"])}
-    if "answer" in given and (target := _decoded(given["answer"], columns["answer"])) not in (
-        {},
-        [],
-    ):
-        row["target"] = target
+    if is_all_text:
+        given = {field: _decoded(value, columns[field]) for field, value in given.items()}
+    row = {"data": given["question"]}
+    if given.get("answer") not in (None, {}, []):
+        row["target"] = given["answer"]
     expected = {}
     if "tool_calls" in given:
         expected["tool_calls"] = parsed("tool_calls", expectations.tool_calls)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from spanscore.datasets.fields import Fields, spelling
-from spanscore.datasets.loading import Dataset, dataset_from
-from spanscore.datasets.records import Source, check_size
+from spanscore.datasets.loading import Dataset, dataset_from, load_dataset
+from spanscore.datasets.records import Source
 from spanscore.errors import InputError
 from spanscore.replacing import replacing
 from spanscore.spreadsheets import guarded_whole
@@ -48,9 +48,18 @@ def write_dataset(rows: Rows, path: Path) -> None:
         with replacing(path) as unfinished:
             with unfinished.open("w", encoding="utf-8", newline="") as file:
                 _WRITERS[suffix](rows, file)
-            check_size(size=unfinished.stat().st_size)
+            if _as_texts(load_dataset(unfinished)) != _as_texts(rows):
+                raise InputError(f"{path} would not read back as these rows. Write a .jsonl file.")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _as_texts(rows: Rows) -> list[Any]:
+    """A table has no numbers, but must tell a list from the text that spells one."""
+    return [
+        [as_text(part) if isinstance(part, int | float) else part for part in parts]
+        for parts in ((row["data"], row.get("target"), row["expected"]) for row in rows)
+    ]
 
 
 def _json_lines(rows: Rows, file: IO[str]) -> None:

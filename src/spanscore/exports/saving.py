@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from spanscore.collector.exporting import File
@@ -18,10 +19,12 @@ _UNFINISHED = ".tmp"
 _REPLACEABLE = re.compile(r"part-\d+\.(parquet|jsonl|csv)|\.DS_Store|Thumbs\.db")
 
 
-def save_folders(files: Iterable[File], target: Path) -> None:
+def save_folders(files: Iterator[File], target: Path) -> None:
     """Each folder takes the place of that of an earlier export."""
+    # A refusal comes in place of the first file, and then no folder is made.
+    first = next(files)
     with _staging(target) as staging:
-        for file in files:
+        for file in chain([first], files):
             path = staging / (file.name + _UNFINISHED)
             if not path.parent.exists():
                 _check_replaceable(target / file.folder)

@@ -42,7 +42,7 @@ def build_app(collector: Collector, access: Access, hosts: Collection[str] | Non
         routes=[
             *otlp_routes(collector.intake, bodies),
             *api_routes(collector, bodies),
-            *export_routes(collector),
+            *export_routes(collector, bodies),
             *backup_routes(collector),
             *metrics_routes(collector),
             *labelling_routes(collector),
