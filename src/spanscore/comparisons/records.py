@@ -1,0 +1,85 @@
+"""Runs as JSON, in the one form that is stored, printed and read back."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.comparisons.runs import Row, Run, explanation_of, tabulate
+from spanscore.storage.experiments import find_run, read_run
+from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+
+Record = dict[str, Any]
+
+_HEADING = ("experiment_id", "name", "group_name", "status", "started_at", "repeats", "metadata")
+
+
+def load_run(cursor: Cursor, reference: str) -> Run | None:
+    """A stored run, by its id, its name or the start of its id."""
+    found = find_run(cursor, reference)
+    return run_from(read_run(cursor, found)) if found else None
+
+
+def run_from(record: Mapping[str, Any]) -> Run:
+    evaluators = record.get("evaluators") or dict.fromkeys(record["summaries"], ())
+    rows, summaries = tabulate(map(row_from, record["rows"]), evaluators)
+    return Run(rows, summaries, **{key: record[key] for key in _HEADING})
+
+
+def run_record(run: Run) -> Record:
+    return {
+        **{key: getattr(run, key) for key in _HEADING},
+        "average_scores": run.average_scores,
+        "summaries": {name: asdict(summary) for name, summary in run.summaries.items()},
+        "rows": [row_record(row) for row in run.rows],
+    }
+
+
+def row_from(record: Mapping[str, Any]) -> Row:
+    return Row(
+        record["input"],
+        record["target"],
+        record["output"],
+        {name: _outcome_from(score) for name, score in record["scores"].items()},
+        record["metadata"],
+        record["row_index"],
+        record["repeat"],
+        record["row_key"],
+        record["trace_id"],
+        record["error"],
+        record["duration_ms"],
+    )
+
+
+def row_record(row: Row) -> Record:
+    """Its keys are the columns of the view `experiment_rows`."""
+    return {
+        "row_index": row.index,
+        "repeat": row.repeat,
+        "row_key": row.key,
+        "trace_id": row.trace_id,
+        "input": row.data,
+        "target": row.target,
+        "output": row.output,
+        "metadata": row.metadata,
+        "status": row.status,
+        "error": row.error,
+        "duration_ms": row.duration_ms,
+        "scores": {name: _outcome_record(outcome) for name, outcome in row.outcomes.items()},
+    }
+
+
+def _outcome_record(outcome: Outcome) -> Record:
+    if isinstance(outcome, Score):
+        verdict = {"score": outcome.score, "passed": outcome.passed, "label": outcome.label}
+        return {"status": "scored", **verdict, "explanation": explanation_of(outcome)}
+    status = "skipped" if isinstance(outcome, Skipped) else "failed"
+    return {"status": status, "explanation": explanation_of(outcome)}
+
+
+def _outcome_from(record: Mapping[str, Any]) -> Outcome:
+    text = record["explanation"]
+    if record["status"] == "scored":
+        return Score(float(record["score"]), record["passed"], text, record["label"])
+    return Skipped(text) if record["status"] == "skipped" else Failed(text)

@@ -1,0 +1,102 @@
+"""Offline runs and their rows."""
+
+from typing import Any, NamedTuple
+
+import orjson
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.batches import append, as_table
+
+_SHORTEST_PREFIX = 4
+
+
+class RunRow(NamedTuple):
+    experiment_id: str
+    name: str
+    group_name: str | None
+    status: str
+    started_at: str
+    planned_rows: int
+    repeats: int
+    fingerprint: str
+    evaluators: str
+    metadata: str
+
+
+class ResultRow(NamedTuple):
+    experiment_id: str
+    row_index: int
+    repeat: int
+    row_key: str
+    trace_id: str
+    input: str
+    target: str
+    output: str
+    metadata: str
+    error: str | None
+    duration_ms: float
+    status: str
+    scores: str
+
+
+def save_run(run: RunRow, cursor: Cursor) -> None:
+    cursor.execute("DELETE FROM private.experiments WHERE experiment_id = ?", [run.experiment_id])
+    append(cursor, "experiments", [run], "if(status = 'finished', now(), NULL) AS finished_at")
+
+
+def save_rows(rows: list[ResultRow], cursor: Cursor) -> set[str]:
+    """Returns the trace ids of the rows that were new, since a batch may be sent twice."""
+    if not rows:
+        return set()
+    with as_table(cursor, rows):
+        added = cursor.execute(
+            """INSERT INTO private.experiment_rows BY NAME
+            FROM batch ANTI JOIN (FROM private.experiment_rows WHERE experiment_id = ?)
+                USING (row_index, repeat)
+            RETURNING trace_id""",
+            [rows[0].experiment_id],
+        )
+        return {trace_id for (trace_id,) in added.fetchall()}
+
+
+def find_run(cursor: Cursor, reference: str) -> str | None:
+    """The run with that id; else the latest of that name; else the latest whose id starts so."""
+    return _latest(
+        cursor,
+        "experiment_id = $reference OR name = $reference OR "
+        f"(length($reference) >= {_SHORTEST_PREFIX} AND starts_with(experiment_id, $reference))",
+        {"reference": reference},
+        first="experiment_id = $reference DESC, name = $reference DESC,",
+    )
+
+
+def find_same_run(cursor: Cursor, name: str, fingerprint: str) -> str | None:
+    """The latest run of that name on the same data."""
+    same = {"name": name, "fingerprint": fingerprint}
+    return _latest(cursor, "name = $name AND fingerprint = $fingerprint", same)
+
+
+def read_run(cursor: Cursor, experiment_id: str) -> dict[str, Any]:
+    """A run that exists, with its `rows` in the order of the data."""
+    [run] = _objects(
+        cursor,
+        "SELECT * REPLACE (strftime(started_at, '%Y-%m-%dT%H:%M:%S.%f+00:00') AS started_at) "
+        "FROM private.experiments WHERE experiment_id = ?",
+        experiment_id,
+    )
+    rows = _objects(cursor, "FROM private.experiment_rows WHERE experiment_id = ?", experiment_id)
+    return run | {"rows": sorted(rows, key=lambda row: (row["row_index"], row["repeat"]))}
+
+
+def _latest(cursor: Cursor, where: str, values: dict[str, str], first: str = "") -> str | None:
+    found = cursor.execute(
+        f"SELECT experiment_id FROM private.experiments WHERE {where} "
+        f"ORDER BY {first} started_at DESC LIMIT 1",
+        values,
+    ).fetchall()
+    return str(found[0][0]) if found else None
+
+
+def _objects(cursor: Cursor, query: str, experiment_id: str) -> list[dict[str, Any]]:
+    found = cursor.execute(f"SELECT to_json(t) FROM ({query}) t", [experiment_id])
+    return [orjson.loads(text) for (text,) in found.fetchall()]
