@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from spanscore.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from spanscore.datasets import load_dataset
     from spanscore.experiments import evaluate
+    from spanscore.exports import query
     from spanscore.tracing import agent, connect, expect, retriever, router, tool
 else:
     _TRACING = ("agent", "connect", "expect", "retriever", "router", "tool")
@@ -20,4 +22,14 @@ else:
     }
     __getattr__ = on_first_use(__name__, _HOMES)
 
-__all__ = ["agent", "connect", "evaluate", "expect", "retriever", "router", "tool"]
+__all__ = [
+    "agent",
+    "connect",
+    "evaluate",
+    "expect",
+    "load_dataset",
+    "query",
+    "retriever",
+    "router",
+    "tool",
+]

@@ -84,7 +84,9 @@ def test_every_view_is_written_as_parquet_through_the_server(server, tmp_path):
         reply = server.api("sql", {"sql": f"FROM {view}"}).json()
         assert (written.columns, len(written.fetchall())) == (reply["columns"], len(reply["rows"]))
     scored = "SELECT typeof(attributes), count(attributes->>'eval.function_choice.score')"
-    assert duckdb.sql(f"{scored} FROM '{tmp_path}/spans/*' GROUP BY 1").fetchall() == [("JSON", 20)]
+    assert duckdb.sql(f"{scored} FROM '{tmp_path}/spans/*.parquet' GROUP BY 1").fetchall() == [
+        ("JSON", 20)
+    ]
 
 
 def test_slices_together_equal_their_view_and_replace_earlier_parts(
