@@ -44,9 +44,13 @@ def moment(text: str) -> datetime:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence to follow the complaint that `word` is unknown."""
     choices = list(known)
+    return did_you_mean(word, choices) or f"There are: {', '.join(choices)}."
+
+
+def did_you_mean(word: str, choices: list[str]) -> str | None:
     close = difflib.get_close_matches(word.lower(), choices, n=1)
     close = close or [choice for choice in choices if word.lower() in choice.split("_")][:1]
-    return f"Did you mean {close[0]}?" if close else f"There are: {', '.join(choices)}."
+    return f"Did you mean {close[0]}?" if close else None
 
 
 # Written as "15m", and held in seconds.

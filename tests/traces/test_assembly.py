@@ -16,7 +16,7 @@ from spanscore.traces import jsontext
 from spanscore.traces.assembly import assemble
 from spanscore.traces.gaps import notes_on
 from spanscore.traces.model import Event, Span
-from spanscore.traces.reported import reports_in
+from spanscore.traces.reported import carried_in
 from tests import building
 from tests.building import KIND, STATUS, TRACK, agent, llm, retriever, tool
 from tests.mangling import mangled
@@ -173,7 +173,7 @@ def test_no_damage_to_a_recording_breaks_a_reader(spans, data):
     cases = Cases(trace)
     assert all(isinstance(text, str | None) for text in (trace.input, trace.output))
     assert all(isinstance(note, str) for note in notes_on(trace))
-    assert all(report.name for span in spans for report in reports_in(span))
+    assert all(found.report.name for span in spans for found in carried_in(span))
     assert {call.span_id for call in trace.tool_calls} <= {
         c.span.span_id for c in cases.on("router")
     }

@@ -4,6 +4,7 @@ import signal
 import threading
 from pathlib import Path
 
+from spanscore.collector.outgoing.backend import shown
 from spanscore.web.server import Server
 
 
@@ -23,5 +24,8 @@ def stop_signal() -> threading.Event:
 def announce(server: Server, database: Path) -> None:
     names = ", ".join(rule.name for rule in server.collector.rules) or "none"
     print(f"spanscore is listening on {server.url} (OTLP/HTTP) and port {server.grpc_port} (gRPC)")
+    print(f"  dashboard   {server.url}/")
     print(f"  database    {database}")
+    if forward := server.collector.settings.forward:
+        print(f"  forwarding  {shown(forward)}")
     print(f"  evaluators  {names}", flush=True)

@@ -1,14 +1,14 @@
 """The built-in evaluators, by name."""
 
-import difflib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
+from spanscore.configuring import did_you_mean, suggestion
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import Judge, JudgeSettings
 from spanscore.evaluators.models import Models, ModelSettings
@@ -53,8 +53,14 @@ def builtin(name: str, /, **options: Any) -> Evaluator:
     return build(name, options, models, Judge(JudgeSettings(**judge)) if judge else None)
 
 
-def build(name: str, options: Mapping[str, Any], models: Models, judge: Judge | None) -> Evaluator:
-    """Raises ValueError for an unknown name or a bad option."""
+def build(
+    name: str,
+    options: Mapping[str, Any],
+    models: Models,
+    judge: Judge | None,
+    other_keys: Iterable[str] = (),
+) -> Evaluator:
+    """Raises ValueError for a bad name or option. A misspelling may be of one of `other_keys`."""
     factory: Callable[..., Evaluator] = getattr(
         import_module(f"spanscore.evaluators.{find(name).module}"), name
     )
@@ -67,8 +73,9 @@ def build(name: str, options: Mapping[str, Any], models: Models, judge: Judge | 
             raise ValueError("the judge needs a [judge] table with its model and base_url")
         supplied["client"] = judge
     if unknown := options.keys() - parameters.keys():
-        known = ", ".join(parameters) or "none"
-        raise ValueError(f"{name} has no option {min(unknown)!r}. Its options: {known}")
+        key, known = min(unknown), ", ".join(parameters) or "none"
+        hint = did_you_mean(key, [*parameters, *other_keys]) or f"Its options: {known}"
+        raise ValueError(f"{name} has no option {key!r}. {hint}")
     for option, parameter in parameters.items():
         if option in options:
             supplied[option] = _checked(option, options[option], get_type_hints(factory)[option])
@@ -79,9 +86,7 @@ def build(name: str, options: Mapping[str, Any], models: Models, judge: Judge | 
 
 def find(name: str) -> Builtin:
     if name not in BUILTINS:
-        close = difflib.get_close_matches(name, BUILTINS, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(BUILTINS)}."
-        raise ValueError(f"there is no built-in evaluator {name!r}. {hint}")
+        raise ValueError(f"there is no built-in evaluator {name!r}. {suggestion(name, BUILTINS)}")
     return BUILTINS[name]
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from spanscore.configuring import Filter
+from spanscore.configuring import Filter, did_you_mean
 from spanscore.evaluators import registry
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRIC_FOR, Judge, cascade
@@ -70,12 +70,14 @@ def _rule(
         raise ValueError(f"{name} runs generated code, so it is for offline evaluation only")
     if ":" in name:
         if options:
-            raise ValueError(f"your own function takes no options, but has {min(options)!r}")
+            key = min(options)
+            hint = did_you_mean(key, list(ScoreSettings.model_fields)) or "Remove it."
+            raise ValueError(f"your own function takes no options, but has {key!r}. {hint}")
         evaluator, builtin, lane = _imported(name, folders), registry.Builtin(""), Lane.CUSTOM
         with suppress(OSError, TypeError):
             identity.append(getsource(evaluator))
     else:
-        evaluator = registry.build(name, options, models, judge)
+        evaluator = registry.build(name, options, models, judge, ScoreSettings.model_fields)
         builtin, lane = registry.find(name), Lane.QUICK
         identity.append(models.settings.model_dump(exclude_defaults=True))
     scope = score.on or getattr(evaluator, "scope", None) or builtin.scope

@@ -123,11 +123,3 @@ def _carried(
         found = found._replace(passed=own["passed"])
     role = own.get("role") if own.get("role") in ("reviewer", "end_user") else None
     return Carried(found, role, own.get("version") if own.get("reproducible") else None)
-
-
-def reports_in(span: Span) -> Iterator[Report]:
-    return (found.report for found in carried_in(span))
-
-
-def reports_in_events(trace_id: str, span_id: str | None, events: list[Event]) -> Iterator[Report]:
-    return (found.report for found in carried_in_events(trace_id, span_id, events))
