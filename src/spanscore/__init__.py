@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from spanscore.datasets import load_dataset
     from spanscore.experiments import evaluate
     from spanscore.exports import query
-    from spanscore.tracing import agent, connect, expect, retriever, router, tool
+    from spanscore.tracing import agent, connect, expect, feedback, retriever, router, tool
 else:
     _TRACING = ("agent", "connect", "expect", "retriever", "router", "tool")
     _HOMES = {
@@ -27,6 +27,7 @@ __all__ = [
     "connect",
     "evaluate",
     "expect",
+    "feedback",
     "load_dataset",
     "query",
     "retriever",

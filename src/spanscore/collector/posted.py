@@ -4,11 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-
 from spanscore.collector.otlp.signals import BadRequest
 from spanscore.collector.otlp.to_rows import Redact
-from spanscore.errors import InputError
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.storage.rows import ExpectationRow, ReportRow, trace_key
 from spanscore.traces import jsontext
@@ -16,7 +13,6 @@ from spanscore.traces.expected import PARSERS, question_key
 from spanscore.traces.reported import report
 
 Row = TypeVar("Row")
-Model = TypeVar("Model", bound=BaseModel)
 
 _VERDICT_KEYS = ("label", "score", "passed", "explanation")
 _ANNOTATION_KEYS = ("trace_id", "span_id", "name", *_VERDICT_KEYS, "author", "role")
@@ -29,20 +25,6 @@ def expectation_rows(items: Any, redact: Redact | None) -> list[ExpectationRow]:
 
 def annotation_rows(items: Any, redact: Redact | None) -> list[ReportRow]:
     return _each(items, _annotation, _ANNOTATION_KEYS, redact)
-
-
-def checked(model: type[Model], given: Any) -> Model:
-    """A key whose value is null counts as left out."""
-    if not isinstance(given, dict | None):
-        raise InputError(f"Send a JSON object with the keys {', '.join(model.model_fields)}.")
-    try:
-        return model.model_validate({k: v for k, v in (given or {}).items() if v is not None})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(part[:100] for part in problem["loc"] if isinstance(part, str))
-        if problem["type"] == "extra_forbidden":
-            raise InputError(f"There is no key {place!r}.") from None
-        raise InputError(f"{place}: {problem['msg'].removeprefix('Value error, ')}.") from None
 
 
 def _each(

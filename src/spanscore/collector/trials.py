@@ -19,11 +19,11 @@ from spanscore.evaluators.judge import Judge
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
 from spanscore.evaluators.runner import run
-from spanscore.labels.examples import gives_away
+from spanscore.labels.candidates import Candidate
 from spanscore.labels.figures import Json, agreement, figures
 from spanscore.labels.kappa import Matrix
 from spanscore.labels.pairing import Item, pair
-from spanscore.labels.rubrics import meanings_of, rubric_of
+from spanscore.labels.rubrics import meanings_of
 from spanscore.storage.labels import Label, Result
 from spanscore.traces.model import Trace
 
@@ -46,39 +46,46 @@ def try_rules(call: Call, config: Path, asked: Json) -> list[Json]:
             f"No reviewer's label is named {asked['label'] or ' or '.join(sets)}. "
             "Name the labels to try against with --label."
         )
-    rules = zip(labelled, _rules(labelled, settings, config), strict=True)
-    return [_trial(call, score, rule, sets[score.name], asked["limit"]) for score, rule in rules]
+    build = _builder(settings, config)
+    candidates = [Candidate(score, build) for score in labelled]
+    return [_trial(call, each, sets[each.score.name], asked["limit"]) for each in candidates]
 
 
-def _rules(scores: list[ScoreSettings], settings: Settings, config: Path) -> list[Rule]:
+def _builder(settings: Settings, config: Path) -> Callable[[ScoreSettings], Rule]:
     # With no file for its state, the judge leaves nothing in the collector's cache.
-    judge = Judge(settings.judge) if settings.judge else None
-    try:
-        return build_rules(scores, Models(settings.models), judge, settings.folders)
-    except ValueError as error:
-        raise SettingsError(f"{config}: {error}") from error
+    judge, models = Judge(settings.judge) if settings.judge else None, Models(settings.models)
+
+    def build(score: ScoreSettings) -> Rule:
+        try:
+            return build_rules([score], models, judge, settings.folders)[0]
+        except ValueError as error:
+            raise SettingsError(f"{config}: {error}") from error
+
+    return build
 
 
-def _trial(call: Call, score: ScoreSettings, rule: Rule, given: Json, limit: int) -> Json:
-    meanings, rubric = meanings_of([], score) | given["meanings"], rubric_of(score)
-    labels = list(map(Label._make, given["labels"]))
+def _trial(call: Call, candidate: Candidate, given: Json, limit: int) -> Json:
+    rule, labels = candidate.rule, list(map(Label._make, given["labels"]))
+    meanings = meanings_of([], candidate.score) | given["meanings"]
     results: list[Result] = []
-    in_prompt, texts = set(), {}
+    in_prompt, left_one_out, texts = set(), 0, {}
     for traces in _traces(call, sorted({label.trace_id for label in labels})):
-        cases = []
+        work: list[tuple[Rule, Case]] = []
         for trace in traces:
-            own = Cases(trace).on(rule.scope)
+            cases = Cases(trace).on(rule.scope)
             texts[trace.trace_id] = {"input": trace.input, "output": trace.output}
-            if rubric and any(gives_away(rubric, case) for case in own):
-                in_prompt.add(trace.trace_id)
+            if fair := candidate.rule_for(cases):
+                left_one_out += fair is not rule
+                work += [(fair, case) for case in cases]
             else:
-                cases += own
-        results += asyncio.run(_results(rule, cases))
+                in_prompt.add(trace.trace_id)
+        results += asyncio.run(_results(rule, work))
     labels = [label for label in labels if label.trace_id not in in_prompt]
     tried = pair(labels, results, meanings)
     live = pair(labels, map(Result._make, given["results"]), meanings)
     entry = {"name": rule.name, "label": given["label"], "version": rule.version}
-    entry |= figures(tried, limit) | {"in_prompt": len(in_prompt), "live": _beside(tried, live)}
+    entry |= figures(tried, limit) | {"live": _beside(tried, live)}
+    entry |= {"in_prompt": len(in_prompt), "left_one_out": left_one_out}
     for found in entry["disagreements"]:
         found |= texts[found["trace_id"]]
     entry["notes"] += _notes(entry, tried)
@@ -92,11 +99,11 @@ def _traces(call: Call, trace_ids: list[str]) -> Iterator[list[Trace]]:
         yield [found.trace() for found in reader.validate_python(sent)]
 
 
-async def _results(rule: Rule, cases: Sequence[Case]) -> list[Result]:
-    outcomes = await asyncio.gather(*(run(rule.evaluator, case) for case in cases))
+async def _results(rule: Rule, work: Sequence[tuple[Rule, Case]]) -> list[Result]:
+    outcomes = await asyncio.gather(*(run(fair.evaluator, case) for fair, case in work))
     rows = (
         score_row(case.span.trace_id, case.span.span_id, rule, outcome)
-        for case, outcome in zip(cases, outcomes, strict=True)
+        for (_, case), outcome in zip(work, outcomes, strict=True)
         if case.span
     )
     return [Result._make(getattr(row, field) for field in Result._fields) for row in rows]
@@ -121,10 +128,12 @@ def _beside(tried: list[Item], live: list[Item]) -> Json | None:
 
 
 def _notes(entry: Json, tried: list[Item]) -> Iterator[str]:
+    if entry["left_one_out"]:
+        yield f"Judged with their own example taken out of the prompt: {entry['left_one_out']:,}."
     if entry["in_prompt"]:
         yield (
-            f"Not tested, because the prompt shows them: {entry['in_prompt']:,}. If those were the "
-            "live rule's mistakes, it looks better here than it is."
+            f"Not tested, because the rubric itself shows them: {entry['in_prompt']:,}. "
+            "Move them to the score's `examples`, and they will be."
         )
     if broke := next((r for item in tried for r in item.results if r.status == "failed"), None):
         yield f"The first failure: {broke.explanation}"

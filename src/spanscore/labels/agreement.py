@@ -109,6 +109,8 @@ def _entries(
         entry |= figures(group, asked.limit)
         if not entry["current"]:
             entry["notes"].insert(0, "An earlier version of the rule gave these verdicts.")
+        if picked := _picked(own_queues, group):
+            entry["notes"].append(picked)
         if not wordings:
             entry["notes"] = [
                 f"No evaluator has scored under the name {name}. Name labels after their "
@@ -119,6 +121,17 @@ def _entries(
         )
         traffic = Traffic(name, decided, partial(queues.verdict_counts, cursor, name, version))
         yield entry | pass_rate(group, items, own_queues, traffic, asked.assume_random)
+
+
+def _picked(own_queues: list[queues.Queue], items: list[Item]) -> str | None:
+    picked, drawn = (
+        {trace_id for q in own_queues if q.is_random is is_random for trace_id in q.trace_ids}
+        for is_random in (False, True)
+    )
+    picked -= drawn
+    if not (count := sum(item.trace_id in picked and bool(item.verdicts) for item in items)):
+        return None
+    return f"A filter picked {count:,} of these, so kappa may not hold for other traffic."
 
 
 def _by_version(items: list[Item], wordings: list[stored.Wording]) -> dict[str | None, list[Item]]:

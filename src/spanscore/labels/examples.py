@@ -1,4 +1,4 @@
-"""Disagreements as worked examples for a judge, and the cases that a judge's prompt gives away."""
+"""Disagreements as worked examples for a judge, and the cases that a prompt gives away."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -46,20 +46,37 @@ def examples_file(
     return {"examples": len(tables), "toml": "\n".join([_HEADER.format(name=name), *tables])}
 
 
-def gives_away(rubric: Rubric, case: Case) -> bool:
-    """Whether the prompt holds this case's trace, or its very text, as an example."""
-    texts = {
-        name: cut(render(value), _FIELD_CHARS) for name, value in _values(case, rubric).items()
+def telling_examples(rubric: Rubric, case: Case) -> set[int]:
+    """The positions of the examples that come from this case's trace, or have its very text."""
+    trace_id = case.trace.trace_id if case.trace else ""
+    variants = _variants(case, rubric)
+    return {
+        position
+        for position, example in enumerate(rubric.examples)
+        if example.trace_id == trace_id
+        or (example.values and any(_texts(example.values).items() <= v.items() for v in variants))
     }
-    for example in rubric.examples:
-        if case.trace and example.trace_id == case.trace.trace_id:
-            return True
-        values = {name: cut(render(value), _FIELD_CHARS) for name, value in example.values.items()}
-        if values and values.items() <= texts.items():
-            return True
-    needed = [texts.get(name, "") for name in rubric.placeholders if name not in rubric.optional]
-    is_long = sum(map(len, needed)) >= _LEAST_QUOTED_CHARS
-    return is_long and all(text in rubric.prompt for text in needed)
+
+
+def is_quoted(rubric: Rubric, case: Case) -> bool:
+    """Whether the case was pasted into the prompt itself."""
+    required = [name for name in rubric.placeholders if name not in rubric.optional]
+    return any(
+        sum(map(len, needed)) >= _LEAST_QUOTED_CHARS and all(t in rubric.prompt for t in needed)
+        for texts in _variants(case, rubric)
+        if (needed := [texts.get(name, "") for name in required])
+    )
+
+
+def _variants(case: Case, rubric: Rubric) -> list[dict[str, str]]:
+    """The texts of each question that the judge is asked about a case."""
+    texts = _texts(_values(case, rubric))
+    documents = [d.content for d in case.documents or () if rubric.per_document and has_text(d)]
+    return [texts | _texts({"document": content}) for content in documents] or [texts]
+
+
+def _texts(values: Mapping[str, Any]) -> dict[str, str]:
+    return {name: cut(render(value), _FIELD_CHARS) for name, value in values.items()}
 
 
 def _case(item: Item, trace: Trace, scope: Scope | None) -> Case | None:
@@ -87,7 +104,7 @@ def _fields(case: Case, item: Item, rubric: Rubric | None) -> dict[str, str]:
         values.pop("document", None)
     if rubric and {*rubric.placeholders} - {*rubric.optional, *values}:
         return {}
-    return {name: cut(render(value), _FIELD_CHARS) for name, value in values.items()}
+    return _texts(values)
 
 
 def _verdict(item: Item) -> Json:

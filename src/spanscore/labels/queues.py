@@ -112,7 +112,7 @@ def summary(queue: Queue, labels: Iterable[Label]) -> Json:
         "score": queue.score,
         "question": question_for(queue),
         "labels": queue.labels,
-        "filter": {key: len(v) if key == "trace_ids" else v for key, v in queue.filter.items()},
+        "filter": {key: _shown(key, value) for key, value in queue.filter.items()},
         "random": queue.is_random,
         "matched": queue.matched,
         "traces": len(queue.trace_ids),
@@ -129,8 +129,15 @@ def following(queue: Queue, answered: Iterable[str], after: str | None) -> str |
     return next((trace_id for trace_id in queue.trace_ids[start:] if trace_id not in done), None)
 
 
+def _shown(key: str, value: Any) -> Any:
+    """Reviewers see the list of queues, and a filter's verdict is that of every trace in one."""
+    if key == "verdict":
+        return "(hidden)"
+    return len(value) if key == "trace_ids" else value
+
+
 def _labels(given: list[str], meanings: dict[str, bool]) -> dict[str, bool | None]:
-    """Each is a word, or which may mean neither, or `word=pass` or `word=fail`."""
+    """Each is a word, which may mean neither, or `word=pass` or `word=fail`."""
     labels: dict[str, bool | None] = {}
     for entry in given:
         word, stated, meaning = (part.strip() for part in entry.partition("="))

@@ -8,6 +8,8 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.batches import as_table
 from spanscore.storage.work import wanted
 
+# Whether an end user's row is a thumb up. One that was posted with no role has no `passed`.
+THUMB = "coalesce(passed, private.thumb(label), CASE score WHEN -1 THEN false END)"
 _EXCERPT = 400
 
 
@@ -95,11 +97,10 @@ def wordings(cursor: Cursor) -> list[Wording]:
 
 
 def feedback(cursor: Cursor) -> list[Feedback]:
-    rows = cursor.execute("""
-        SELECT name, count(*) FILTER (passed), count(*) FILTER (NOT passed),
-            count(*) FILTER (passed IS NULL)
+    rows = cursor.execute(f"""
+        SELECT name, count(*) FILTER (up), count(*) FILTER (NOT up), count(*) FILTER (up IS NULL)
         FROM (
-            SELECT name, arg_max_null(passed, arrival) AS passed FROM private.reports_with_roles
+            SELECT name, arg_max_null({THUMB}, arrival) AS up FROM private.reports_with_roles
             WHERE role = 'end_user' GROUP BY trace_id, span_id, name, author
         ) GROUP BY name ORDER BY name""")
     return list(map(Feedback._make, rows.fetchall()))

@@ -6,6 +6,7 @@ import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.errors import InputError
+from spanscore.storage.labels import THUMB
 
 _WITH_VERDICTS = """private.traces LEFT JOIN (
     SELECT trace_id, bool_and(passed) AS passed FROM scores
@@ -18,8 +19,8 @@ _CONDITIONS = {
     "search": "contains(lower(concat_ws(' ', input, output)), lower($search))",
     "trace_ids": "trace_id IN (SELECT unnest($trace_ids::VARCHAR[]))",
     "verdict": "passed = ($verdict = 'passed')",
-    "feedback": """trace_id IN (SELECT trace_id FROM scores
-        WHERE role = 'end_user' AND passed = ($feedback = 'up'))""",
+    "feedback": f"""trace_id IN (SELECT trace_id FROM scores
+        WHERE role = 'end_user' AND {THUMB} = ($feedback = 'up'))""",
 }
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from spanscore.cli.commands.options import Config, Db, Format, Token, Url, chosen_db
+from spanscore.cli.commands.options import Config, Db, Format, Token, Url, existing_db
 from spanscore.cli.errors import one_line_errors
 from spanscore.errors import InputError
 
@@ -128,7 +128,4 @@ def _operator(
 ) -> "AbstractContextManager[Operator]":
     from spanscore.places import operator
 
-    path = chosen_db(db, url)
-    if not url and not path.exists():
-        raise InputError(f"There is no database at {path}. Name yours with --db.")
-    return operator(path, url, token, config)
+    return operator(existing_db(db, url), url, token, config)

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from spanscore.collector.posted import checked
 from spanscore.collector.rereading import Reread, reread
 from spanscore.collector.store import Store
 from spanscore.configuring import Table
@@ -13,6 +12,7 @@ from spanscore.labels.agreement import Comparison, LabelledSet, report
 from spanscore.labels.examples import examples_file
 from spanscore.labels.figures import Json, by_turns
 from spanscore.labels.rubrics import rubric_of, scope_of
+from spanscore.mistakes import validated
 
 TRACES_AT_ONCE = 100
 
@@ -23,11 +23,11 @@ class _Traces(Table):
 
 def agreement(store: Store, given: Any) -> Json:
     with store.database.cursor() as cursor:
-        return report(cursor, checked(Comparison, given), store.settings.score)
+        return report(cursor, validated(Comparison, given), store.settings.score)
 
 
 def examples(store: Store, given: Any) -> Json:
-    asked = checked(Comparison, given)
+    asked = validated(Comparison, given)
     with store.database.cursor() as cursor:
         labelled = LabelledSet(cursor, asked, store.settings.score)
         names = [name for name in labelled.names() if name in labelled.wordings]
@@ -47,7 +47,7 @@ def examples(store: Store, given: Any) -> Json:
 
 def labelled_set(store: Store, given: Any) -> Json:
     """For a trial, which runs in the caller's process. `score` need not be live yet."""
-    asked = checked(Comparison, given)
+    asked = validated(Comparison, given)
     with store.database.cursor() as cursor:
         labelled = LabelledSet(cursor, asked, store.settings.score)
         name = asked.score or ""
@@ -62,7 +62,7 @@ def labelled_set(store: Store, given: Any) -> Json:
 
 def stored_traces(store: Store, given: Any) -> object:
     with store.database.cursor() as cursor:
-        found = list(reread(cursor, checked(_Traces, given).trace_ids))
+        found = list(reread(cursor, validated(_Traces, given).trace_ids))
     return TypeAdapter(list[Reread]).dump_python(found, mode="json")
 
 

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from spanscore.collector.operations.labels import annotations
-from spanscore.collector.posted import checked
 from spanscore.collector.store import Store
 from spanscore.configuring import Table
 from spanscore.errors import InputError
@@ -19,6 +18,7 @@ from spanscore.labels.queues import (
     summary,
 )
 from spanscore.labels.rubrics import meanings_of
+from spanscore.mistakes import validated
 from spanscore.storage import labels, queues
 
 
@@ -45,7 +45,7 @@ def list_queues(store: Store, _: Any) -> list[dict[str, Any]]:
 
 
 def create(store: Store, given: Any) -> dict[str, Any]:
-    new = checked(NewQueue, given)
+    new = validated(NewQueue, given)
     score = next((score for score in store.settings.score if score.name == new.score), None)
     with store.database.cursor() as cursor:
         wordings = [wording for wording in labels.wordings(cursor) if wording.name == new.score]
@@ -59,13 +59,13 @@ def create(store: Store, given: Any) -> dict[str, Any]:
 def delete(store: Store, given: Any) -> object:
     """Its labels stay."""
     with store.database.cursor() as cursor:
-        queue = find(cursor, checked(_Named, given).name)
+        queue = find(cursor, validated(_Named, given).name)
     store.writer.write(partial(queues.delete, queue.name))
     return {"deleted": queue.name}
 
 
 def next_trace(store: Store, given: Any) -> dict[str, Any]:
-    place = checked(_Place, given)
+    place = validated(_Place, given)
     with store.database.cursor() as cursor:
         queue = find(cursor, place.name)
         everyones = answers(queue, labels.reviewers_labels(cursor, queue.score))
@@ -75,7 +75,7 @@ def next_trace(store: Store, given: Any) -> dict[str, Any]:
 
 
 def answer(store: Store, given: Any) -> object:
-    said = checked(_Answer, given)
+    said = validated(_Answer, given)
     with store.database.cursor() as cursor:
         queue = find(cursor, said.name)
     if said.trace_id not in queue.trace_ids:

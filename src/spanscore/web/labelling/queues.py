@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from spanscore.collector.operations import queues as operations
 from spanscore.errors import InputError
-from spanscore.labels.queues import TraceFilter
+from spanscore.labels.queues import NewQueue, TraceFilter
 from spanscore.storage import labels, queues
 from spanscore.web.visits import Visit, see
 
@@ -24,7 +24,7 @@ def change(visit: Visit) -> Response:
         operations.delete(visit.collector, {"name": name})
         return see("/queues")
     given = {key: value.strip() for key, value in visit.form.items() if value.strip()}
-    new = {key: given.get(key) for key in ("name", "score", "question", "labels", "sample")}
+    new = {key: given[key] for key in NewQueue.model_fields if key in given}
     filter = {key: given[key] for key in TraceFilter.model_fields if key in given}
     try:
         made = operations.create(visit.collector, new | {"filter": filter})
