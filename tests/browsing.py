@@ -8,11 +8,19 @@ import pytest
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 MISSING = f"No browser was found, so the pages were not tested in one. Put one of {NAMES} on PATH."
+# The browser talks to the test's server and to nothing else.
+FLAGS = [
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 def launch(playwright):
     path = next(filter(None, map(shutil.which, NAMES)), None)
-    return path and playwright.chromium.launch(executable_path=path)
+    return path and playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 # Playwright holds the thread's event loop while it runs, so it ends with the module.
