@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from spanscore.cli.tables import print_table, printable
-from spanscore.evaluators.wording import shorten
+from spanscore.cli.tables import print_table
+from spanscore.monitors.wording import plain
 from spanscore.storage.query import Table
 
 
@@ -21,28 +21,34 @@ def print_report(report: dict[str, Any]) -> None:
     if tools := report["mischosen_tools"]:
         print("\nTools most often mis-chosen")
         rows = [
-            [t["called"], t["expected"] or "-", t["traces"], t["example_trace_id"]] for t in tools
+            [
+                plain(t["called"] or "(no tool)"),
+                plain(t["expected"] or "-"),
+                t["traces"],
+                t["example_trace_id"],
+            ]
+            for t in tools
         ]
         print_table(Table(["called", "expected", "traces", "example"], rows))
     if report["worst_traces"]:
         print("\nWorst traces")
     for trace in report["worst_traces"]:
-        question = shorten(trace["input"] or "", 100)
-        print(printable(f"{trace['trace_id']}  {shorten(trace['service'] or '-')}  {question}"))
+        question = plain(trace["input"] or "", 100)
+        print(f"{trace['trace_id']}  {plain(trace['service'] or '-')}  {question}")
         for fault in trace["not_passed"]:
-            print(
-                printable(f"  {shorten(fault['name'])}: {shorten(fault['explanation'] or '', 300)}")
-            )
+            print(f"  {plain(fault['name'])}: {plain(fault['explanation'] or '', 300)}")
 
 
 def _scores(scores: list[dict[str, Any]]) -> Table:
     versions = Counter(score["name"] for score in scores)
     table = Table(["score", "pass rate", "95% interval", "mean", "scored", "skipped", "failed"])
     for score in scores:
-        name, interval = score["name"], score["interval"]
+        name, interval = plain(score["name"]), score["interval"]
         table.rows.append(
             [
-                f"{name} ({score['version'] or 'no version'})" if versions[name] > 1 else name,
+                f"{name} ({score['version'] or 'no version'})"
+                if versions[score["name"]] > 1
+                else name,
                 f"{score['pass_rate']:.1%}" if interval else "-",
                 f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
                 "-" if score["mean"] is None else f"{score['mean']:.3f}",

@@ -35,7 +35,7 @@ def monitoring(collector: Collector, url: str) -> Iterator[None]:
         collector.database,
         collector.writer,
         roster,
-        Lag(list(versions), collector.scoring.unassembled),
+        Lag(list(versions), collector.scoring.unassembled, settings.alerts.max_backlog),
         settings.alerts.public_url or url,
         ScoreCounters([*versions, *roster.reported], registry).count,
     )

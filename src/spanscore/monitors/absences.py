@@ -1,13 +1,13 @@
-"""Monitors on what fails to come: traces, scores, or the end of a backlog."""
+"""Monitors on what fails to come: traces, or their scores."""
 
 from collections import deque
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from spanscore.monitors.lag import Lag
-from spanscore.monitors.measures import duration
+from spanscore.monitors.measures import Measure
 from spanscore.monitors.monitor import Breach, Identity, Monitor
+from spanscore.monitors.wording import duration
 from spanscore.storage.monitoring.feed import Result
 
 _FEWEST_SKIPPED = 20
@@ -40,7 +40,7 @@ class Silence(Monitor):
 
 @dataclass
 class _Gap:
-    """The skipped traces since the last scored one, and the counts of those before."""
+    """The traces with no verdict since the last that had one, and the counts of those before."""
 
     length: int = 0
     since: float = 0
@@ -54,21 +54,21 @@ _GAP = TypeAdapter(_Gap)
 class Skipping(Monitor):
     """Says that `watcher` has been blind for a window, unless it has an alert open already."""
 
-    def __init__(self, identity: Identity, watcher: Monitor, window: float) -> None:
+    def __init__(self, identity: Identity, watcher: Monitor, measure: Measure) -> None:
         super().__init__(identity)
-        self._watcher, self._window = watcher, window
+        self._watcher, self._measure, self._window = watcher, measure, measure.norm.window
         self._gap = _Gap()
         self._latest: deque[Result] = deque(maxlen=100)
 
     def take(self, results: list[Result], now: float) -> None:
         gap = self._gap
         for result in results:
-            if result.is_repeat or result.end_ns / 1e9 < now - self._window:
+            if result.is_repeat or result.is_backfill or result.end_ns / 1e9 < now - self._window:
                 continue
-            if result.status == "scored":
+            if self._measure.read(result) is not None:
                 gap.length, gap.scored, gap.skipped = 0, gap.scored + 1, gap.skipped + gap.length
                 self._latest.clear()
-            elif result.status == "skipped":
+            elif result.status in ("skipped", "scored"):
                 gap.length, gap.since = gap.length + 1, gap.since if gap.length else now
                 self._latest.appendleft(result)
 
@@ -78,7 +78,7 @@ class Skipping(Monitor):
         if self._watcher.alert_id or gap.length < unusual or now - gap.since < self._window:
             return None
         statement = (
-            f"{self.identity.score} has skipped all {gap.length:,} traces of the last "
+            f"{self.identity.score} has given no verdict on all {gap.length:,} traces of the last "
             f"{duration(now - gap.since)}, so its monitor sees nothing"
         )
         # An outage says nothing of how rare scores usually are.
@@ -94,31 +94,3 @@ class Skipping(Monitor):
 
     def restore(self, state: bytes, taken: list[Result], now: float) -> None:
         self._gap = _GAP.validate_json(state)
-
-
-class Backlog(Monitor):
-    def __init__(self, identity: Identity, lag: Lag, longest: float, now: float) -> None:
-        super().__init__(identity)
-        self._lag, self._longest, self._started_at = lag, longest, now
-
-    def take(self, results: list[Result], now: float) -> None:
-        """It reads the queues instead."""
-
-    def breach(self, now: float) -> Breach | None:
-        late = {name: q for name, q in self._lag.queues.items() if q.seconds > self._longest}
-        if not late:
-            return None
-        seconds = max(queue.seconds for queue in late.values())
-        waiting = {name: queue.traces for name, queue in late.items()}
-        counts = ", ".join(f"{traces:,} for {name}" for name, traces in waiting.items())
-        return Breach(
-            f"Scoring has a backlog of {duration(seconds)}, so monitors miss traces that still "
-            f"wait: {counts}",
-            {"value": round(seconds), "limit": self._longest, "waiting": waiting},
-        )
-
-    def recovery(self, now: float) -> str | None:
-        seconds = max(queue.seconds for queue in self._lag.queues.values())
-        # A restart forgets how long work has waited.
-        has_caught_up = seconds < self._longest / 2 < now - self._started_at
-        return "Scoring has recovered: it has caught up." if has_caught_up else None

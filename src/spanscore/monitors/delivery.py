@@ -3,6 +3,7 @@
 import base64
 import http.client
 import logging
+import ssl
 import time
 import urllib.request
 from collections import deque
@@ -83,7 +84,7 @@ class Courier:
         if failure is None:
             return True
         self._tries, self.failures = self._tries + 1, self.failures + 1
-        whose = f"The webhook at {self._url.hostname}"
+        whose = f"A webhook of [{alert['monitor']}]"
         is_bad = failure.status in _BAD_MESSAGE and self._tries >= _BAD_MESSAGE_TRIES
         if is_bad or time.time() - queued_at > _GIVE_UP_SECONDS:
             log.error("%s will not get alert %s: %s.", whose, alert_id, failure.cause)
@@ -112,6 +113,12 @@ class Courier:
                 f"HTTP {reply.code}", reply.code, int(asked) if asked.isdecimal() else 0
             )
         except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = error.reason if isinstance(error, URLError) else error
-            return _Failure(getattr(cause, "strerror", None) or type(cause).__name__)
+            return _Failure(_cause(error.reason if isinstance(error, URLError) else error))
         return None
+
+
+def _cause(error: object) -> str:
+    """An error's text may quote the host, in which some services keep the secret."""
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed ({error.reason})"
+    return getattr(error, "strerror", None) or type(error).__name__

@@ -134,20 +134,22 @@ class Detector:
         elif sums:
             self._judge()
 
-    def recall(self, loss: float) -> None:
-        """A trace from before the window can fill a thin baseline, but never raise an alert."""
-        if self.baseline.count < _LASTING_TRACES and not self.incident:
-            self.baseline.add(loss)
-            self._place_bets()
+    def recall(self, loss: float) -> bool:
+        """A trace that is not live can fill a thin baseline. Says whether it did."""
+        if self.norm.limit is not None or self.incident or self.baseline.count >= _LASTING_TRACES:
+            return False
+        self.baseline.add(loss)
+        self._place_bets()
+        return True
 
     def is_over(self, now: float) -> bool:
         """The latest traces are healthy, and either clearly better or so for a whole window."""
         if not self.incident or self.incident.respite.count < _FEWEST_TO_RECOVER:
             return False
         bad, good = self.incident.losses, self.incident.respite
-        if now - self.incident.respite_since >= self.norm.window:
-            if good.count >= self.incident.shown_by:
-                return True
+        has_lasted = now - self.incident.respite_since >= self.norm.window
+        if has_lasted and good.count >= self.incident.shown_by:
+            return True
         ceiling = good.highest_mean(1.7, self.norm.scale or good.mean)
         is_healthy = good.count >= _PLENTY_TO_RECOVER or ceiling <= self.healthy
         gain = max(0, bad.mean - good.mean)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.evaluators.wording import shorten
 from spanscore.monitors.monitor import Breach, Identity
+from spanscore.monitors.wording import plain
 from spanscore.storage.monitoring import evidence
 from spanscore.traces.jsontext import as_text
 
@@ -51,7 +51,8 @@ class Example(NamedTuple):
 
 @dataclass
 class Explanation:
-    slices: list[Slice] = field(default_factory=list)
+    # Each with a few of the traces in it.
+    slices: dict[Slice, list[str]] = field(default_factory=dict)
     examples: list[Example] = field(default_factory=list)
 
 
@@ -86,13 +87,8 @@ def explain(cursor: Cursor, identity: Identity, breach: Breach) -> Explanation:
             if breach.telling_status == "scored":
                 made = calls[verdict.trace_id, verdict.span_id]
                 features[verdict.trace_id] |= _mistakes(verdict.explanation or "", made)
-    slices = _slices([features[t] for t in culprits], [features[t] for t in others])
+    slices = _slices({t: features[t] for t in culprits}, [features[t] for t in others])
     return Explanation(slices, _examples(culprits, reasons))
-
-
-def plain(text: str, limit: int = 80) -> str:
-    """One short line, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else "\ufffd" for c in shorten(text, limit))
 
 
 def _mistakes(explanation: str, calls: list[evidence.Call]) -> set[Feature]:
@@ -104,9 +100,11 @@ def _mistakes(explanation: str, calls: list[evidence.Call]) -> set[Feature]:
     return {("tool_choice", f"{made} where {wanted} was expected") for made, wanted in swaps}
 
 
-def _slices(culprits: list[set[Feature]], others: list[set[Feature]]) -> list[Slice]:
+def _slices(
+    culprits: dict[str, set[Feature]], others: list[set[Feature]]
+) -> dict[Slice, list[str]]:
     """The best of each dimension, the most telling first."""
-    among_bad, among_others = _counted(culprits), _counted(others)
+    among_bad, among_others = _counted(culprits.values()), _counted(others)
     excess = {
         feature: count / len(culprits) - among_others[feature] / max(1, len(others))
         for feature, count in among_bad.items()
@@ -118,6 +116,7 @@ def _slices(culprits: list[set[Feature]], others: list[set[Feature]]) -> list[Sl
         return -excess[feature] * weight, list(_PHRASES).index(feature[0]), feature[1]
 
     best: dict[str, Slice] = {}
+    found = {}
     for feature in sorted(excess, key=rank):
         (dimension, value), count = feature, among_bad[feature]
         is_told = dimension == "tool" and any(
@@ -131,7 +130,8 @@ def _slices(culprits: list[set[Feature]], others: list[set[Feature]]) -> list[Sl
         if share:
             text += f", as did {share:.0%} of the others"
         best[dimension] = Slice(dimension, value, count, share, text)
-    return list(best.values())
+        found[best[dimension]] = [t for t in culprits if feature in culprits[t]][:_MOST_EXAMPLES]
+    return found
 
 
 def _counted(traces: Iterable[set[Feature]]) -> Counter[Feature]:

@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from spanscore.monitors.watch import Watch
-from spanscore.storage.monitoring.feed import TRACE, Result
+from spanscore.storage.monitoring.feed import TRACE, WAITING, Result
 
 _OUTCOMES = ("passed", "not_passed", "no_verdict", "skipped", "failed")
 _SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
@@ -51,12 +51,12 @@ class ScoreCounters:
                 self._traces.labels("ok" if result.passed else "error").inc()
                 self._spent.inc(max(0, result.cost or 0))
                 self._durations.observe(max(0, result.end_ns - result.start_ns) / 1e9)
-            elif name in self._names:
+            elif name in self._names and result.status != WAITING:
                 if result.input_tokens and not result.is_billed:
                     self._bill(
                         name, result.input_tokens, result.output_tokens or 0, result.cost or 0
                     )
-                if not result.is_repeat:
+                if not result.is_repeat and not result.is_backfill:
                     outcomes[name, _outcome(result)] += 1
                     if result.status == "scored" and result.score is not None:
                         self._values.labels(name).observe(result.score)

@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.evaluators.selection import Selection
 from spanscore.monitors.monitor import Monitor
 from spanscore.storage.monitoring import evidence
-from spanscore.storage.monitoring.feed import Result
+from spanscore.storage.monitoring.feed import WAITING, Result
 from spanscore.traces.model import Span, Trace
 
 
@@ -16,15 +16,16 @@ def share_out(
     cursor: Cursor, results: list[Result], monitors: Sequence[Monitor]
 ) -> list[list[Result]]:
     """For each monitor, the results that are its business."""
-    by_score: dict[tuple[str | None, str | None], list[Result]] = defaultdict(list)
+    versions = {monitor.identity.score: monitor.identity.version for monitor in monitors}
+    by_score: dict[str | None, list[Result]] = defaultdict(list)
     for result in results:
-        by_score[result.name, result.version].append(result)
-    keys = {key for monitor in monitors for key in monitor.identity.filter} - {"service"}
+        if result.status == WAITING or result.version == versions.get(result.name):
+            by_score[result.name].append(result)
+    choosy = [m.identity for m in monitors if m.identity.filter.keys() - {"service"}]
+    keys = {key for identity in choosy for key in identity.filter} - {"service", "model"}
     spans: dict[str, list[evidence.SpanFacts]] = defaultdict(list)
-    if keys and results:
-        since = min(result.first_seq for result in results)
-        traces = {result.trace_id for result in results}
-        for span in evidence.spans_of(cursor, traces, since, sorted(keys - {"model"})):
+    if starts := {r.trace_id: r.first_seq for i in choosy for r in by_score[i.score]}:
+        for span in evidence.spans_of(cursor, starts, min(starts.values()), sorted(keys)):
             spans[span.trace_id].append(span)
 
     def matches(selection: Selection, result: Result) -> bool:
@@ -35,6 +36,6 @@ def share_out(
 
     shares = []
     for identity in (monitor.identity for monitor in monitors):
-        share, selection = by_score[identity.score, identity.version], Selection(identity.filter)
+        share, selection = by_score[identity.score], Selection(identity.filter)
         shares.append([r for r in share if matches(selection, r)] if identity.filter else share)
     return shares

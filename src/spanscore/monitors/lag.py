@@ -1,5 +1,6 @@
 """How much scoring waits, and for how long."""
 
+import time
 from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,10 +8,15 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import work
-from spanscore.storage.monitoring import feed
+from spanscore.storage.monitoring import backlog
 
 # A score's name cannot hold a space.
 ASSEMBLY = "first reading"
+_LIVE_SECONDS = 3600
+_MOST_SIGHTINGS = 10_000
+# A long backlog is slow to count, so it is counted less often.
+_PAUSE_FACTOR = 50
+_LONGEST_PAUSE_SECONDS = 8
 
 
 class Queue(NamedTuple):
@@ -21,25 +27,52 @@ class Queue(NamedTuple):
 
 
 class Lag:
-    """Waiting work bears a revision but no time, so the time is noted when a revision is seen."""
+    """Waiting work bears a `seq` but no time, so the time is noted at which each `seq` is seen."""
 
-    def __init__(self, names: list[str], unassembled: Callable[[], tuple[int, float]]) -> None:
-        self._names, self._unassembled = names, unassembled
+    def __init__(
+        self, names: list[str], unassembled: Callable[[], tuple[int, float]], longest: float
+    ) -> None:
+        self._names, self._unassembled, self.longest = names, unassembled, longest
         self._sightings: list[tuple[int, float]] = []
-        self._done_through = 0
+        self._not_before = 0.0
         self.queues = dict.fromkeys([ASSEMBLY, *names], Queue())
+        # The queues in which a live trace, not an imported one, has waited over `longest` seconds.
+        self.overdue: dict[str, float] = {}
 
     def measure(self, cursor: Cursor, now: float) -> None:
+        if (began := time.monotonic()) < self._not_before:
+            return
         assembled = work.assembled_through(cursor)
-        waiting = feed.waiting_after(cursor, self._done_through, self._names)
-        newest = max((each.newest for each in waiting if each.newest), default=0)
-        if newest > (self._sightings[-1][0] if self._sightings else 0):
-            self._sightings.append((newest, now))
-        oldest = min((each.oldest for each in waiting if each.oldest), default=assembled + 1)
-        self._done_through = min(oldest - 1, assembled)
-        del self._sightings[: bisect_left(self._sightings, (oldest,))]
-        queues = dict.fromkeys(self._names, Queue())
-        for name, traces, parked, first, _ in waiting:
-            since = self._sightings[bisect_left(self._sightings, (first,))][1] if first else now
-            queues[name] = Queue(traces, now - since, parked)
-        self.queues = {ASSEMBLY: Queue(*self._unassembled()), **queues}
+        waiting = [each for each in backlog.waiting(cursor) if each.name in self._names]
+        oldest = min([assembled + 1, *(each.oldest for each in waiting if each.oldest)])
+        self._note(work.last_seq(cursor), oldest, now)
+        queues = {ASSEMBLY: Queue(*self._unassembled())} | dict.fromkeys(self._names, Queue())
+        for name, traces, parked, first in waiting:
+            queues[name] = Queue(traces, self._age(first, now), parked)
+        self.queues, self.overdue = queues, self._overdue(cursor, queues, now)
+        pause = _PAUSE_FACTOR * (time.monotonic() - began)
+        self._not_before = began + min(pause, _LONGEST_PAUSE_SECONDS)
+
+    def _note(self, newest: int, oldest: int, now: float) -> None:
+        sightings = self._sightings
+        if not sightings or newest > sightings[-1][0]:
+            sightings.append((newest, now))
+        del sightings[: bisect_left(sightings, (oldest,))]
+        if len(sightings) > _MOST_SIGHTINGS:
+            del sightings[1:-1:2]
+
+    def _age(self, seq: int | None, now: float) -> float:
+        place = bisect_left(self._sightings, (seq or 0,))
+        return now - self._sightings[place][1] if seq and place < len(self._sightings) else 0
+
+    def _overdue(self, cursor: Cursor, queues: dict[str, Queue], now: float) -> dict[str, float]:
+        late = [name for name, queue in queues.items() if queue.seconds > self.longest]
+        if not late:
+            return {}
+        since = now - _LIVE_SECONDS - self.longest
+        oldest = {
+            ASSEMBLY: backlog.oldest_unassembled(cursor, since) if ASSEMBLY in late else None,
+            **backlog.oldest_unscored(cursor, since),
+        }
+        ages = {name: self._age(oldest.get(name), now) for name in late}
+        return {name: age for name, age in ages.items() if age > self.longest}

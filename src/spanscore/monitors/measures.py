@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from spanscore.monitors.detector import Norm
 from spanscore.monitors.settings import MonitorSettings
+from spanscore.monitors.wording import dollars, duration, number
 from spanscore.storage.monitoring.feed import Result
 
 # Keeps sums of squares finite, whatever a sender reports.
@@ -45,13 +46,13 @@ def measure_of(monitor: MonitorSettings) -> Measure:
             best = monitor.best_score
             limit = None if monitor.min_mean is None else best - monitor.min_mean
             norm = replace(amount, limit=limit, scale=best)
-            return Measure("mean", f"The mean of {monitor.score}", norm, _score, _number, best)
+            return Measure("mean", f"The mean of {monitor.score}", norm, _score, number, best)
         case "error_rate":
             norm = replace(share, limit=monitor.max_error_rate)
             return Measure("error_rate", "The error rate", norm, lambda result: not result.passed)
         case "cost":
             norm = replace(amount, limit=monitor.max_cost)
-            return Measure("cost", "The mean cost of a trace", norm, lambda r: r.cost, _dollars)
+            return Measure("cost", "The mean cost of a trace", norm, lambda r: r.cost, dollars)
     if (longest := monitor.max_latency) is None:
         return Measure("latency", "The mean duration of a trace", amount, _seconds, duration)
     subject = f"The share of traces that take over {duration(longest)}"
@@ -69,11 +70,6 @@ def failures_of(score: str, limit: float, window: float) -> Measure:
     )
 
 
-def duration(seconds: float) -> str:
-    unit, size = next((u for u in (("h", 3600), ("min", 60)) if seconds >= 2 * u[1]), ("s", 1))
-    return f"{_number(seconds / size)} {unit}"
-
-
 def _passed(result: Result) -> bool | None:
     return result.passed if result.status == "scored" else None
 
@@ -84,11 +80,3 @@ def _score(result: Result) -> float | None:
 
 def _seconds(result: Result) -> float:
     return (result.end_ns - result.start_ns) / 1e9
-
-
-def _number(number: float) -> str:
-    return f"{float(f'{number:.3g}'):,.9f}".rstrip("0").rstrip(".")
-
-
-def _dollars(cost: float) -> str:
-    return f"${_number(cost)}"

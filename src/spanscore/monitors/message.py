@@ -1,10 +1,14 @@
 """An alert as the log and a webhook show it."""
 
 import html
+import re
 from collections.abc import Callable
 from typing import Any
 
 from spanscore.traces.jsontext import dumps
+
+# Other chat services that take Slack's format obey these as they stand.
+_BROADCAST = re.compile(r"(?i)@(?=(?:all|channel|everyone|here)\b)")
 
 
 def log_text(alert: dict[str, Any], state: str, base_url: str) -> str:
@@ -14,11 +18,13 @@ def log_text(alert: dict[str, Any], state: str, base_url: str) -> str:
 def webhook_body(alert: dict[str, Any], state: str, base_url: str) -> bytes:
     """Slack shows `text`, and ignores the keys that are there for other receivers."""
     lines = _lines(
-        alert, state, base_url, _escaped, lambda url, label: f"<{_escaped(url)}|{label}>"
+        alert, state, base_url, _escaped, lambda url, label: f"<{html.escape(url)}|{label}>"
     )
-    as_announced = {} if state == "resolved" else {"resolved_at": None, "resolution": None}
+    # It may have been resolved while its first announcement waited.
+    later = () if state == "resolved" else ("resolved_at", "resolution")
+    known = {key: value for key, value in alert.items() if key not in later}
     urls = [_link(base_url, trace_id) for trace_id in alert["example_trace_ids"]]
-    fields = _escaped(alert | as_announced) | {"state": state, "example_urls": urls}
+    fields = _escaped(known) | {"state": state, "example_urls": urls}
     return dumps({"text": "\n".join(lines), "unfurl_links": False, **fields}).encode()
 
 
@@ -49,4 +55,6 @@ def _escaped(value: Any) -> Any:
         return {key: _escaped(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_escaped(item) for item in value]
-    return html.escape(value, quote=False) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return _BROADCAST.sub("@\u200b", html.escape(value, quote=False))
+    return value

@@ -41,6 +41,10 @@ class Monitor(ABC):
         # The webhooks to which the open alert has been announced.
         self.told: list[str] = []
 
+    def audience(self) -> tuple[str, ...]:
+        """The webhooks that should know of the open alert."""
+        return self.identity.webhooks
+
     @abstractmethod
     def take(self, results: list[Result], now: float) -> None: ...
 

@@ -11,8 +11,9 @@ from pydantic import SecretStr
 
 from spanscore.errors import InputError
 from spanscore.evaluators.registry import BUILTINS
-from spanscore.monitors.absences import Backlog, Silence, Skipping
-from spanscore.monitors.lag import Lag
+from spanscore.monitors.absences import Silence, Skipping
+from spanscore.monitors.backlogs import Backlog, MissingModel
+from spanscore.monitors.lag import ASSEMBLY, Lag
 from spanscore.monitors.measures import failures_of, measure_of
 from spanscore.monitors.monitor import Identity, Monitor
 from spanscore.monitors.settings import AlertSettings, MonitorSettings
@@ -61,12 +62,12 @@ class Roster:
 
     def monitors(self, lag: Lag, now: float) -> list[Monitor]:
         failures = {name: self._failures(name) for name in self.versions}
-        on_rules = [m.webhook for m in self.configured if m.score in self.versions]
-        backlog = Identity(
-            "backlog", "scoring backlog", "backlog", webhooks=self._routed(*on_rules)
-        )
+        routes = {name: self._routed_for(name) for name in self.versions}
+        routes[ASSEMBLY] = self._routed(*(monitor.webhook for monitor in self.configured))
+        backlog = Identity("backlog", "scoring backlog", "backlog", webhooks=self._routed())
         monitors: list[Monitor] = [
-            Backlog(backlog, lag, self.alerts.max_backlog, now),
+            Backlog(backlog, lag, routes, now),
+            MissingModel(replace(backlog, key="model", name="missing model"), lag, routes, now),
             *failures.values(),
         ]
         twins: Counter[str] = Counter()
@@ -89,8 +90,7 @@ class Roster:
     def _failures(self, score: str) -> Monitor:
         limit = self.alerts.max_failure_rate
         measure = failures_of(score, limit, _DEFAULT_WINDOW_SECONDS)
-        webhooks = self._routed(*(m.webhook for m in self.configured if m.score == score))
-        version = self.versions[score]
+        version, webhooks = self.versions[score], self._routed_for(score)
         key, name = _digest(score, version, limit), f"{score} evaluator"
         return Trend(Identity(key, name, measure.metric, score, version, {}, webhooks), measure)
 
@@ -110,6 +110,9 @@ class Roster:
             self._routed(settings.webhook),
         )
 
+    def _routed_for(self, score: str) -> tuple[str, ...]:
+        return self._routed(*(m.webhook for m in self.configured if m.score == score))
+
     def _routed(self, *own: SecretStr | None) -> tuple[str, ...]:
         urls = (url for url in (self.alerts.webhook, *own) if url)
         return tuple(dict.fromkeys(_digest(url.get_secret_value()) for url in urls))
@@ -121,10 +124,11 @@ def _built(
     if settings.max_silence:
         yield Silence(identity, settings.max_silence, settings.window, now)
         return
-    yield (trend := Trend(identity, measure_of(settings), failures))
+    measure = measure_of(settings)
+    yield (trend := Trend(identity, measure, failures))
     if settings.score:
         skips = replace(identity, key=f"{identity.key} skipped", metric="skipped")
-        yield Skipping(skips, trend, settings.window)
+        yield Skipping(skips, trend, measure)
 
 
 def _digest(*parts: object) -> str:

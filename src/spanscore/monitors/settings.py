@@ -1,5 +1,7 @@
 """The configuration's `[[monitor]]` and `[alerts]` tables."""
 
+import os
+import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -32,7 +34,12 @@ def _web_address(url: str) -> str:
 
 
 def _secret_address(url: SecretStr) -> SecretStr:
-    return SecretStr(_web_address(url.get_secret_value().strip()))
+    given = url.get_secret_value().strip()
+    if variable := re.fullmatch(r"\$\{?(\w+)\}?", given):
+        given = os.environ.get(variable[1], "").strip()
+        if not given:
+            raise ValueError(f"the environment variable {variable[1]} is not set")
+    return SecretStr(_web_address(given))
 
 
 Webhook = Annotated[SecretStr, AfterValidator(_secret_address)]

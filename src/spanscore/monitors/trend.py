@@ -3,10 +3,12 @@
 from collections import Counter, deque
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from spanscore.monitors.convoys import Convoys
 from spanscore.monitors.detector import DAY, Detector, Incident
 from spanscore.monitors.measures import Measure
 from spanscore.monitors.monitor import Breach, Identity, Monitor
@@ -38,8 +40,7 @@ _STATE = TypeAdapter(_State)
 
 class Trend(Monitor):
     """The latest traces stay open to correction, and the detector is run over them again if a
-    result changes or comes late. Otherwise failures that wait for a model, while passes need none,
-    would arrive in a clump that looks like an incident."""
+    result changes or comes late. It thus sees traces in order of arrival, not of scoring."""
 
     def __init__(
         self, identity: Identity, measure: Measure, blinder: Monitor | None = None
@@ -49,6 +50,7 @@ class Trend(Monitor):
         self._measure, self._blinder = measure, blinder
         self._settled, self._current = Detector(measure.norm), Detector(measure.norm)
         self._settled_through, self._fired_at = 0, 0.0
+        self._convoys = Convoys()
         self._open: dict[str, _Point] = {}
         self._earlier: deque[_Point] = deque(maxlen=_EXPLAINED_TRACES)
         self._unmeasured: deque[Result] = deque(maxlen=_OPEN_TRACES)
@@ -56,22 +58,21 @@ class Trend(Monitor):
     def take(self, results: list[Result], now: float) -> None:
         norm, needs_replay = self._measure.norm, False
         last = next(reversed(self._open.values()), None)
-        for result in results:
+        for result in self._convoys.admit(results):
             point, known = self._point(result, now), self._open.get(result.trace_id)
-            if known:
+            if result.is_backfill or result.end_ns / 1e9 < now - norm.window:
+                if point and not result.is_repeat and point.at >= now - norm.baseline_seconds:
+                    needs_replay |= self._settled.recall(point.loss)
+            elif known:
                 if point is None or point.loss != known.loss:
                     needs_replay = True
                     del self._open[result.trace_id]
                     if point:
-                        self._open[result.trace_id] = known._replace(loss=point.loss)
+                        self._open[result.trace_id] = known._replace(loss=point.loss, result=result)
             elif result.is_repeat:
                 continue
             elif point is None:
                 self._unmeasured.append(result)
-            elif point.at < now - norm.window:
-                if norm.limit is None and point.at >= now - norm.baseline_seconds:
-                    self._settled.recall(point.loss)
-                    needs_replay = True
             elif point.revision >= self._settled_through:
                 self._open[result.trace_id] = point
                 needs_replay = needs_replay or (last is not None and point[:2] < last[:2])
@@ -125,7 +126,8 @@ class Trend(Monitor):
         self._current = replace(saved.detector, norm=self._measure.norm)
         self._settled = deepcopy(self._current)
         self._settled_through, self._fired_at = saved.settled_through, saved.fired_at
-        self._earlier.extend(filter(None, (self._point(r, now) for r in taken if r.is_repeat)))
+        points = (self._point(result, now) for result in self._convoys.admit(taken))
+        self._earlier.extend(filter(None, points))
 
     def _point(self, result: Result, now: float) -> _Point | None:
         if (loss := self._measure.loss(result)) is None:
@@ -140,7 +142,7 @@ class Trend(Monitor):
 
     def _settle(self, keep: int) -> None:
         """Closes all but the latest `keep` traces to correction."""
-        for trace_id in list(self._open)[: max(0, len(self._open) - keep)]:
+        for trace_id in list(islice(self._open, max(0, len(self._open) - keep))):
             point = self._open.pop(trace_id)
             self._settled.observe(point.loss, point.at)
             self._settled_through = point.revision

@@ -20,7 +20,7 @@ from spanscore.storage import journal
 from spanscore.storage.database import Database
 from spanscore.storage.monitoring import alerts, feed
 from spanscore.storage.monitoring.alerts import Announcement, News, RecoveryRow, StateRow
-from spanscore.storage.monitoring.feed import Result
+from spanscore.storage.monitoring.feed import WAITING, Result
 from spanscore.storage.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ _READER = "monitors"
 _BATCH_ENTRIES = 2000
 # What a new monitor starts from, and what an old one needs to explain its next alert.
 _LOOK_BACK_ENTRIES = 5000
-# A score bears the time at which its transaction began, and is seen when that ends.
-_LONGEST_WRITE_SECONDS = 300
+# For a clock that is set back a little.
+_CLOCK_SLACK_SECONDS = 5
 _TIDY_SECONDS = 300
 _RETIRED = "Closed, since the monitor or its rule was changed or removed."
 
@@ -54,7 +54,9 @@ class Watch:
         }
         self.monitors = roster.monitors(lag, time.time())
         self._position: int | None = None
-        self._caught_up_at = self._tidied_at = 0.0
+        self._tidied_at = 0.0
+        # Every score up to this time has been read.
+        self._read_until = 0.0
 
     def step(self) -> bool:
         """Says whether more is waiting. After a fault it starts from what was last committed."""
@@ -63,9 +65,13 @@ class Watch:
         with self._database.cursor() as cursor:
             if position is None:
                 position = self._load(cursor, news, now)
+            cursor.begin()
             last = journal.last_position(cursor)
             through = max(position, min(last, position + _BATCH_ENTRIES))
             results = self._read(cursor, position, through) if through > position else []
+            if position < through == last:
+                self._read_until = feed.latest_score(cursor, min(self._read_until, now))
+            cursor.commit()
             shares = share_out(cursor, results, self.monitors)
             self.lag.measure(cursor, now)
             for monitor, share in zip(self.monitors, shares, strict=True):
@@ -76,30 +82,29 @@ class Watch:
         self._count(results)
         self._announce(news)
         self._position = through
-        if through >= last:
-            self._caught_up_at = now
         if results and now - self._tidied_at > _TIDY_SECONDS:
             self._tidied_at = now
             self._writer.write(partial(feed.forget_counted, now - self._roster.longest_window))
         return through < last
 
     def _read(self, cursor: Cursor, after: int, through: int) -> list[Result]:
-        since = self._caught_up_at - _LONGEST_WRITE_SECONDS
+        since = min(self._read_until, time.time()) - _CLOCK_SLACK_SECONDS
         return feed.results_between(cursor, after, through, since, self._roster.reported)
 
     def _load(self, cursor: Cursor, news: News, now: float) -> int:
-        self._caught_up_at = 0
+        self._read_until = 0
         position = journal.mark(cursor, _READER)
         if position is None:
             position = max(0, journal.last_position(cursor) - _LOOK_BACK_ENTRIES)
-        taken = self._read(cursor, position - _LOOK_BACK_ENTRIES, position) if position else []
+        before = self._read(cursor, position - _LOOK_BACK_ENTRIES, position) if position else []
+        taken = [r._replace(is_repeat=False) for r in before if r.is_repeat or r.status == WAITING]
         monitors, saved = self._roster.monitors(self.lag, now), alerts.states(cursor)
         for monitor, share in zip(monitors, share_out(cursor, taken, monitors), strict=True):
             if row := saved.pop(monitor.identity.key, None):
                 monitor.alert_id, monitor.told = row.alert_id, orjson.loads(row.told)
                 monitor.restore(row.state, share, now)
             else:
-                monitor.take([r._replace(is_repeat=False) for r in share if r.is_repeat], now)
+                monitor.take(share, now)
         self.monitors = monitors
         for row in saved.values():
             if row.alert_id:
@@ -119,7 +124,7 @@ class Watch:
             self._resolve(monitor.alert_id, resolution, monitor.told, news, now)
             monitor.alert_id, monitor.told = None, []
         # This also tells a webhook that was added or corrected while the alert was open.
-        for webhook in monitor.identity.webhooks:
+        for webhook in monitor.audience():
             if monitor.alert_id and webhook not in monitor.told:
                 monitor.told.append(webhook)
                 news.outbox.append(Announcement(monitor.alert_id, "firing", webhook, now))
@@ -154,16 +159,18 @@ class Watch:
 def _raise(cursor: Cursor, monitor: Monitor, breach: Breach, news: News) -> str:
     identity, alert_id = monitor.identity, uuid4().hex
     explanation = explain(cursor, identity, breach)
-    cause = f"; {explanation.slices[0].text}" if explanation.slices else ""
-    details = breach.details | {"slices": [each._asdict() for each in explanation.slices]}
     about = {"score": identity.score, "version": identity.version, "filter": identity.filter}
-    details |= {key: value for key, value in about.items() if value}
-    summary = f"{breach.statement}{cause}."
+    details = orjson.dumps(breach.details | {key: value for key, value in about.items() if value})
     news.alerts.append(
-        alerts.AlertRow(alert_id, identity.name, identity.metric, summary, orjson.dumps(details))
+        alerts.AlertRow(alert_id, identity.name, identity.metric, breach.statement, details)
     )
     news.examples += [
         alerts.ExampleRow(alert_id, position, *example)
         for position, example in enumerate(explanation.examples)
+    ]
+    news.slices += [
+        alerts.SliceRow(alert_id, position, trace_id, orjson.dumps(each._asdict()))
+        for position, (each, trace_ids) in enumerate(explanation.slices.items())
+        for trace_id in trace_ids
     ]
     return alert_id

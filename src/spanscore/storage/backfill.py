@@ -31,6 +31,7 @@ def enqueue(
 ) -> None:
     """Unless `again`, a rule passes over the traces that its current version has dealt with."""
     with as_table(cursor, [_Rule(*rule) for rule in versions.items()]):
+        cursor.execute(f"INSERT INTO private.backfills SELECT name, {seqs[-1]} FROM batch")
         cursor.execute(f"""
             INSERT INTO private.pending (trace_key, trace_id, name, lane, first_seq, revision)
             WITH chosen AS (

@@ -23,13 +23,41 @@ Service = Annotated[str | None, Option(help="Only this service's traces.")]
 
 @commands.command()
 @one_line_errors
+def tail(
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    failures: Annotated[
+        bool, Option("--failures", help="Only traces that did not pass, or had an error.")
+    ] = False,
+    service: Service = None,
+    last: Annotated[
+        int, Option("--last", "-n", min=0, max=1000, help="How many earlier traces to begin with.")
+    ] = 10,
+    follow: Annotated[bool, Option(help="Keep printing new traces.")] = True,
+    format: Printed = Style.TABLE,
+) -> None:
+    """Print traces as they are scored."""
+    from contextlib import suppress
+
+    from spanscore.cli.tailing import print_tail
+
+    asked = {"last": last, "failures": failures, "service": service}
+    with suppress(KeyboardInterrupt):
+        print_tail(
+            chosen_db(db, url), url, token, asked, follow=follow, as_json=format is Style.JSON
+        )
+
+
+@commands.command()
+@one_line_errors
 def report(
     db: Db = None,
     url: Url = None,
     token: Token = None,
     window: Annotated[str, Option(help="How far back to look, such as 15m or 7d.")] = "24h",
     until: Annotated[
-        str | None, Option(help="The window's end, in ISO 8601. Default: now.")
+        str | None, Option(help="The window's end: a time, or an age such as 1d. Default: now.")
     ] = None,
     service: Service = None,
     top: Annotated[int, Option(min=0, max=1000, help="How many tools and traces to list.")] = 5,
@@ -40,7 +68,7 @@ def report(
     from datetime import UTC, datetime, timedelta
 
     from spanscore.cli.reporting import print_report
-    from spanscore.configuring import seconds_in
+    from spanscore.configuring import moment, seconds_in
     from spanscore.monitors.report import build_report
     from spanscore.places import reader
 
@@ -49,11 +77,10 @@ def report(
     except ValueError as error:
         raise InputError(f"--window: {error}.") from None
     try:
-        end = datetime.fromisoformat(until) if until else datetime.now(UTC)
-        end = end.replace(tzinfo=end.tzinfo or UTC).astimezone(UTC)
+        end = moment(until) if until else datetime.now(UTC)
         start = end - length
-    except (ValueError, OverflowError):
-        raise InputError(f"--until: {until!r} is not a time such as 2026-03-01T09:00.") from None
+    except (InputError, OverflowError) as error:
+        raise InputError(f"--until: {error}.") from None
     with reader(chosen_db(db, url), url, token) as run:
         found = build_report(run, start, end, service, top)
     if format is Style.JSON:

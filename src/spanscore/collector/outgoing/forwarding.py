@@ -36,6 +36,9 @@ def forwarding(collector: Collector, url: str) -> Iterator[None]:
         with closing(Repeating("Forwarding", forwarder.step, _PAUSE_SECONDS)) as work:
             gauge = partial(Gauge, namespace="spanscore_forward", registry=collector.metrics)
             gauge("backlog_traces", "Traces yet to be forwarded.").set_function(forwarder.backlog)
+            gauge("lag_seconds", "Since all that was scored had been sent.").set_function(
+                forwarder.lag
+            )
             gauge("held_up", "1 while forwarding fails.").set_function(lambda: bool(work.fault))
             work.start()
             yield
@@ -47,7 +50,7 @@ class Forwarder:
     def __init__(self, store: Store, backend: Backend) -> None:
         self._store, self._backend = store, backend
         self._names = [score.name for score in store.settings.score]
-        self._warned_at = -float("inf")
+        self._warned_at, self._caught_up_at = -float("inf"), time.monotonic()
         with store.database.cursor() as cursor:
             mark, last = journal.mark(cursor, FORWARD), journal.last_position(cursor)
             self._refused_before = forwarded.refused(cursor)
@@ -59,7 +62,11 @@ class Forwarder:
         with self._store.database.cursor() as cursor:
             return journal.traces_after(cursor, self._position)
 
+    def lag(self) -> float:
+        return time.monotonic() - self._caught_up_at
+
     def step(self) -> bool:
+        began = time.monotonic()
         with self._store.database.cursor() as cursor:
             trace_ids, through = journal.scored_after(
                 cursor, self._position, self._names, _TRACES_AT_ONCE
@@ -67,11 +74,12 @@ class Forwarder:
             again = self._refused_before[-_TRACES_AT_ONCE:] if through == self._position else []
             heads = outgoing.heads(cursor, {*trace_ids, *again})
         if through == self._position and not again:
+            self._caught_up_at = began
             return False
         sent = self._forward(heads) if heads else []
         self._store.writer.write(partial(forwarded.save, sent, through))
         more = bool(again) or through - self._position >= _TRACES_AT_ONCE
-        self._position = through
+        self._position, self._caught_up_at = through, self._caught_up_at if more else began
         del self._refused_before[len(self._refused_before) - len(again) :]
         return more
 

@@ -15,6 +15,7 @@ from spanscore.collector.upkeep.copies import compact
 from spanscore.collector.upkeep.erasing import TRACES_AT_ONCE, delete_chosen
 from spanscore.collector.upkeep.settings import Retention
 from spanscore.storage import expiry, journal
+from spanscore.storage.monitoring import alerts
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ def prune(store: Store, policy: Retention) -> Counter[str]:
             with store.database.cursor() as cursor:
                 spared = _spared(store, policy, cursor)
             store.writer.write(partial(expiry.delete_strays, before, spared))
+            store.writer.write(partial(alerts.expire, before))
         if policy.max_size is not None:
             deleted += _shrink(store, policy, policy.max_size)
     return deleted

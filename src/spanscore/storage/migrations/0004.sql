@@ -3,7 +3,7 @@ CREATE TABLE private.alerts (
     monitor VARCHAR NOT NULL,
     metric VARCHAR NOT NULL,
     fired_at TIMESTAMPTZ NOT NULL,
-    summary VARCHAR NOT NULL,
+    statement VARCHAR NOT NULL,
     details JSON NOT NULL
 );
 
@@ -15,6 +15,14 @@ CREATE TABLE private.alert_examples (
     reason VARCHAR,
     -- How many of the alert's traces have a reason like this one.
     traces BIGINT
+);
+
+-- A slice is held by a few of the traces in it, and goes with the last of them.
+CREATE TABLE private.alert_slices (
+    alert_id VARCHAR NOT NULL,
+    position INTEGER NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    slice JSON NOT NULL
 );
 
 CREATE TABLE private.recoveries (
@@ -46,3 +54,6 @@ CREATE TABLE private.counted (
     start_ns UBIGINT NOT NULL,
     counted_at DOUBLE NOT NULL
 );
+
+-- A rule's results for revisions up to `through` come from a backfill, and raise no alert.
+CREATE TABLE private.backfills (name VARCHAR NOT NULL, through BIGINT NOT NULL);

@@ -14,7 +14,7 @@ class AlertRow(NamedTuple):
     alert_id: str
     monitor: str
     metric: str
-    summary: str
+    statement: str
     details: bytes
 
 
@@ -24,6 +24,13 @@ class ExampleRow(NamedTuple):
     trace_id: str
     reason: str | None
     traces: int | None
+
+
+class SliceRow(NamedTuple):
+    alert_id: str
+    position: int
+    trace_id: str
+    slice: bytes
 
 
 class RecoveryRow(NamedTuple):
@@ -49,6 +56,7 @@ class StateRow(NamedTuple):
 class News:
     alerts: list[AlertRow] = field(default_factory=list)
     examples: list[ExampleRow] = field(default_factory=list)
+    slices: list[SliceRow] = field(default_factory=list)
     recoveries: list[RecoveryRow] = field(default_factory=list)
     outbox: list[Announcement] = field(default_factory=list)
 
@@ -58,7 +66,14 @@ class News:
 
 def save(cursor: Cursor, news: News, states: list[StateRow]) -> None:
     append(cursor, "alerts", news.alerts, "now() AS fired_at")
-    append(cursor, "alert_examples", news.examples)
+    for table, rows in (("alert_examples", news.examples), ("alert_slices", news.slices)):
+        if rows:
+            append(cursor, table, rows)
+            # A trace may have been deleted since it was read.
+            cursor.execute(
+                f"DELETE FROM private.{table} WHERE trace_id NOT IN ("
+                f"SELECT trace_id FROM private.traces SEMI JOIN private.{table} USING (trace_id))"
+            )
     append(cursor, "recoveries", news.recoveries, "now() AS resolved_at")
     append(cursor, "outbox", news.outbox)
     cursor.execute("DELETE FROM private.monitor_states")
@@ -97,9 +112,9 @@ def withdraw(sent: Announcement, cursor: Cursor) -> None:
     )
 
 
-def expire(cursor: Cursor, before: datetime) -> None:
+def expire(before: datetime, cursor: Cursor) -> None:
     """Deletes the alerts that were resolved before a time."""
-    for table in ("alerts", "alert_examples", "recoveries"):
+    for table in ("alerts", "alert_examples", "alert_slices", "recoveries"):
         cursor.execute(
             f"DELETE FROM private.{table} WHERE alert_id IN ("
             "SELECT alert_id FROM private.recoveries WHERE resolved_at < to_timestamp(?))",

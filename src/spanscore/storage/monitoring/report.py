@@ -32,8 +32,9 @@ def queries(start: datetime, end: datetime, service: str | None, top: int) -> di
             FROM verdicts GROUP BY name, version ORDER BY name, min(created_at), version""",
         # With no ground truth, every call of a span that chose badly is under suspicion.
         "tools": f"""{chosen}
-            SELECT c.name, c.expected_name, count(DISTINCT c.trace_id) AS traces, min(c.trace_id)
-            FROM tool_calls c JOIN results r ON r.trace_id = c.trace_id AND r.span_id = c.span_id
+            SELECT c.name, c.expected_name, count(DISTINCT r.trace_id) AS traces, min(r.trace_id)
+            FROM results r
+            LEFT JOIN tool_calls c ON r.trace_id = c.trace_id AND r.span_id = c.span_id
             WHERE r.name = 'function_choice' AND NOT r.passed
                 AND (c.expected_name IS NULL OR c.expected_name <> c.name)
             GROUP BY c.name, c.expected_name ORDER BY 3 DESC, 1, 2 LIMIT {top}""",

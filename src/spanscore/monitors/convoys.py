@@ -1,0 +1,57 @@
+"""Keeps a monitor's sample fair while some scores wait for a model and others need none."""
+
+from spanscore.storage.monitoring.feed import WAITING, Result
+
+# One trace that is never scored must not hold up all that follow it.
+_LONGEST_CONVOY = 100
+_MOST_HELD = 20_000
+
+
+class Convoys:
+    """An evaluator may pass the plain cases at once and defer the doubtful ones, so under a
+    backlog the results in hand look too good. Each result is therefore held until the waiting
+    trace before it is scored, and whatever gets through has the usual mix of both kinds."""
+
+    def __init__(self) -> None:
+        # By the id of the waiting trace, the results of those that came after it.
+        self._convoys: dict[str, dict[str, Result]] = {}
+        self._leaders: dict[str, str] = {}
+        self._latest: Result | None = None
+
+    def admit(self, results: list[Result]) -> list[Result]:
+        """Returns those that may be counted, among them any that were held before."""
+        if not self._convoys and all(result.status != WAITING for result in results):
+            return results
+        ready: list[Result] = []
+        for result in results:
+            trace_id = result.trace_id
+            if trace_id in self._leaders:
+                # It changed while it was held, and so has yet to be counted.
+                del self._convoys[self._leaders.pop(trace_id)][trace_id]
+                result = result._replace(is_repeat=False)
+            if result.status == WAITING:
+                self._convoys.setdefault(trace_id, {})
+                self._latest = result
+            elif trace_id in self._convoys:
+                ready += [result, *self._disband(trace_id)]
+            elif not self._hold(result):
+                ready.append(result)
+        while len(self._convoys) + len(self._leaders) > _MOST_HELD:
+            self._disband(next(iter(self._convoys)))
+        return ready
+
+    def _hold(self, result: Result) -> bool:
+        leader = self._latest
+        if leader is None or result.is_repeat or result.revision < leader.revision:
+            return False
+        convoy = self._convoys.get(leader.trace_id)
+        if convoy is None or len(convoy) >= _LONGEST_CONVOY:
+            return False
+        convoy[result.trace_id], self._leaders[result.trace_id] = result, leader.trace_id
+        return True
+
+    def _disband(self, leader_id: str) -> list[Result]:
+        convoy = self._convoys.pop(leader_id)
+        for trace_id in convoy:
+            del self._leaders[trace_id]
+        return list(convoy.values())
