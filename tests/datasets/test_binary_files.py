@@ -106,7 +106,8 @@ def test_parquet_keeps_its_values(tmp_path):
     path.parent.mkdir()
     duckdb.sql("""
         SELECT encode('Où?') AS "Question", 1.10 AS answer, ['007'] AS doc_ids,
-            [{'name': 'f', 'arguments': '{"a": 1}'}] AS tool_calls, 0.1::FLOAT AS weight,
+            [{'name': 'f', 'arguments': {'a': 1, 'b': NULL::INT}}] AS tool_calls,
+            0.1::FLOAT AS weight,
             DATE '2024-03-05' AS day, 'nan'::DOUBLE AS gap, 9007199254740993 AS id,
             '{"level": 2}'::JSON AS metadata, 0 AS __index_level_0__
     """).write_parquet(str(path))

@@ -40,7 +40,7 @@ def test_show_says_which_column_became_what(tmp_path):
 
 def test_failures_become_a_dataset_and_then_ground_truth(serve, tmp_path):
     server = serve(*ONLY_CHOICE)
-    earlier = server.scored(asking("=Where is order 7?"), asking("And order 7 now?"))
+    earlier = server.scored(asking("=Where is order 7?"), asking("What's order 7?"))
     file = tmp_path / "tests.csv"
     sql = "SELECT input, output, 'refund' AS expected_tool FROM traces WHERE input LIKE '=%'"
     assert dataset("make", file, sql, "--db", server.db).exit_code == 0
@@ -59,10 +59,10 @@ def test_failures_become_a_dataset_and_then_ground_truth(serve, tmp_path):
         assert server.scores(spans, "function_choice", "passed, with_reference") == [[False, True]]
 
     server.stop()
-    file.write_text("question,tool\nAnd order 7 now?,order_status\n")
+    file.write_text("question,tool\nWhat’s order 7?,order_status\n", encoding="utf-8")
     assert dataset("load", file, "--db", server.db, *ONLY_CHOICE).exit_code == 0
     passed = "SELECT input FROM scores JOIN traces USING (trace_id) WHERE with_reference AND passed"
-    assert query(passed, db=server.db) == [{"input": "And order 7 now?"}]
+    assert query(passed, db=server.db) == [{"input": "What's order 7?"}]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spanscore import load_dataset
-from spanscore.datasets import records
+from spanscore.datasets import records, text_of
 from spanscore.errors import InputError
 
 PAIRS = [("Who, me?", "007"), ("Où est le café?", "1.10"), ("Namibia's code?", "NA")]
@@ -48,6 +48,8 @@ TABLES = {
     "joined": CSV.replace("Nam", "question,answer\nNam"),
     "totals": CSV + "Total,8.10\n",
     "fence": f"```csv\n{CSV}```\n",
+    "remarks": CSV.replace("question,answer", "Question (EN),Answer [exact]"),
+    "for excel": CSV.replace("007", '="007"'),
     "other names": CSV.replace("question,answer", "userInput,Ground-Truth"),
 }
 DOCUMENTS = {
@@ -60,6 +62,7 @@ DOCUMENTS = {
     "split": json.dumps({"columns": ["question", "answer"], "data": PAIRS}),
     "by hand": "[ // a quiz\n" + LINES.replace("}\n", ",},\n") + "]",
     "mixed keys": LINES.replace("question", "Question", 1),
+    "synonyms": LINES.replace("question", "input", 1).replace("answer", "expected", 1),
     "wide": LINES.encode("utf-16"),
 }
 
@@ -78,6 +81,23 @@ def test_other_columns_are_metadata_and_an_empty_answer_is_absent(read):
     assert read("id,Prompt,expected,Skill\n01,Hi,,chat\n") == [
         {"data": "Hi", "expected": {}, "metadata": {"id": "01", "Skill": "chat"}}
     ]
+
+
+@pytest.mark.parametrize("names", ["question,answer,kind", "prompt,letter,kind", "text,label,kind"])
+def test_values_that_are_also_names_make_no_header(read, names):
+    rows = read(f"{names}\nWhich one?,A,task\nAnd now?,A,data\n")
+    assert [row["data"] for row in rows] == ["Which one?", "And now?"]
+
+
+def test_the_passages_of_a_lone_row_are_no_rows(read):
+    row = {"question": "Who?", "context": [{"text": "one"}, {"text": "two"}]}
+    assert pairs(read(json.dumps(row), "a.jsonl")) == [("Who?", None)]
+
+
+def test_the_reply_that_ends_a_chat_is_its_answer(read):
+    asked, reply = {"role": "user", "content": "Who?"}, {"role": "assistant", "content": "Me"}
+    assert pairs(read(json.dumps({"messages": [asked, reply]}), "a.jsonl")) == [([asked], "Me")]
+    assert text_of([asked | {"content": "Hi"}, reply, asked], "question") == "Who?"
 
 
 def test_a_single_column_and_a_tsv_need_no_quotes(read):
@@ -114,6 +134,7 @@ def test_laminar_rows_keep_their_shape(read):
     [
         ({"tool": "f", "args": '{"id": "007"}'}, [{"name": "f", "arguments": {"id": "007"}}]),
         ({"Expected Tools": "f, g"}, [{"name": "f"}, {"name": "g"}]),
+        ({"expected_tool": "ｆ."}, [{"name": "f"}]),
         ({"expected_tool": "None"}, []),
         ({"expected_tool": "n/a"}, None),
         ({"tools": "f, g"}, None),
@@ -154,6 +175,7 @@ def test_expected_documents(read, cell):
         ("a.csv", "question,tool,args\na,f,id=7\n", "row 2: 'tool' needs an object"),
         ("a.csv", "question\nСтолица?\n".encode("cp1251"), "line 2 is neither UTF-8"),
         ("a.jsonl", LINES + '{"question": "cut', "line 4 is not JSON"),
+        ("a.jsonl", LINES + '{"q": "a", "q": "b"}', "line 4, 'q' is given twice: 'a', 'b'"),
         ("a.jsonl", LINES + "7", "line 4 is not an object"),
         ("a.json", '{"question": ' + "[" * 70 + "]" * 70 + "}", "nested more than 64"),
         ("a.json", "[" * 100_000, "nested more than 64"),

@@ -17,6 +17,8 @@ _KINDS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with ba
 # A noncharacter, which splits no text: in a single column, a comma is part of the question.
 _NO_SEPARATOR = "\uffff"
 _TOP_CHARACTERS = 200_000
+# How programs that write for Excel keep the zeros of 007.
+_AS_FORMULA = re.compile(r'="([^"]*)"')
 
 
 class _BadQuotes(InputError):
@@ -62,9 +64,14 @@ def _rows(text: str, separator: str, *, quoted: bool = True, strict: bool = Fals
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, [unguarded(cell.strip()) for cell in cells]
+            yield number, [_value(cell.strip()) for cell in cells]
     except csv.Error:
         raise _BadQuotes(
             f"row {number + 1} has a double quote that does not close at the end of its cell. "
             'Put quotes around the whole value, and double those inside it: "a ""b"" c".'
         ) from None
+
+
+def _value(cell: str) -> str:
+    formula = _AS_FORMULA.fullmatch(cell)
+    return formula[1] if formula else unguarded(cell)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from typing import Any
 
 from spanscore.evaluators.calls.matchers import check_expected
@@ -64,7 +65,8 @@ def _items(value: Any) -> list[Any]:
 def _call(item: Any) -> dict[str, Any]:
     item = structured(item)
     if isinstance(item, str) and _TOOL_NAME.fullmatch(item):
-        return {"name": item}
+        # A closing full stop and full-width letters are slips of typing.
+        return {"name": unicodedata.normalize("NFKC", item).rstrip(". ")}
     if not isinstance(item, dict):
         raise ValueError(
             'must be tools\' names, or JSON like [{"name": "f", "arguments": {"a": 1}}]'

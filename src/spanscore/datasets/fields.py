@@ -8,8 +8,6 @@ from typing import Any
 
 from spanscore.errors import InputError
 
-# Names that may hold what some model said, and stand for the answer only if no other does.
-_OUTPUTS = "output, response, completion, solution, label, a"
 # For each field, ranks of names. A column of a later rank yields to one of an earlier rank.
 _NAMES = {
     "question": (
@@ -23,7 +21,8 @@ _NAMES = {
         "gold answer, golden answer, ideal answer, accepted answer, true answer, target answer",
         "expected, target, ideal, gold, truth, gt",
         "answer, answer text, reference",
-        _OUTPUTS,
+        # These may hold what some model said.
+        "output, response, completion, solution, label, a",
     ),
     "tool_calls": (
         "expected tool call, expected function call, expected call, reference tool call,"
@@ -52,6 +51,7 @@ FIELDS = tuple(_NAMES)
 # In the plural these list what the agent is offered, not what it should call.
 _OFFERED = ("tools", "functions")
 _LONGEST_NAME = 200
+_REMARK = re.compile(r"[(\[].*[)\]]\W*$")
 
 
 @lru_cache(maxsize=4096)
@@ -67,6 +67,7 @@ _RANKS = {
     for rank, names in enumerate(ranks)
     for name in names.split(",")
 }
+_GUESSES = (_RANKS["text"], _RANKS["output"])
 
 
 class Fields:
@@ -85,6 +86,10 @@ class Fields:
         """The fields that these would name, if they were a header."""
         short = (name for name in names if isinstance(name, str) and len(name) <= _LONGEST_NAME)
         return {found[0] for name in short if (found := self._ranked(name))}
+
+    def plainly_asks(self, names: Iterable[Any]) -> bool:
+        """Whether one names the question by more than an everyday word, such as "text"."""
+        return any(self.among([name]) == {"question"} and not self.is_guess(name) for name in names)
 
     def columns(self, names: Sequence[str]) -> dict[str, str]:
         """Each field's column."""
@@ -111,9 +116,9 @@ class Fields:
     def is_chosen(self, field: str) -> bool:
         return bool(self._chosen.get(field))
 
-    def is_guessed_answer(self, name: str) -> bool:
-        """Whether the column would be the answer only for want of a better one."""
-        return spelling(name) not in self._by_name and _usual(name) == _usual("output")
+    def is_guess(self, name: str) -> bool:
+        """Whether the column would be the question or the answer only for want of a better one."""
+        return spelling(name) not in self._by_name and _usual(name) in _GUESSES
 
     def missing(self, names: Sequence[Any], field: str = "question") -> InputError:
         found = f"Found {listed([name for name in names if name])}."
@@ -124,7 +129,7 @@ class Fields:
             "Add a row of names, or choose a column with --column question=NAME."
         )
 
-    def _ranked(self, name: str) -> tuple[str, int] | None:
+    def _ranked(self, name: str) -> tuple[str, float] | None:
         if field := self._by_name.get(spelling(name)):
             return field, 0
         found = _usual(name)
@@ -132,20 +137,39 @@ class Fields:
 
 
 def text_of(value: Any, field: str) -> Any:
-    """The question or the answer in an object: under a usual name, or as its only value."""
+    """The question or the answer in an object: under a usual name, or as its only value.
+
+    The question in a list of chat messages is the user's last.
+    """
+    if field == "question" and is_chat(value):
+        asked = [message.get("content") for message in value if message["role"] == "user"]
+        return asked[-1] if asked else None
     if not isinstance(value, dict):
         return value
     usual = {key: found[1] for key in value if (found := _usual(str(key))) and found[0] == field}
     if not usual and len(value) != 1:
-        return None
+        return value.get("text")
     return text_of(value[min(usual or value, key=lambda key: usual.get(key, 0))], field)
+
+
+def is_chat(value: Any) -> bool:
+    messages = value if isinstance(value, list) else []
+    return bool(messages) and all(isinstance(m, dict) and "role" in m for m in messages)
 
 
 def listed(names: Sequence[Any]) -> str:
     return ", ".join(repr(str(name)[:40]) for name in names[:20]) + " ..." * (len(names) > 20)
 
 
-def _usual(name: str) -> tuple[str, int] | None:
+def _usual(name: str) -> tuple[str, float] | None:
+    if found := _listed_as(name):
+        return found
+    # "Answer (exact)" yields to "Answer", and "Response (ms)" is no answer at all.
+    found = _listed_as(_REMARK.sub("", name[:_LONGEST_NAME]))
+    return (found[0], found[1] + 0.5) if found and found not in _GUESSES else None
+
+
+def _listed_as(name: str) -> tuple[str, int] | None:
     plain = spelling(name)
     if plain in _OFFERED:
         return None

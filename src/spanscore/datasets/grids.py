@@ -39,11 +39,22 @@ def find_header(top: Iterable[Row], fields: Fields) -> Header | None:
         if "question" not in named or (is_value and not fields.is_chosen("question")):
             continue
         header = Header((len(named), width > 1), number, cells)
-        # Of two rows of names, the upper one names groups of columns.
-        is_below = best and number == best.number + 1 and header.strength[0] > 1
-        if not best or header.strength > best.strength or is_below:
+        if not best or _takes_over(header, best, fields):
             best = header
     return best
+
+
+def _takes_over(lower: Header, upper: Header, fields: Fields) -> bool:
+    """A row of values may look like names too: a category "task" beside the answer "A"."""
+    is_weaker = fields.plainly_asks(upper.cells) and not fields.plainly_asks(lower.cells)
+    if upper.strength[1] and is_weaker:
+        return False
+    # Of two rows of names, the upper one names groups of columns, and so has no question below it.
+    pairs = zip(upper.cells, lower.cells, strict=False)
+    below = [cell for name, cell in pairs if cell and fields.among([name]) == {"question"}]
+    is_grouped = lower.number == upper.number + 1 and lower.strength[0] > 1
+    is_named = all(fields.among([cell]) or " " not in str(cell) for cell in below)
+    return lower.strength > upper.strength or (is_grouped and is_named)
 
 
 def read_grid(rows: Iterable[Row], fields: Fields, kind: str, *, separator: str = "") -> Source:

@@ -11,6 +11,7 @@ from spanscore.traces.jsontext import dumps
 
 # Under the smallest limit that a collector can set on a request.
 _BATCH_BYTES = 2**18
+_AS_ON_A_KEYBOARD = str.maketrans(dict(zip("‘’“”–—…", [*"''\"\"--", "..."], strict=True)))
 
 
 def expectations(dataset: Dataset) -> list[dict[str, Any]]:
@@ -21,7 +22,9 @@ def expectations(dataset: Dataset) -> list[dict[str, Any]]:
         if not (truth := _truth(row, place)):
             continue
         question = _question(row["data"], place)
-        item = items.setdefault(key := question_key(question), {"input": question})
+        item = items.setdefault(
+            key := question_key(question.translate(_AS_ON_A_KEYBOARD)), {"input": question}
+        )
         for field, value in truth.items():
             earlier = places.setdefault((key, field), place)
             if item.setdefault(field, value) != value:
@@ -37,13 +40,20 @@ def expectations(dataset: Dataset) -> list[dict[str, Any]]:
     return list(items.values())
 
 
-def batches(items: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+def batches(questions: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    items = [item | {"input": text} for item in questions for text in _spellings(item["input"])]
     start = size = 0
     for end, item in enumerate(items, 1):
         size += len(dumps(item))
         if size > _BATCH_BYTES or end == len(items):
             yield items[start:end]
             start, size = end, 0
+
+
+def _spellings(question: str) -> list[str]:
+    """A word processor curls the quotes of a file, and a phone the apostrophes of a user."""
+    plain = question.translate(_AS_ON_A_KEYBOARD)
+    return list(dict.fromkeys([question, plain, plain.replace("'", "’")]))
 
 
 def _truth(row: dict[str, Any], place: str) -> dict[str, Any]:

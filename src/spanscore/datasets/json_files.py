@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from spanscore.datasets.fields import Fields, listed, spelling
-from spanscore.datasets.records import MAX_ROWS, Source
+from spanscore.datasets.records import MAX_ROWS, Record, Source
+from spanscore.datasets.rows import holds_expectations
 from spanscore.errors import InputError
 from spanscore.traces.jsontext import MAX_DEPTH
 
@@ -37,12 +38,31 @@ def read_json(text: str, fields: Fields) -> Source:
         # Rows that were typed by hand may spell one key in several ways.
         alike = {names.setdefault(spelling(key), key): value for key, value in row.items()}
         source.add(place, alike if len(alike) == len(row) else row)
-    source.names = list({name: None for record in source.records for name in record.values})
+    _unite_synonyms(source.records, fields)
+    source.names = _keys(source.records)
     return source
 
 
+def _keys(records: list[Record]) -> list[str]:
+    return list({key: None for record in records for key in record.values})
+
+
+def _unite_synonyms(records: list[Record], fields: Fields) -> None:
+    """Joined files may say "answer" in some rows and "expected" in others, though none has both."""
+    keys = [key for key in _keys(records) if not fields.is_guess(key)]
+    for field in ("question", "answer"):
+        synonyms = [key for key in keys if fields.among([key]) == {field}]
+        if len(synonyms) < 2 or any(len(r.values.keys() & synonyms) > 1 for r in records):
+            continue
+        for _, values in records:
+            for key in values.keys() & synonyms:
+                if not holds_expectations(key, values[key]):
+                    values[synonyms[0]] = values.pop(key)
+
+
 def _documents(text: str) -> Iterator[tuple[str, Any]]:
-    decoder, start, end, line = json.JSONDecoder(strict=False), 0, 0, 1
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_object)
+    start, end, line = 0, 0, 1
     while (gap := _BETWEEN_DOCUMENTS.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
         start = gap.end()
@@ -52,9 +72,19 @@ def _documents(text: str) -> Iterator[tuple[str, Any]]:
             raise InputError(_syntax_error(error, line)) from None
         except RecursionError:
             raise InputError(f"line {line} is nested more than {MAX_DEPTH} deep.") from None
+        except InputError as error:
+            raise InputError(f"in the value that begins on line {line}, {error}") from None
         except ValueError:
             raise InputError(f"line {line} holds a number of too many digits.") from None
         yield f"line {line}", document
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    for key, value in pairs if len(members) < len(pairs) else ():
+        if value is not members[key] and value != members[key]:
+            raise InputError(f"{listed([key])} is given twice: {listed([value, members[key]])}.")
+    return members
 
 
 def _syntax_error(error: json.JSONDecodeError, first_line: int) -> str:
@@ -71,6 +101,9 @@ def _rows(document: Any, fields: Fields) -> list[Any]:
         for key, value in document.items()
         if isinstance(value, list) and value and _is_row(value[0], fields)
     }
+    # A lone row may list passages under "text", which are no rows of their own.
+    if fields.plainly_asks(key for key, value in document.items() if isinstance(value, str)):
+        lists = {key: rows for key, rows in lists.items() if fields.plainly_asks(rows[0])}
     if len(lists) > 1:
         raise InputError(f"it has several lists of rows: {listed(list(lists))}. Keep one a file.")
     if lists:

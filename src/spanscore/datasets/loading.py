@@ -55,6 +55,8 @@ def read_dataset(
     fields = Fields(columns)
     try:
         return dataset_from(_source(path.expanduser(), fields, sheet), fields)
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder. Name one file in it.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     except InputError as error:
@@ -112,7 +114,7 @@ def _parquet(path: Path) -> Source:
     for number, text in enumerate(json_rows(path), 1):
         check_size(size=(size := size + len(text)))
         try:
-            values = json.loads(text)
+            values = {name: _without_nulls(value) for name, value in json.loads(text).items()}
         except (ValueError, RecursionError):
             raise InputError(f"row {number} is not JSON nested at most {MAX_DEPTH} deep.") from None
         # pandas stores its row labels under this name.
@@ -120,3 +122,10 @@ def _parquet(path: Path) -> Source:
         source.names = source.names or list(values)
         source.add(f"row {number}", values)
     return source
+
+
+def _without_nulls(value: Any) -> Any:
+    """In Parquet, each object of a column has the keys of all the others, with null values."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

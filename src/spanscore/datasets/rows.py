@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from spanscore.datasets import expectations
-from spanscore.datasets.fields import spelling
+from spanscore.datasets.fields import is_chat, spelling
 from spanscore.datasets.records import Record, Unusable
 from spanscore.errors import InputError
 from spanscore.traces.jsontext import MAX_DEPTH, decode, too_deep, well_formed
@@ -25,11 +25,15 @@ def unfolded(record: Record) -> Record:
     values: dict[str, Any] = {}
     for name, given in record.values.items():
         value = _plain(given)
-        if name == "expected" and isinstance(value, dict) and value.keys() <= _EXPECTED:
+        if holds_expectations(name, value):
             values |= {f"expected_{key}": one for key, one in value.items() if one is not None}
         elif value is not None and not (isinstance(value, str) and not value.strip()):
             values[name] = value
     return Record(record.place, values)
+
+
+def holds_expectations(name: str, value: Any) -> bool:
+    return name == "expected" and isinstance(value, dict) and value.keys() <= _EXPECTED
 
 
 def as_row(record: Record, columns: Mapping[str, str], *, is_all_text: bool) -> dict[str, Any]:
@@ -50,9 +54,14 @@ def as_row(record: Record, columns: Mapping[str, str], *, is_all_text: bool) -> 
         if isinstance(value, Unusable):
             raise InputError(f"{place}: {columns[field]!r} holds {value.reason}.")
     if "question" not in given:
-        raise InputError(f"{place} has no question in {columns['question']!r}.")
+        raise InputError(
+            f"{place} has no question in {columns['question']!r}. Add one, or delete it."
+        )
     if is_all_text:
         given = {field: _decoded(value, columns[field]) for field, value in given.items()}
+    if "answer" not in columns and _ends_in_reply(given["question"]):
+        *given["question"], reply = given["question"]
+        given["answer"] = reply["content"]
     row = {"data": given["question"]}
     if given.get("answer") not in (None, {}, []):
         row["target"] = given["answer"]
@@ -66,6 +75,12 @@ def as_row(record: Record, columns: Mapping[str, str], *, is_all_text: bool) -> 
     if "documents" in given:
         expected["documents"] = parsed("documents", expectations.documents)
     return row | {"expected": expected, "metadata": _metadata(values, columns)}
+
+
+def _ends_in_reply(data: Any) -> bool:
+    """As in files for fine-tuning. The agent must not be shown the reply that it is to give."""
+    last = data[-1] if is_chat(data) and len(data) > 1 else {}
+    return last.get("role") == "assistant" and isinstance(last.get("content"), str)
 
 
 def _is_dash(value: Any) -> bool:
@@ -102,4 +117,6 @@ def _plain(value: Any) -> Any:
         return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and math.isnan(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value

@@ -25,9 +25,8 @@ def from_result(table: Table, fields: Fields) -> Dataset:
     if len(set(table.columns)) < len(table.columns):
         raise InputError("Two of the query's columns have the same name. Rename one with AS.")
     # What the agent said last time is no ground truth, unless the user says so.
-    names = [
-        f"previous_{name}" if fields.is_guessed_answer(name) else name for name in table.columns
-    ]
+    said = [name for name in table.columns if fields.among([name]) == {"answer"}]
+    names = [f"previous_{n}" if n in said and fields.is_guess(n) else n for n in table.columns]
     source = Source("A query", names)
     try:
         question = fields.columns(names)["question"]

@@ -23,6 +23,10 @@ class ServerError(Exception):
     """The collector could not be reached, or refused. The message says which."""
 
 
+class BadInput(ServerError, ValueError):
+    """The collector found fault with what it was asked."""
+
+
 class Client:
     def __init__(self, address: Address) -> None:
         self._address, self.url = address, address.url
@@ -111,7 +115,8 @@ class Client:
             return ServerError(f"{self._address.url} needs its token. Set SPANSCORE_TOKEN.")
         with suppress(ValueError, KeyError, AttributeError):
             body = json.loads(reply)
-            return ServerError(body.get("error") or body["message"])
+            kind = BadInput if status == 400 else ServerError
+            return kind(body.get("error") or body["message"])
         message = ""
         with suppress(DecodeError):
             message = Status.FromString(reply).message
