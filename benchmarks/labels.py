@@ -1,4 +1,4 @@
-"""Times the pages for queues and agreement: python -m benchmarks.labels [--spans N] [--db PATH]
+"""Times the pages for queues and agreement: python -m benchmarks.labels [--spans N | --db PATH]
 
 Each evaluator gets a random queue, which two simulated reviewers work through.
 """
@@ -48,8 +48,16 @@ def label(server: Served) -> list[str]:
 
 
 def measure(server: Served, name: str) -> None:
-    paths = ["/queues", f"/queues/{name}?reviewer=third", "/agreement", f"/agreement?score={name}"]
-    for path in paths:
+    begun = server.api("queues/next", {"name": name, "reviewer": "third"}).json()["trace_id"]
+    said = {"name": name, "reviewer": "third", "trace_id": begun, "label": "pass"}
+    server.api("queues/answer", said)
+    pages = {
+        "Queues": "/queues",
+        "A queue's next trace": f"/queues/{name}?reviewer=third&after={begun}",
+        "Agreement of all scores": "/agreement",
+        "Agreement of one": f"/agreement?score={name}",
+    }
+    for title, path in pages.items():
         times = []
         for _ in range(_REPEATS):
             began = time.perf_counter()
@@ -58,18 +66,21 @@ def measure(server: Served, name: str) -> None:
             if reply.status != 200:
                 raise SystemExit(f"{path} answered {reply.status}")
         median = statistics.median(times)
-        print(f"{path:45} median {median:4.0f} ms, slowest {max(times):4.0f} (target {TARGET_MS})")
+        print(f"{title:25} median {median:4.0f} ms, slowest {max(times):4.0f} (target {TARGET_MS})")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spans", type=int, default=1_000_000)
     parser.add_argument("--db", type=Path, help="A file from benchmarks.filling, to be copied.")
+    parser.add_argument("--quick", action="store_true", help="A small file, with two evaluators.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "test.duckdb")
         if options.db:
             shutil.copy(options.db, path)
+        elif options.quick:
+            filling.fill(path, 6000, evaluators="function_choice,parameter_extraction")
         else:
             filling.fill(path, options.spans)
         server = Served(Path(folder), "--evaluators", "none")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 from spanscore.cli.tables import print_table, printable
@@ -13,6 +14,7 @@ from spanscore.storage.query import Table
 Json = dict[str, Any]
 
 _BRIEFLY = 3
+_WIDTH = 100
 _NO_LABELS = (
     "No reviewer's label matches. Start with: "
     "spanscore queue create first --score function_choice --sample 50"
@@ -64,13 +66,19 @@ def _lines(entry: Json, in_full: bool) -> Iterator[str]:
         yield f"  evaluator passes  {cells['both_pass']:>11,}{cells['false_pass']:>14,}"
         yield f"  evaluator fails   {cells['false_fail']:>11,}{cells['both_fail']:>14,}\n"
     for heading, text in _facts(entry):
-        yield f"  {heading:<16}{text}"
-    yield from (f"  {note}" for note in entry["notes"])
+        yield _row(heading, text)
+    yield from (_row("Note", note) for note in entry["notes"])
     if listed := entry["disagreements"][: None if in_full else _BRIEFLY]:
         wrong = entry["matrix"]["false_pass"] + entry["matrix"]["false_fail"]
         yield f"\n  Disagreements ({len(listed)} of {wrong:,})"
         for found in listed:
             yield from _disagreement(found)
+
+
+def _row(heading: str, text: str) -> str:
+    start = f"  {heading:<16}"
+    lines = wrap(text, _WIDTH - len(start), break_long_words=False, break_on_hyphens=False)
+    return start + f"\n{' ' * len(start)}".join(lines)
 
 
 def _facts(entry: Json) -> Iterator[tuple[str, str]]:

@@ -17,6 +17,8 @@ def print_queues(queues: list[dict[str, Any]], format: str) -> None:
     columns = ["name", "score", "traces", "labelled", "random", "filter", "reviewers"]
     if queues and format == "json":
         columns = list(queues[0])
+    if format == "table":
+        queues = [q | {key: _listed(q[key]) for key in ("filter", "reviewers")} for q in queues]
     print_table(Table(columns, [[queue[name] for name in columns] for queue in queues]), format)
 
 
@@ -32,3 +34,7 @@ def print_created(queue: dict[str, Any], format: str) -> None:
     print(f"Reviewers open /queues/{quote(queue['name'])} on the collector's port.")
     if not queue["has_evaluator"]:
         print(f"No evaluator has scored under the name {queue['score']} yet.", file=sys.stderr)
+
+
+def _listed(pairs: dict[str, object]) -> str:
+    return ", ".join(f"{key} {value}" for key, value in pairs.items())

@@ -15,7 +15,7 @@ from spanscore.labels.figures import Json, figures
 from spanscore.labels.pairing import Item, pair
 from spanscore.labels.pass_rates import Traffic, pass_rate
 from spanscore.labels.queues import find
-from spanscore.labels.rubrics import meanings_of
+from spanscore.labels.rubrics import meanings_of, rubric_of
 from spanscore.storage import labels as stored
 from spanscore.storage import queues
 from spanscore.storage.labels import Label
@@ -43,6 +43,10 @@ class LabelledSet:
         for label in stored.reviewers_labels(cursor, self._label):
             if inside is None or label.trace_id in inside:
                 self.labels[label.name].append(label)
+        if asked.label and not self.labels and not asked.queue:
+            known = sorted({label.name for label in stored.reviewers_labels(cursor)})
+            hint = suggestion(asked.label, known) if known else "There are none yet."
+            raise InputError(f"No reviewer's label is named {asked.label!r}. {hint}")
         self.wordings: dict[str, list[stored.Wording]] = {}
         for wording in stored.wordings(cursor):
             self.wordings.setdefault(wording.name, []).append(wording)
@@ -67,6 +71,11 @@ class LabelledSet:
             for each in (self.label_name(name), name)
         )
         return other | own
+
+    def in_prompt(self, name: str) -> set[str | None]:
+        """The traces that the live judge has as examples."""
+        rubric = rubric_of(self._scores[name]) if name in self._scores else None
+        return {example.trace_id for example in rubric.examples} if rubric else set()
 
     def results(self, names: list[str]) -> dict[str, list[stored.Result]]:
         trace_ids = {label.trace_id for name in names for label in self.labels_for(name)}
@@ -107,10 +116,10 @@ def _entries(
         entry["has_evaluator"] = bool(wordings)
         entry["current"] = not wordings or version == wordings[0].version
         entry |= figures(group, asked.limit)
+        shown = labelled.in_prompt(name) if entry["current"] else set()
+        entry["notes"] += _caveats(group, own_queues, shown)
         if not entry["current"]:
             entry["notes"].insert(0, "An earlier version of the rule gave these verdicts.")
-        if picked := _picked(own_queues, group):
-            entry["notes"].append(picked)
         if not wordings:
             entry["notes"] = [
                 f"No evaluator has scored under the name {name}. Name labels after their "
@@ -123,15 +132,21 @@ def _entries(
         yield entry | pass_rate(group, items, own_queues, traffic, asked.assume_random)
 
 
-def _picked(own_queues: list[queues.Queue], items: list[Item]) -> str | None:
+def _caveats(
+    items: list[Item], own_queues: list[queues.Queue], in_prompt: set[str | None]
+) -> Iterator[str]:
+    compared = [item.trace_id for item in items if item.verdicts]
     picked, drawn = (
         {trace_id for q in own_queues if q.is_random is is_random for trace_id in q.trace_ids}
         for is_random in (False, True)
     )
-    picked -= drawn
-    if not (count := sum(item.trace_id in picked and bool(item.verdicts) for item in items)):
-        return None
-    return f"A filter picked {count:,} of these, so kappa may not hold for other traffic."
+    if count := sum(trace_id in picked and trace_id not in drawn for trace_id in compared):
+        yield f"A filter picked {count:,} of these, so kappa may not hold for other traffic."
+    if count := sum(trace_id in in_prompt for trace_id in compared):
+        yield (
+            f"The judge's prompt now has {count:,} of these as examples, which flatters it once "
+            "they are scored again. `spanscore agreement --try` judges each without its own."
+        )
 
 
 def _by_version(items: list[Item], wordings: list[stored.Wording]) -> dict[str | None, list[Item]]:

@@ -92,7 +92,8 @@ def _from_queue(queue: Queue, skipped: int) -> str:
     note = f"From the queue {queue.name!r}, a random sample of the scored traces"
     note += f" of the service {service!r}" if service else ""
     note += f" from {since[:16].replace('T', ' ')}" if since else ""
-    note += f" up to {queue.through[:16]} UTC."
+    note += f" up to {queue.through[:16]} UTC"
+    note += "." if queue.passed is None else ", with the verdicts that they had then."
     return note + (f" The {skipped} with no verdict are taken to be like the rest." * bool(skipped))
 
 

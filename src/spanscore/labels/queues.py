@@ -133,6 +133,8 @@ def _shown(key: str, value: Any) -> Any:
     """Reviewers see the list of queues, and a filter's verdict is that of every trace in one."""
     if key == "verdict":
         return "(hidden)"
+    if key in ("since", "until"):
+        return f"{value[:19]}Z"
     return len(value) if key == "trace_ids" else value
 
 

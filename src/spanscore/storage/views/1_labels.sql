@@ -4,29 +4,32 @@ CREATE OR REPLACE MACRO private.thumb(label) AS CASE
     WHEN regexp_full_match(label, '(?i)(thumbs?[ _-]?)?down|👎.?') THEN false
 END;
 
--- The role is worked out here, since labels also come inside spans and from older files.
+CREATE OR REPLACE MACRO private.role_by_name(name) AS
+if(regexp_matches(name, '(?i)(^|_)thumbs?(_|$)|^(end_)?user_feedback$'), 'end_user', 'reviewer');
+
+-- A missing role is worked out here, since labels also come inside spans and from older files.
+-- That guess changes neither `passed` nor `slot`, within which a later label replaces an earlier.
 CREATE OR REPLACE VIEW private.reports_with_roles AS
-SELECT * REPLACE (
-    CASE WHEN passed IS NULL AND role = 'end_user' AND status = 'scored'
+SELECT r.* REPLACE (
+    CASE WHEN r.passed IS NULL AND r.role = 'end_user' AND status = 'scored'
         THEN coalesce(private.thumb(label), CASE score WHEN -1 THEN false END)
-        ELSE passed
-    END AS passed
-) FROM (
-    SELECT * REPLACE (CASE WHEN source = 'human' THEN coalesce(role, CASE
-        WHEN regexp_matches(name, '(?i)(^|_)thumbs?(_|$)|^(end_)?user_feedback$')
-            OR private.thumb(label) IS NOT NULL
+        ELSE r.passed
+    END AS passed,
+    CASE WHEN source = 'human' THEN coalesce(r.role, CASE
+        WHEN private.thumb(label) IS NOT NULL
             AND (name ILIKE '%feedback%' OR lower(label) NOT IN ('up', 'down'))
-        THEN 'end_user' ELSE 'reviewer'
-    END) END AS role), rowid AS arrival
-    FROM private.reports
-);
+        THEN 'end_user' ELSE private.role_by_name(name)
+    END) END AS role
+), CASE WHEN source = 'human' THEN coalesce(r.role, private.role_by_name(name)) END AS slot,
+    rowid AS arrival
+FROM private.reports r;
 
 CREATE OR REPLACE VIEW private.current_reports AS
-SELECT r.* EXCLUDE (arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
+SELECT r.* EXCLUDE (arrival, slot) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
     r.span_id IS NULL OR r.span_id = t.root_span_id AS on_root
 FROM private.reports_with_roles r
 LEFT JOIN private.traces t ON t.trace_id = r.trace_id
 QUALIFY row_number() OVER (
-    PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.role, r.author
+    PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.slot, r.author
     ORDER BY r.created_at DESC, r.arrival DESC
 ) = 1;

@@ -25,6 +25,7 @@ _NAME_CHARS = 100
 class Answered(NamedTuple):
     label: Label
     item: Item
+    question: str | None
 
 
 def show(visit: Visit) -> Response:
@@ -74,4 +75,5 @@ def _answered(cursor: Cursor, label: Label | None) -> Answered | None:
     if label is None:
         return None
     results = labels.results(cursor, [label.trace_id], [label.name])
-    return Answered(label, Item(label.trace_id, None, results))
+    question, _ = labels.excerpts(cursor, [label.trace_id]).get(label.trace_id, (None, None))
+    return Answered(label, Item(label.trace_id, None, results), question)
