@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from spanscore.datasets.fields import Fields, listed, spelling
+from spanscore.datasets.fields import Fields, is_chat, listed, spelling
 from spanscore.datasets.records import MAX_ROWS, Record, Source
 from spanscore.datasets.rows import holds_expectations
 from spanscore.errors import InputError
@@ -122,7 +122,7 @@ def _from_frame(document: dict[str, Any], fields: Fields) -> list[Any] | None:
         return parts if all(_is_row(part, fields) for part in parts) else None
     if all(isinstance(part, dict) and "".join(part).isdecimal() for part in parts):
         return [{name: column.get(key) for name, column in document.items()} for key in parts[0]]
-    if all(isinstance(part, list) for part in parts):
+    if all(isinstance(part, list) and not is_chat(part) for part in parts):
         if len(set(map(len, parts))) > 1:
             raise InputError(f"its lists {listed(list(document))} differ in length.")
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
