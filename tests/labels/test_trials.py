@@ -86,9 +86,10 @@ def test_once_it_is_live_its_verdicts_are_kept_apart_and_its_examples_are_named(
     assert "No reviewer's label" in run(own, "agreement")
     label(own, "polite", {id_of(own.scored(trace(agent(answer=MISSED[0])))): "rude"})
     own.stop()
-    run(own.db, "agreement", "--examples", tmp_path / "examples.toml")
-    with (tmp_path / "spanscore.toml").open("a") as config:
-        config.write('examples = "examples.toml"')
+    config = tmp_path / "spanscore.toml"
+    run(own.db, "agreement", "--examples", tmp_path / "examples.toml", "--config", config)
+    with config.open("a") as file:
+        file.write('examples = "examples.toml"')
     own.kill()
     own.start()
     label(own, "polite", {id_of(own.scored(trace(agent(answer=MISSED[1])))): "rude"})
