@@ -62,8 +62,8 @@ class Queries:
         self._database, self._seconds, self._rehearsals = database, seconds, rehearsals
         self._places = threading.Semaphore(_AT_ONCE)
 
-    def run(self, sql: str) -> Table:
-        return self.guarded(sql, lambda cursor: _fetch(cursor, sql))
+    def run(self, sql: str, most_rows: int = MAX_ROWS) -> Table:
+        return self.guarded(sql, lambda cursor: _fetch(cursor, sql, most_rows))
 
     def guarded(
         self, sql: str, work: Callable[[Cursor], Result], cancelled: threading.Event | None = None
@@ -148,22 +148,22 @@ def _interrupt(running: _Running) -> None:
         wait([running.result], _WATCH_SECONDS)
 
 
-def _fetch(cursor: Cursor, sql: str) -> Table:
+def _fetch(cursor: Cursor, sql: str, most_rows: int) -> Table:
     relation = cursor.sql(sql)
     table = Table(relation.columns)
     cells = ", ".join(_as_json(f"#{n}", str(kind)) for n, kind in enumerate(relation.types, 1))
     # An oversized row is dropped inside DuckDB, before Python makes copies of it.
     rows = cursor.execute(
         f"SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
-        f"FROM (SELECT json_array({cells}) AS line FROM query(?) LIMIT {MAX_ROWS + 1})",
+        f"FROM (SELECT json_array({cells}) AS line FROM query(?) LIMIT {most_rows + 1})",
         [sql],
     )
     room = MAX_BYTES
     while (fetched := rows.fetchone()) is not None:
         [text] = fetched
-        if text is None or (room := room - len(text)) < 0 or len(table.rows) == MAX_ROWS:
+        if text is None or (room := room - len(text)) < 0 or len(table.rows) == most_rows:
             table.note = (
-                f"The result was cut at {len(table.rows):,} rows: the limits are {MAX_ROWS:,} rows "
+                f"The result was cut at {len(table.rows):,} rows: the limits are {most_rows:,} rows "
                 f"and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
             )
             break
