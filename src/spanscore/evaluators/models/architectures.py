@@ -1,6 +1,7 @@
 """BERT and DeBERTa-v3 as ONNX graphs, for models that are published as safetensors only.
 
-The graphs take no attention mask: a batch holds sequences of one length, and so no padding.
+A graph reads one sequence at a time, so there is no padding and no attention mask. A classifier
+reads only the first token, so its last layer works out no other.
 """
 
 import math
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
+from onnx import TensorProto
 
 from spanscore.evaluators.models.graph import Graph
+from spanscore.evaluators.models.weights import Weights
 
 Config = dict[str, Any]
 
@@ -19,11 +21,7 @@ def build(config: Config, weights_file: Path) -> bytes:
     """A graph that gives logits if the model has a classifier, and else a vector per token."""
     if config.get("hidden_act", "gelu") != "gelu":
         raise ValueError(f"its activation, {config['hidden_act']}, needs an ONNX export")
-    weights = {
-        name.removeprefix("bert.").removeprefix("deberta."): array.astype(np.float32, copy=False)
-        for name, array in load_file(weights_file).items()
-    }
-    graph = Graph(weights, config.get("layer_norm_eps", 1e-12))
+    graph = Graph(Weights(weights_file), config.get("layer_norm_eps", 1e-12))
     return (_bert if config["model_type"] == "bert" else _deberta)(graph, config)
 
 
@@ -35,9 +33,8 @@ def _bert(graph: Graph, config: Config) -> bytes:
     x = graph.normalise("embeddings.LayerNorm", x)
     for index in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{index}"
-        query, key, value = (
-            graph.dense(f"{layer}.attention.self.{part}", x) for part in ("query", "key", "value")
-        )
+        names = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
+        x, query, key, value = _projections(graph, names, x, _narrows(graph, config, index))
         attended = graph.attention(query, key, value, num_heads=config["num_attention_heads"])
         x = _rest_of_layer(graph, layer, x, attended)
     if "classifier.weight" in graph.weights:
@@ -60,10 +57,9 @@ def _deberta(graph: Graph, config: Config) -> bytes:
     # Short sequences reach few buckets, and only those are multiplied out.
     low = graph.op("Reshape", graph.op("ReduceMin", buckets), [1])
     high = graph.op("Add", graph.op("Reshape", graph.op("ReduceMax", buckets), [1]), [1])
-    shape = graph.op("Concat", graph.op("Shape", "input_ids", end=1), [heads, 1, 1], axis=0)
-    buckets = graph.op("Sub", buckets, low)
-    of_query = graph.op("Expand", buckets, shape)
-    of_key = graph.op("Expand", graph.op("Transpose", buckets), shape)
+    buckets = graph.op("Cast", graph.op("Sub", buckets, low), to=TensorProto.INT32)
+    of_query = graph.op("Expand", buckets, [1, heads, 1, 1])
+    of_key = graph.op("Expand", graph.op("Transpose", buckets), [1, heads, 1, 1])
 
     def against_positions(content: str, projection: str, picks: str) -> str:
         table = relative @ weights[f"{projection}.weight"].T + weights[f"{projection}.bias"]
@@ -78,7 +74,9 @@ def _deberta(graph: Graph, config: Config) -> bytes:
     for index in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{index}"
         names = [f"{layer}.attention.self.{part}_proj" for part in ("query", "key", "value")]
-        query, key, value = (graph.dense(name, x) for name in names)
+        if narrows := _narrows(graph, config, index):
+            of_query, of_key = _first(graph, of_query, axis=2), _first(graph, of_key, axis=3)
+        x, query, key, value = _projections(graph, names, x, narrows)
         from_keys = graph.op(
             "Transpose", against_positions(key, names[0], of_key), perm=[0, 1, 3, 2]
         )
@@ -105,12 +103,28 @@ def _positions(graph: Graph) -> str:
     return graph.op("Range", 0, graph.op("Gather", graph.op("Shape", "input_ids"), 1), 1)
 
 
+def _narrows(graph: Graph, config: Config, index: int) -> bool:
+    return "classifier.weight" in graph.weights and index == config["num_hidden_layers"] - 1
+
+
+def _first(graph: Graph, x: str, axis: int) -> str:
+    return graph.op("Slice", x, [0], [1], [axis])
+
+
+def _projections(graph: Graph, names: list[str], x: str, narrows: bool) -> list[str]:
+    """The tokens that go on, their queries, and every token's key and value."""
+    asking = every = graph.quantise(x)
+    if narrows:
+        x = _first(graph, x, axis=1)
+        asking = graph.quantise(x)
+    query, key, value = names
+    return [x, graph.dense(query, asking), graph.dense(key, every), graph.dense(value, every)]
+
+
 def _rest_of_layer(graph: Graph, layer: str, x: str, attended: str) -> str:
-    x = graph.op("Add", x, graph.dense(f"{layer}.attention.output.dense", attended))
-    x = graph.normalise(f"{layer}.attention.output.LayerNorm", x)
-    inner = graph.gelu(graph.dense(f"{layer}.intermediate.dense", x))
-    x = graph.op("Add", x, graph.dense(f"{layer}.output.dense", inner))
-    return graph.normalise(f"{layer}.output.LayerNorm", x)
+    x = graph.dense_onto(f"{layer}.attention.output", graph.quantise(attended), x)
+    inner = graph.dense_gelu(f"{layer}.intermediate.dense", graph.quantise(x))
+    return graph.dense_onto(f"{layer}.output", graph.quantise(inner, after_gelu=True), x)
 
 
 def _pooled(graph: Graph, x: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -12,6 +12,8 @@ import numpy as np
 
 CACHE_BYTES = 32 * 2**20
 _ENTRY_OVERHEAD = 300
+# Calls are answered in rounds of about so many items, so that results do not pile up.
+ROUND_ITEMS = 256
 
 Item = TypeVar("Item", str, tuple[str, str])
 # An exception in place of a result fails the calls that hold that item, and no others.
@@ -24,7 +26,7 @@ class Batcher(Generic[Item]):
     def __init__(self, compute: Callable[[list[Item]], Results]) -> None:
         self._compute: Callable[[list[Item]], Results] = compute
         self._lock = threading.Lock()
-        self._waiting: list[tuple[Sequence[Item], Future[list[np.ndarray]]]] = []
+        self._waiting: deque[tuple[Sequence[Item], Future[list[np.ndarray]]]] = deque()
         self._working = False
         self._cache: OrderedDict[bytes, np.ndarray] = OrderedDict()
         self._cached_bytes = 0
@@ -48,7 +50,10 @@ class Batcher(Generic[Item]):
     def _work(self) -> None:
         while True:
             with self._lock:
-                calls, self._waiting = self._waiting, []
+                calls, size = [], 0
+                while self._waiting and size < ROUND_ITEMS:
+                    calls.append(self._waiting.popleft())
+                    size += len(calls[-1][0])
                 if not calls:
                     self._working = False
                     return

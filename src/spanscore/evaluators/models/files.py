@@ -14,7 +14,7 @@ from spanscore.evaluators.runner import ModelUnavailable
 HUB_RETRY_SECONDS = 10.0
 HUB_TIMEOUT_SECONDS = 10.0
 # Part of a built graph's file name. Raise it when graphs change.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 _BUILDABLE = ("bert", "deberta-v2")
 _SAFETENSORS = "model.safetensors"
@@ -113,7 +113,7 @@ class Source:
 
 
 def graph_of(files: ModelFiles) -> Path | bytes:
-    """The model as ONNX. One built from safetensors is kept, where there is room to keep it."""
+    """The model as ONNX: its own export, or a graph built from its safetensors."""
     if files.weights.suffix == ".onnx":
         return files.weights
     weights = files.weights.resolve()
@@ -121,12 +121,21 @@ def graph_of(files: ModelFiles) -> Path | bytes:
     # The hub's cache names a file by its hash; elsewhere the time of change tells versions apart.
     changed = 0 if files.weights.is_symlink() and len(weights.name) == 64 else status.st_mtime_ns
     identity = f"{GRAPH_VERSION} {weights.name} {status.st_size} {changed} {files.config}"
-    path = cache_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.onnx"
+
+    def make() -> bytes:
+        from spanscore.evaluators.models.architectures import build
+
+        return build(files.config, weights)
+
+    return kept(hashlib.sha256(identity.encode()).hexdigest()[:24], make)
+
+
+def kept(name: str, make: Callable[[], bytes]) -> Path | bytes:
+    """A graph from the cache. One that is not there is made, and kept if there is room."""
+    path = cache_folder() / f"{name}.onnx"
     if path.is_file():
         return path
-    from spanscore.evaluators.models.architectures import build
-
-    graph = build(files.config, weights)
+    graph = make()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:

@@ -1,20 +1,30 @@
 """Writes an ONNX graph from named weights, with the layers that transformer encoders share."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
+
+from spanscore.evaluators.models.weights import Weights
 
 _RUNTIME = "com.microsoft"
+
+
+class Bytes(NamedTuple):
+    """Activations in 8 bits: `(values - zero) * steps`, with a step for each token."""
+
+    values: str
+    steps: str
+    zero: int
 
 
 class Graph:
     """Each method adds nodes, and returns the name of their output."""
 
-    def __init__(self, weights: dict[str, np.ndarray], epsilon: float) -> None:
+    def __init__(self, weights: Weights, epsilon: float) -> None:
         self.weights, self._epsilon = weights, epsilon
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._model = _model()
+        self._nodes, self._constants = self._model.graph.node, self._model.graph.initializer
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """An input is the name of an earlier output, or a constant."""
@@ -25,23 +35,39 @@ class Graph:
 
     def look_up(self, name: str, ids: str) -> str:
         """Rows of a table, which is kept as int8: it is most of a small model's size."""
-        table, scales = _quantised(self.weights[f"{name}.weight"])
+        parts = map(_quantised, self.weights.in_parts(f"{name}.weight"))
+        table, scales = map(np.concatenate, zip(*parts, strict=True))
         rows = self.op("Cast", self.op("Gather", table, ids), to=TensorProto.FLOAT)
         return self.op("Mul", rows, self.op("Gather", scales, ids))
 
-    def dense(self, name: str, x: str) -> str:
-        """An int8 product that scales each token apart, so no score depends on its batch mates."""
-        weight = self.weights[f"{name}.weight"]
-        outputs, inputs = weight.shape
-        block = next(size for size in (128, 64, 32, 16) if inputs % size == 0)
-        values, scales = _quantised(weight.reshape(outputs, -1, block))
-        unsigned = (values.astype(np.int16) + 128).astype(np.uint8)
-        return self.op(
-            "MatMulNBits",
-            *(x, unsigned, scales[..., 0], "", "", self.weights[f"{name}.bias"]),
-            **{"K": inputs, "N": outputs, "bits": 8, "block_size": block, "accuracy_level": 4},
-            domain=_RUNTIME,
-        )
+    def quantise(self, x: str, *, after_gelu: bool = False) -> Bytes:
+        """Each token is scaled apart, since a few tokens hold far larger values than the rest."""
+        if after_gelu:
+            # Nothing is under -0.17, so most of the range goes to positive values.
+            top, least, zero = self.op("ReduceMax", x, axes=[-1]), 2.0, 20
+        else:
+            top, least, zero = self.op("ReduceMax", self.op("Abs", x), axes=[-1]), 1e-6, 128
+        steps = self.op("Div", self.op("Max", top, np.float32(least)), np.float32(255 - zero))
+        flat = self.op("Reshape", steps, [-1])
+        zeros = self.op("Expand", np.uint8(zero), self.op("Shape", flat))
+        return Bytes(self.op("QuantizeLinear", x, flat, zeros, axis=1), steps, zero)
+
+    def _product(self, name: str, x: Bytes) -> str:
+        values, scales = _quantised(self.weights[f"{name}.weight"])
+        operands = x.values, values.T, np.float32(1), scales[:, 0], np.uint8(x.zero)
+        return self.op("Mul", self.op("MatMulIntegerToFloat", *operands, domain=_RUNTIME), x.steps)
+
+    def dense(self, name: str, x: Bytes) -> str:
+        return self.op("Add", self._product(name, x), self.weights[f"{name}.bias"])
+
+    def dense_gelu(self, name: str, x: Bytes) -> str:
+        bias = self.weights[f"{name}.bias"]
+        return self.op("BiasGelu", self._product(name, x), bias, domain=_RUNTIME)
+
+    def dense_onto(self, name: str, x: Bytes, residual: str) -> str:
+        """A dense layer, added to the residual and normalised."""
+        total = self.op("Add", self.dense(f"{name}.dense", x), residual)
+        return self.normalise(f"{name}.LayerNorm", total)
 
     def exact_dense(self, name: str, x: str) -> str:
         product = self.op("MatMul", x, self.weights[f"{name}.weight"].T)
@@ -61,22 +87,34 @@ class Graph:
         )
 
     def serialise(self, inputs: list[str], output: str) -> bytes:
-        shape = ["batch", "tokens"]
-        graph = helper.make_graph(
-            self._nodes,
-            "encoder",
-            [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name in inputs],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        return bytes(model.SerializeToString())
+        describe, graph = helper.make_tensor_value_info, self._model.graph
+        graph.input.extend(describe(name, TensorProto.INT64, [1, "tokens"]) for name in inputs)
+        graph.output.append(describe(output, TensorProto.FLOAT, None))
+        return bytes(self._model.SerializeToString())
 
     def _constant(self, value: Any) -> str:
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
+
+
+def overflow_probe() -> bytes:
+    """A graph that sums products of its input's four bytes and the largest weight, 127."""
+    product = helper.make_node("MatMulInteger", ["bytes", "weights"], ["sums"])
+    model = _model()
+    model.graph.node.append(product)
+    model.graph.initializer.append(
+        numpy_helper.from_array(np.full((4, 1), 127, np.int8), "weights")
+    )
+    model.graph.input.append(helper.make_tensor_value_info("bytes", TensorProto.UINT8, [None, 4]))
+    model.graph.output.append(helper.make_tensor_value_info("sums", TensorProto.INT32, None))
+    return bytes(model.SerializeToString())
+
+
+def _model() -> ModelProto:
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
+    empty = helper.make_graph([], "encoder", [], [])
+    return helper.make_model(empty, opset_imports=opsets, ir_version=8)
 
 
 def _quantised(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from spanscore.evaluators.models.batching import Results
+from spanscore.evaluators.models.cores import Cores
 from spanscore.evaluators.models.files import Source, first_line
 from spanscore.evaluators.models.network import Network, Tokens
 from spanscore.evaluators.models.texts import Unreadable, windows
@@ -21,8 +22,8 @@ Item = TypeVar("Item")
 class LocalModel:
     gives_logits: bool
 
-    def __init__(self, setting: str, name: str, threads: int | None) -> None:
-        self._source, self._threads = Source(setting, name), threads
+    def __init__(self, setting: str, name: str, cores: Cores) -> None:
+        self._source, self._cores = Source(setting, name), cores
         self._network: Network | None = None
         self._loading = threading.Lock()
 
@@ -30,7 +31,7 @@ class LocalModel:
         with self._loading:
             if self._network is None:
                 try:
-                    network = Network(self._source.name, self._source.files(), self._threads)
+                    network = Network(self._source.name, self._source.files())
                 except ModelUnavailable:
                     raise
                 except Exception as error:
@@ -48,20 +49,15 @@ class LocalModel:
         summarise: Callable[[np.ndarray], np.ndarray],
         pool: Callable[[np.ndarray], np.ndarray],
     ) -> Results:
-        sequences: list[Tokens] = []
-        spans: list[range | Unreadable] = []
-        for item in items:
+        network = self.load()
+
+        def read(item: Item) -> np.ndarray | Unreadable:
             try:
-                first = len(sequences)
-                sequences += split(item)
-                spans.append(range(first, len(sequences)))
+                return pool(np.array([summarise(network.run(each)) for each in split(item)]))
             except Unreadable as error:
-                spans.append(error)
-        outputs = {index: summarise(output) for index, output in self.load().run(sequences)}
-        return [
-            pool(np.array([outputs[index] for index in span])) if isinstance(span, range) else span
-            for span in spans
-        ]
+                return error
+
+        return self._cores.map(read, items)
 
 
 class Embedder(LocalModel):

@@ -19,7 +19,7 @@ class ModelSettings(BaseModel):
     base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     # The environment variable that holds that server's key. No other key is ever sent.
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
-    # Cores for inference. By default half of them, so that ingest keeps the rest.
+    # Cores for inference. By default all, up to eight: the collector runs them at low priority.
     threads: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")

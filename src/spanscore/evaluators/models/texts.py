@@ -30,7 +30,7 @@ class Unreadable(ValueError):
 
 
 def without_media(text: str) -> str:
-    return _DATA_URI.sub(" ", text)
+    return _DATA_URI.sub(" ", text) if ":" in text and "data:" in text.lower() else text
 
 
 def prepared(text: str) -> str:

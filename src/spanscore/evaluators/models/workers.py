@@ -3,6 +3,7 @@
 import numpy as np
 
 from spanscore.evaluators.models.batching import Batcher
+from spanscore.evaluators.models.cores import Cores
 from spanscore.evaluators.models.local import CrossEncoder, Embedder, LocalModel
 from spanscore.evaluators.models.remote import RemoteEmbedder
 from spanscore.evaluators.models.settings import ModelSettings
@@ -11,13 +12,14 @@ from spanscore.evaluators.runner import ModelUnavailable
 
 class Workers:
     def __init__(self, settings: ModelSettings) -> None:
+        cores = Cores(settings.threads)
         embedder: Embedder | RemoteEmbedder
         if settings.base_url:
             embedder = RemoteEmbedder(settings.embedder, settings.base_url, settings.api_key_env)
         else:
-            embedder = Embedder("embedder", settings.embedder, settings.threads)
-        reranker = CrossEncoder("reranker", settings.reranker, settings.threads)
-        nli = CrossEncoder("nli", settings.nli, settings.threads)
+            embedder = Embedder("embedder", settings.embedder, cores)
+        reranker = CrossEncoder("reranker", settings.reranker, cores)
+        nli = CrossEncoder("nli", settings.nli, cores)
         self._local = [each for each in (embedder, reranker, nli) if isinstance(each, LocalModel)]
         self._embed, self._rerank, self._entail = Batcher(embedder), Batcher(reranker), Batcher(nli)
 
