@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from spanscore.evaluators import lanes
 from spanscore.evaluators.grounding.claims import Claim, Fault, find_claims, is_statement
 from spanscore.evaluators.grounding.evidence import Evidence, TooLarge, values_in
 from spanscore.evaluators.grounding.records import NEW_SHARE, NEW_WORDS, invention, record_faults
@@ -40,6 +41,10 @@ def groundedness(*, models: Models, threshold: float = 0.5, inference: bool = Tr
         tool_calls: list[ToolCall] | None = None,
         documents: list[Document] | None = None,
     ) -> Outcome:
+        if inference and any(document.content for document in documents or ()):
+            # Nearly every answer from documents needs the model. Were the rules applied first,
+            # they would run twice, and during a backlog only the failures would have scores.
+            lanes.require(lanes.Lane.MODEL)
         try:
             evidence = Evidence(input, messages or [], tool_calls or [], documents or [])
         except TooLarge as error:

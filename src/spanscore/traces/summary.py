@@ -74,15 +74,11 @@ def cached_tokens(attributes: Attributes) -> int | None:
 
 def conventions_of(attributes: Attributes) -> list[Convention]:
     """A span may mix conventions. One that names its kind comes before one that implies it."""
-    named = [c for c in CONVENTIONS if c.kind_key in attributes]
-    implied = [
-        c
-        for c in CONVENTIONS
-        if c.kind_key not in attributes
-        and not attributes.keys().isdisjoint(c.implied_kinds)
-        and _is_marked(attributes, c)
+    present = _sources(_TELLING.intersection(attributes)).kind
+    named = [c for c in present if c.kind_key in attributes]
+    return named + [
+        c for c in present if c.kind_key not in attributes and _is_marked(attributes, c)
     ]
-    return named + implied
 
 
 def _is_marked(attributes: Attributes, convention: Convention) -> bool:

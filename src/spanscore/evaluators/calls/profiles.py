@@ -84,7 +84,7 @@ def profile(tool: Tool) -> Profile:
 
 def with_synonyms(found: Set[str]) -> frozenset[str]:
     """The terms, and those that name the same things: a parcel is a shipment."""
-    return frozenset(found).union(*(_SYNONYMS.get(term, ()) for term in found))
+    return frozenset(found).union(*map(_SYNONYMS.__getitem__, _SYNONYMS.keys() & found))
 
 
 @lru_cache(maxsize=4096)

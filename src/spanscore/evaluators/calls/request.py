@@ -45,7 +45,8 @@ class Request:
         self.has_one_tool = offered and len(tools) == 1
         self.conversation = conversation
         self.text = conversation.request[-_LONGEST:]
-        self.words = {stem(word): word for word in content_words(self.text)}
+        self._said = content_words(self.text)
+        self.words = {stem(word): word for word in self._said}
         self.terms = frozenset(self.words)
         self.meanings = with_synonyms(self.terms)
         self.tools = {tool.name: tool for tool in tools}
@@ -73,9 +74,8 @@ class Request:
     @cached_property
     def _wish(self) -> frozenset[str]:
         """Its terms less the labels: "order 1234" says what is meant, but not what to do."""
-        return terms(
-            _LABEL.sub(lambda label: "" if _names_a_thing(label[0]) else label[0], self.text)
-        )
+        bare = _LABEL.sub(lambda label: "" if _names_a_thing(label[0]) else label[0], self.text)
+        return self.terms if bare == self.text else terms(bare)
 
     @cached_property
     def numbers(self) -> list[Quantity]:
@@ -91,8 +91,8 @@ class Request:
         return self.named(name) > 0 or not self.profiles[name].asked_by.isdisjoint(self.terms)
 
     def shared_words(self, name: str) -> list[str]:
-        subject = self.profiles[name].subject
-        return [word for term, word in self.words.items() if with_synonyms({term}) & subject]
+        subject = with_synonyms(self.profiles[name].subject)
+        return [word for term, word in self.words.items() if term in subject]
 
     def can_call(self, name: str) -> bool:
         """False if the tool needs a value, and the conversation has none that could be it."""
@@ -120,7 +120,7 @@ class Request:
         called = {call.name for call in calls}
         # The bare verb asks for an action; "booked" and "booking" only speak of one.
         actions = actions and not self.enquires
-        verbs = set(content_words(self.text))
+        verbs = set(self._said)
         # A word that the called tools have too does not tell another tool from them.
         own = [self.profiles[name] for name in called & self.tools.keys()]
         telling = self.terms.difference(*(about.subject | about.takes for about in own))

@@ -125,15 +125,16 @@ def _ignored(request: Request, passed: str, covered: frozenset[str]) -> list[str
         item = item.strip("$.")
         return any(occurrences(item, passed)) or (item[0].isalpha() and terms(item) <= covered)
 
+    pairs = _PAIR.findall(request.text) if " and " in request.text else []
     halves = [
         other if is_used(one) else one
-        for one, other in _PAIR.findall(request.text)
+        for one, other in pairs
         if one[0].isalpha() == other[0].isalpha() and is_used(one) != is_used(other)
     ]
-    stated = [n for n in request.numbers if n.value and not (n.spelled or n.ordinal)]
     # A customer's story holds numbers that no tool has a use for.
     if not request.has_one_tool and _STORY.search(request.text):
-        stated = []
+        return halves
+    stated = [n for n in request.numbers if n.value and not (n.spelled or n.ordinal)]
     stated = [n for n in stated if not is_used(n.text)]
     given = find_quantities(passed)[:100] if stated else []
     # "At 7" may have become 19:00.

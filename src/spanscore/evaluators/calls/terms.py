@@ -78,7 +78,9 @@ def terms(text: str) -> frozenset[str]:
 def is_english(text: str, *, presumed: bool = False) -> bool:
     """`presumed` is the answer for a few bare keywords, which could be in any language."""
     found = _LETTERS.findall(text[:2000].lower())
-    english = sum(word in _FUNCTION_WORDS for word in found) + len(_COMMANDS & set(found[:1]))
+    english = sum(map(_FUNCTION_WORDS.__contains__, found)) + len(_COMMANDS & set(found[:1]))
+    if text.isascii() and _OTHER_LANGUAGES.isdisjoint(found):
+        return english > 0 or presumed
     foreign = sum(
         word in _OTHER_LANGUAGES or (0 if word.isascii() else max(1, len(word) // 8))
         for word in found

@@ -41,6 +41,7 @@ _GROUPS = [
     ([re.compile(rf"\b(?:{value})\b") for value in line.split(" / ")], line in _COMMON)
     for line in _DISTINCT + _COMMON
 ]
+_ANY_VALUE = re.compile("|".join(_DISTINCT + _COMMON).replace(" / ", "|"))
 _VERB = re.compile(r"\b(?:is|are|was|were|has|have|your|billed|works)\b|'(?:s|re)\b")
 _ASIDE = re.compile(r"\b(?:to|into|of|from|for|than|or) (?:\w+ ){0,2}$")
 
@@ -69,8 +70,9 @@ class Alternatives:
             for field in evidence.fields[:MOST_FIELDS]
             if isinstance(field.value, str) and len(field.value) < 25
         }
+        fields = {text: field for text, field in fields.items() if _ANY_VALUE.search(text)}
         excluded = []
-        for values, common in _GROUPS:
+        for values, common in _GROUPS if fields else ():
             own = [(v, field) for v in values for text, field in fields.items() if v.search(text)]
             if own and not any(value.search(self._answer) for value, _ in own):
                 absent = (v for v in values if not any(map(v.search, self._known)))

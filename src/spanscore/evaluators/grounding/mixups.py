@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from spanscore.evaluators.grounding.claims import Claim
-from spanscore.evaluators.grounding.evidence import Evidence, Passage, values_in
+from spanscore.evaluators.grounding.evidence import Evidence, values_in
 from spanscore.evaluators.prose import stem, stems
 from spanscore.evaluators.values import Quantity, word_set
 from spanscore.evaluators.wording import show
@@ -26,24 +25,21 @@ class Mixups:
         yield from self._borrowed_amounts(claim)
         yield from self._other_word(claim)
 
-    @cached_property
-    def _amounts(self) -> list[tuple[Passage, list[Quantity]]]:
-        passages = self._evidence.passages[:MOST_PASSAGES] if self._evidence.prose else []
-        return [(each, found) for each in passages if (found := _with_units(each.text))]
-
     def _borrowed_amounts(self, claim: Claim) -> Iterator[str]:
         """One plan's price given for another: the sentence that fits best has a different one."""
         said = _with_units(claim.text)
-        if len(said) != 1:
-            return
         topic = {word for word in claim.stems if word.isalpha()}
-        sources, rivals = [], []
-        for passage, amounts in self._amounts:
-            if any(said[0].agrees(each) for each in amounts):
-                sources.append(topic & passage.stems)
-            elif topic <= passage.stems and any(each.unit == said[0].unit for each in amounts):
+        if len(said) != 1 or len(topic) < 2 or not self._evidence.prose:
+            return
+        passages, rivals = self._evidence.passages[:MOST_PASSAGES], []
+        for passage in (each for each in passages if topic <= each.stems):
+            amounts = _with_units(passage.text)
+            if any(map(said[0].agrees, amounts)):
+                return
+            if any(each.unit == said[0].unit for each in amounts):
                 rivals.append(passage)
-        if sources and rivals and len(topic) > 1 and topic not in sources:
+        elsewhere = (amount for each in passages for amount in _with_units(each.text))
+        if rivals and any(map(said[0].agrees, elsewhere)):
             yield f"the evidence says {show(rivals[0].text, 120)}"
 
     def _other_word(self, claim: Claim) -> Iterator[str]:

@@ -42,7 +42,7 @@ class Names:
     def faults(self, claim: Claim) -> Iterator[str]:
         for match in _NAME.finditer(claim.text):
             before, after = claim.text[: match.start()], claim.text[match.end() :]
-            parts = regex.split("[ -]", match[0])
+            parts = match[0].replace("-", " ").split(" ")
             if _STARTS_PHRASE.search(before[-20:]):
                 # In a heading or a label, capitals are style.
                 if ":" in after[:25] or (not before.strip() and not after.strip()):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from spanscore.evaluators.grounding.claims import Claim, is_hypothetical
 from spanscore.evaluators.grounding.evidence import Evidence
@@ -116,5 +116,9 @@ def _states_told(text: str) -> set[str]:
 
 
 def _states_in(text: str) -> set[str]:
-    found = set(_STATE.findall(text))
-    return {state for state, names in _STATES.items() if any(re.fullmatch(names, w) for w in found)}
+    return {state for word in _STATE.findall(text) for state in _states_named(word)}
+
+
+@cache
+def _states_named(word: str) -> list[str]:
+    return [state for state, names in _STATES.items() if re.fullmatch(names, word)]

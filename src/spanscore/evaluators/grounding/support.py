@@ -105,7 +105,9 @@ async def _infer(models: Models, support: Support, *, again: bool) -> Support:
     try:
         entailed, contradicted = (await models.inference([(support.premise, claim)]))[0]
         # Other sentences can distract the model, and in a short answer one miss decides.
-        if again and max(entailed, contradicted) < 0.9 and support.premise != support.closest.text:
+        # Entailment only excuses words that the evidence lacks.
+        undecided = support.lacking and max(entailed, contradicted) < 0.9
+        if again and undecided and support.premise != support.closest.text:
             entailed = max(entailed, (await models.entailment([(support.closest.text, claim)]))[0])
     except Unreadable:
         return support

@@ -29,6 +29,8 @@ __all__ = [
 def find_values(text: str) -> list[Date | Quantity]:
     """Dates, times of day, and the quantities outside them, in order."""
     dates = find_dates(text)
+    if not dates:
+        return list(find_quantities(text))
     dated = {place for date in dates for place in range(date.start, date.end)}
     quantities = [q for q in find_quantities(text) if not {q.start, q.end - 1} & dated]
     values: list[Date | Quantity] = [*dates, *quantities]

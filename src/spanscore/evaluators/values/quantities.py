@@ -34,6 +34,7 @@ _HEDGES = (
 )
 _COUNTERS = tuple("个個人件次つ名位颗")
 _RANGE_JOINS = frozenset(["-", "–", "—", "~", "to"])
+_NO_SPACES, _NO_POINTS = str.maketrans("", "", " '’"), str.maketrans("", "", ".,")
 _GROUPED = regex.compile(r"[1-9][0-9]{0,2}(?:([.,])(?:[0-9]{2,3}\1)*[0-9]{3})")
 
 
@@ -205,7 +206,7 @@ def _digits(written: str) -> tuple[Decimal, Decimal, Decimal | None] | None:
         return None
     if written.isdigit():
         return Decimal(written), _ONE, None
-    written, _, exponent = regex.sub("[ '’]", "", written).partition("e")
+    written, _, exponent = written.translate(_NO_SPACES).partition("e")
     last = max(written.rfind("."), written.rfind(","))
     whole, decimals = (written[:last], written[last + 1 :]) if last >= 0 else (written, "")
     alternative = None
@@ -220,7 +221,7 @@ def _digits(written: str) -> tuple[Decimal, Decimal, Decimal | None] | None:
         return None
     power = int(exponent or 0) - len(decimals)
     return (
-        Decimal(f"{regex.sub('[.,]', '', whole)}{decimals}e{power}"),
+        Decimal(f"{whole.translate(_NO_POINTS)}{decimals}e{power}"),
         _ONE.scaleb(power),
         alternative,
     )

@@ -1,6 +1,7 @@
 """Scales, units and currencies, by the names under which they are written."""
 
 from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
 
@@ -142,6 +143,7 @@ CURRENCY_SIGNS = [
 ]
 
 
+@cache
 def common_units(first: str, second: str) -> tuple[Unit, Unit] | None:
     """The two symbols read as units of one dimension, if they can be."""
     for one in _readings(first):

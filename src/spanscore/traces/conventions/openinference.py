@@ -10,7 +10,9 @@ _HIDDEN = "__REDACTED__"
 
 
 def read(span: Span) -> Fields:
-    attributes = {key: value for key, value in span.attributes.items() if value != _HIDDEN}
+    attributes = span.attributes
+    if _HIDDEN in attributes.values():
+        attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
     fields = Fields(input=attributes.get("input.value"), output=attributes.get("output.value"))
     if span.kind == "tool":
         fields["tool_name"] = first(attributes, "tool.name", "tool_call.function.name")

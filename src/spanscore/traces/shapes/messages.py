@@ -20,6 +20,7 @@ _ROLES = {
     "function": "tool",
     "tool-response": "tool",
 }
+_SPEAKERS = ("system", "user", "assistant")
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 _ENVELOPE_KEYS = ("messages", "contents", "message", "input", "output", "prompt")
 _ALTERNATIVES_KEYS = ("choices", "candidates", "generations")
@@ -49,7 +50,7 @@ def read_messages(value: Any, role: str = "user") -> list[Message]:
         return []
     if all(map(_is_part, value)):
         return _from_parts(value, Message(role)) if value else []
-    if all(isinstance(item, dict) and "index" in item and "message" in item for item in value):
+    if all(map(_is_choice, value)):
         value = value[:1]
     return [m for item in value if not isinstance(item, str) for m in read_messages(item, role)]
 
@@ -92,6 +93,8 @@ def read_result(value: Any) -> Any:
 
 
 def _from_object(value: dict[str, Any], role: str) -> list[Message]:
+    if plain := _plain_message(value):
+        return [plain]
     value = _unwrapped(value)
     if "messages" not in value and _is_part(value):
         return _from_parts([value], Message(role))
@@ -111,6 +114,14 @@ def _from_object(value: dict[str, Any], role: str) -> list[Message]:
         if (bare_prompt or not isinstance(inner, str)) and (found := read_messages(inner, role)):
             return (_system_prompt(value) if role == "user" else []) + found
     return []
+
+
+def _plain_message(value: dict[str, Any]) -> Message | None:
+    """A shortcut for the commonest shape: a role and text that can be nothing else."""
+    role, text = value.get("role"), value.get("content")
+    if len(value) != 2 or role not in _SPEAKERS or not isinstance(text, str):
+        return None
+    return None if text.startswith(("[", "{", *_OTHER_AGENTS_TURN)) else Message(role, text)
 
 
 def _from_choice(choice: Any) -> list[Message]:
@@ -224,6 +235,10 @@ def _result_in(part: Any) -> dict[str, Any] | None:
     return inner if isinstance(inner, dict) else None
 
 
+def _is_choice(item: Any) -> bool:
+    return isinstance(item, dict) and "index" in item and "message" in item
+
+
 def _is_part(part: Any) -> bool:
     if not isinstance(part, dict) or "role" in part:
         return False
@@ -246,7 +261,8 @@ def _text_of(part: dict[str, Any]) -> str:
 
 
 def _type(part: dict[str, Any]) -> str | None:
-    kind = first(part, "type", "block_type")
+    if (kind := part.get("type")) is None:
+        kind = part.get("block_type")
     return None if kind is None else str(kind)
 
 

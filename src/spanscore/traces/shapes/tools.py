@@ -13,6 +13,7 @@ _LIST_KEYS = (
     "functionDeclarations",
 )
 _WRAPPER_KEYS = ("function", "toolSpec", "toolConfig", "config")
+_HOLDER_KEYS = (*_LIST_KEYS, *_WRAPPER_KEYS)
 _SCHEMA_KEYS = (
     "parameters",
     "input_schema",
@@ -31,8 +32,8 @@ def read_tools(value: Any) -> list[Tool]:
         return [tool for item in value for tool in read_tools(item)]
     if not isinstance(value, dict):
         return []
-    for key in (*_LIST_KEYS, *_WRAPPER_KEYS):
-        if isinstance(value.get(key), dict | list):
+    for key in _HOLDER_KEYS:
+        if key in value and isinstance(value[key], dict | list):
             return read_tools(value[key])
     if not isinstance(name := value.get("name"), str):
         return []
