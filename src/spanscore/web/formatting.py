@@ -1,11 +1,16 @@
 """Numbers, times and text as the pages show them."""
 
+import json
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
 
+from spanscore.traces.jsontext import as_text, decode, without_data_uris
+
 NOTHING = "–"
+_ONE_LINE = 80
+_LONGEST_INDENTED = 100_000
 # Control characters get their printable pictures, such as ␀, since a browser would drop them.
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
 
@@ -70,10 +75,28 @@ def counted(count: int, noun: str) -> str:
 
 
 def clip(text: str | None, length: int) -> str:
-    text = text or ""
+    text = without_data_uris(text or "")
     return text if len(text) <= length else f"{text[:length]}…"
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
-    show.__name__: show for show in (number, percent, duration, money, moment, ago, counted, clip)
-}
+def compact(value: object) -> str:
+    """As JSON on one line, so that the text "1" can be told from the number."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def plain(value: object) -> str:
+    return "" if value is None else as_text(value)
+
+
+def readable(value: object) -> str:
+    """Text as it is, and long JSON indented, also where it came as text."""
+    text = plain(value)
+    if _ONE_LINE < len(text) < _LONGEST_INDENTED and isinstance(
+        data := decode(text, exact=True), dict | list
+    ):
+        return json.dumps(data, ensure_ascii=False, indent=2)
+    return text
+
+
+_FILTERS = (number, percent, duration, money, moment, ago, counted, clip, compact, plain, readable)
+FILTERS: dict[str, Callable[..., Any]] = {show.__name__: show for show in _FILTERS}

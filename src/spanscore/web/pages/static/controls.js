@@ -1,0 +1,88 @@
+// Keys, tips and small conveniences. Every page also works without them.
+{
+  const on = (type, selector, act) =>
+    document.addEventListener(type, (event) => {
+      const element = event.target.closest?.(selector);
+      if (element) act(element, event);
+    });
+
+  function step(elements, by) {
+    const place = elements.indexOf(document.activeElement);
+    elements[place < 0 ? 0 : place + by]?.focus();
+  }
+
+  document.addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches(".editor")) {
+      target.form.requestSubmit();
+    }
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (target.matches("input, textarea, select")) {
+      if (key === "Escape") target.blur();
+      return;
+    }
+    const chart = target.closest(".chart");
+    const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+    if (key === "j" || key === "k") {
+      step([...document.querySelectorAll("[data-row]")], key === "j" ? 1 : -1);
+    } else if (chart && (key === "ArrowLeft" || key === "ArrowRight")) {
+      step([...chart.querySelectorAll("a")], key === "ArrowRight" ? 1 : -1);
+    } else if (control) {
+      control.matches("a") ? control.click() : control.focus();
+    } else return;
+    event.preventDefault();
+  });
+
+  // Arrow keys change a closed list at each press, so from the keyboard it is Enter that applies it.
+  let isArrowing = false;
+  on("keydown", "[data-apply] select", (select, event) => {
+    isArrowing = event.key.startsWith("Arrow");
+    if (event.key === "Enter" && select.dataset.changed) select.form.requestSubmit();
+  });
+  on("keyup", "[data-apply] select", () => (isArrowing = false));
+  on("change", "[data-apply] select", (select) => {
+    if (isArrowing) select.dataset.changed = "yes";
+    else select.form.requestSubmit();
+  });
+  on("formdata", "[data-apply]", (_, { formData }) => {
+    for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  });
+
+  on("click", "[data-fill]", (button) => {
+    const field = button.form.elements[button.dataset.fill];
+    field.value = button.value;
+    field.focus();
+  });
+  on("click", "[data-insert]", (button) => {
+    const editor = document.querySelector(".editor");
+    editor.setRangeText(button.textContent, editor.selectionStart, editor.selectionEnd, "end");
+    editor.focus();
+  });
+  on("click", ".lined tbody tr", (row, event) => {
+    const isPlain = !event.target.closest("a, input, .pick") && getSelection().isCollapsed;
+    if (isPlain) row.querySelector("a[data-row]")?.click();
+  });
+
+  function openNamedSpan() {
+    const span = document.getElementById(location.hash.slice(1));
+    if (span?.matches("details")) span.open = true;
+  }
+  addEventListener("hashchange", openNamedSpan);
+  openNamedSpan();
+
+  const tip = Object.assign(document.createElement("div"), { className: "tip", hidden: true });
+  tip.setAttribute("aria-hidden", "true");
+  document.body.append(tip);
+  function showTip({ target }) {
+    const bucket = target.closest?.(".chart a");
+    tip.hidden = !bucket;
+    if (!bucket) return;
+    tip.textContent = bucket.getAttribute("aria-label");
+    const box = bucket.getBoundingClientRect();
+    const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
+    tip.style.left = `${Math.max(8, Math.min(box.x + (box.width - tip.offsetWidth) / 2, room))}px`;
+    tip.style.top = `${scrollY + box.y - tip.offsetHeight - 6}px`;
+  }
+  document.addEventListener("pointerover", showTip);
+  document.addEventListener("focusin", showTip);
+}

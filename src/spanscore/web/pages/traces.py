@@ -1,0 +1,67 @@
+"""The list of traces, and the same traces by conversation."""
+
+import re
+from dataclasses import replace
+
+from duckdb import DuckDBPyConnection as Cursor
+from starlette.responses import Response
+
+from spanscore.storage.browsing import figures, listing
+from spanscore.storage.browsing.selection import Selection
+from spanscore.web.pages.filters import OF_TRACES, RANGES, Filters
+from spanscore.web.pages.paging import Paging
+from spanscore.web.visits import Visit, see
+
+_TRACES_A_PAGE = 50
+_CONVERSATIONS_A_PAGE = 15
+_TURNS_SHOWN = 5
+
+
+def show(visit: Visit) -> Response:
+    filters = Filters.read(visit.query, (*OF_TRACES, "order", "page"))
+    selection, paging = filters.selection(), Paging(filters, _TRACES_A_PAGE)
+    if selection.q and re.fullmatch("[0-9a-fA-F]{32}", selection.q):
+        return see(f"/traces/{selection.q.lower()}")
+    order = filters.value("order") or "newest"
+    with visit.collector.database.cursor() as cursor:
+        selection = _frozen(cursor, selection)
+        found, total = listing.traces(cursor, selection, order, paging.offset, paging.size)
+        return _page(visit, cursor, "traces.html", selection, paging, traces=found, total=total)
+
+
+def conversations(visit: Visit) -> Response:
+    filters = Filters.read(visit.query, (*OF_TRACES, "page"))
+    selection, paging = filters.selection(), Paging(filters, _CONVERSATIONS_A_PAGE)
+    with visit.collector.database.cursor() as cursor:
+        selection = _frozen(cursor, selection)
+        found, total = listing.conversations(
+            cursor, selection, paging.offset, paging.size, _TURNS_SHOWN
+        )
+        return _page(
+            visit, cursor, "conversations.html", selection, paging, conversations=found, total=total
+        )
+
+
+def _frozen(cursor: Cursor, selection: Selection) -> Selection:
+    cursor.begin()
+    return replace(selection, upto=selection.upto or listing.last_arrival(cursor))
+
+
+def _page(
+    visit: Visit,
+    cursor: Cursor,
+    template: str,
+    selection: Selection,
+    paging: Paging,
+    **found: object,
+) -> Response:
+    return visit.render(
+        template,
+        filters=paging.filters,
+        selection=selection,
+        paging=paging,
+        ranges=RANGES,
+        services=figures.services(cursor),
+        scores=figures.score_names(cursor),
+        **found,
+    )
