@@ -9,7 +9,7 @@ from spanscore.lazy import on_first_use
 
 if TYPE_CHECKING:
     from spanscore.datasets import load_dataset
-    from spanscore.experiments import evaluate
+    from spanscore.experiments import compare, evaluate
     from spanscore.exports import query
     from spanscore.tracing import agent, connect, expect, feedback, retriever, router, tool
 else:
@@ -24,6 +24,7 @@ else:
 
 __all__ = [
     "agent",
+    "compare",
     "connect",
     "evaluate",
     "expect",

@@ -13,6 +13,7 @@ from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 RowStatus = Literal["passed", "wrong", "failed", "skipped"]
 
 NO_VALUE = "(none)"
+NO_OUTPUT = "The executor returned None."
 
 
 @dataclass(frozen=True, slots=True)

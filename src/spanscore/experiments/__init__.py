@@ -1,6 +1,7 @@
-"""Offline evaluation: run an agent on rows of data, and score what it returns."""
+"""Offline evaluation: run an agent on rows of data, score what it does, and compare runs."""
 
+from spanscore.experiments.comparing import compare
 from spanscore.experiments.evaluation import evaluate
 from spanscore.experiments.results import Result
 
-__all__ = ["Result", "evaluate"]
+__all__ = ["Result", "compare", "evaluate"]

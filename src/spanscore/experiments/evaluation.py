@@ -1,127 +1,117 @@
-"""Runs an executor on each row, and its outputs through the evaluators' runner."""
+"""`evaluate()`: its arguments, checked and put together as a run."""
 
-import asyncio
-import contextvars
-import inspect
-import threading
-from collections.abc import Callable, Coroutine, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-from spanscore.evaluators.case import Case
-from spanscore.evaluators.runner import Evaluator, check_signature, run
-from spanscore.evaluators.wording import show
-from spanscore.experiments.results import Result, Row, Summary
-from spanscore.traces.outcomes import Failed
+from opentelemetry.trace import TracerProvider
+from pydantic import Field
 
-# An async executor usually calls a service with a rate limit.
-ROWS_AT_ONCE = 8
-_GAPS = {
-    "input": "The row's data is None.",
-    "output": "The executor returned None.",
-    "target": "The row has no target.",
+from spanscore.configuring import Table, suggestion
+from spanscore.errors import InputError
+from spanscore.experiments.attempts import Executor
+from spanscore.experiments.calling import is_async
+from spanscore.experiments.plan import Data, plain_members, plan
+from spanscore.experiments.recording import Place
+from spanscore.experiments.results import Result
+from spanscore.experiments.running import Experiment
+from spanscore.experiments.scheduling import ROWS_AT_ONCE, Schedule
+from spanscore.experiments.scorers import Evaluators, scorers_for
+from spanscore.experiments.session import current_session
+from spanscore.experiments.values import plain
+from spanscore.mistakes import validated
+
+__all__ = ["ROWS_AT_ONCE", "evaluate"]
+
+# They address Laminar's service, and have no meaning here.
+_LAMINARS = {
+    *("project_api_key", "base_url", "base_http_url", "http_port", "grpc_port", "frontend_port"),
+    *("instruments", "disabled_instruments", "max_export_batch_size"),
+    "trace_export_timeout_seconds",
 }
 
 
-class _Raised(NamedTuple):
-    error: BaseException
+class _Options(Table):
+    name: str | None = Field(min_length=1, max_length=200)
+    group_name: str | None = Field(max_length=200)
+    metadata: Mapping[Any, Any] | None
+    concurrency_limit: int | None = Field(ge=1, le=10_000)
+    timeout: float | None = Field(gt=0)
+    repeats: int = Field(ge=1, le=1000)
+    resume: bool
+    store: bool
+    db: Path | None
+    url: str | None
+    token: str | None
+    config: Path | None
 
 
 def evaluate(
-    data: Iterable[Mapping[str, Any]],
-    executor: Callable[[Any], Any],
-    evaluators: Mapping[str, Evaluator],
+    data: Data,
+    executor: Executor,
+    evaluators: Evaluators,
+    name: str | None = None,
+    group_name: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    concurrency_limit: int | None = None,
+    *,
+    timeout: float | None = None,
+    repeats: int = 1,
+    resume: bool = False,
+    store: bool = True,
+    db: str | os.PathLike[str] | None = None,
+    url: str | None = None,
+    token: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+    tracer_provider: TracerProvider | None = None,
+    **laminar_options: Any,
 ) -> Result:
-    """Call `executor` with each row's `data`, and score what it returns against the row's `target`.
+    """Call `executor` with each row's `data`, and score its output and the spans that it emits.
 
-    The executor and the evaluators may be sync or async. One that raises fails its own row.
+    The executor and the evaluators may be sync or async. One that raises, or takes over `timeout`
+    seconds, fails its own row. The run is stored in `db`, by default spanscore.duckdb, or on the
+    collector at `url`. Mistakes that would fail every row are raised before any is run.
     """
-    rows = list(data)
-    _check(rows, executor, evaluators)
-    # A sync executor runs here, outside our event loop, so that it may start one of its own.
-    outputs = [_call(executor, row["data"]) for row in rows]
-    scored = _wait_for(_score_all(rows, outputs, evaluators))
-    summaries = {name: Summary.of([row.outcomes[name] for row in scored]) for name in evaluators}
-    return Result(scored, summaries)
-
-
-def _check(rows: list[Any], executor: Any, evaluators: Any) -> None:
-    """Mistakes that would fail every row are raised before any is run."""
-    for index, row in enumerate(rows):
-        if not isinstance(row, Mapping) or "data" not in row:
-            raise ValueError(
-                f'data[{index}] must be {{"data": ..., "target": ...}}, not {show(row)}'
-            )
+    given = {key: value for key, value in locals().items() if key in _Options.model_fields}
+    if unknown := laminar_options.keys() - _LAMINARS:
+        hint = suggestion(min(unknown), _Options.model_fields)
+        raise TypeError(f"evaluate() has no argument {min(unknown)!r}. {hint}")
+    session = current_session()
+    options = validated(_Options, given | session.overrides)
+    tasks = plan(data, options.repeats)
     if not callable(executor):
         raise TypeError(f"executor must be a function, not {type(executor).__name__}")
-    if not isinstance(evaluators, Mapping) or not evaluators:
-        raise TypeError('evaluators must name at least one function, as in {"right": is_right}')
-    for name, evaluator in evaluators.items():
-        try:
-            check_signature(evaluator)
-        except TypeError as error:
-            raise TypeError(f"evaluator {name!r}: {error}") from None
+    place = _place(options)
+    experiment = Experiment(
+        plain(options.name or session.name or _name_of(executor)),
+        plain(options.group_name),
+        plain_members(options.metadata or {}),
+        options.repeats,
+        tasks,
+        executor,
+        scorers_for(evaluators, options.config, place.file if place else None),
+        Schedule(is_async(executor), options.concurrency_limit, options.timeout),
+        place,
+        tracer_provider,
+    )
+    if options.resume or options.db or options.url:
+        experiment.connect(resume=options.resume)
+    with session.progress(experiment.name, len(tasks), experiment.rows) as on_row:
+        result = experiment.run(on_row)
+    session.on_result(result)
+    return result
 
 
-def _call(executor: Callable[[Any], Any], data: Any) -> Any:
-    try:
-        return executor(data)
-    except (Exception, SystemExit) as error:
-        return _Raised(error)
+def _place(options: _Options) -> Place | None:
+    if options.db and options.url:
+        raise InputError("Give db or url, not both.")
+    if options.resume and not options.store:
+        raise InputError("A run that is not stored cannot be resumed.")
+    token = options.token or os.environ.get("SPANSCORE_TOKEN")
+    return Place(options.db, options.url, token, options.config) if options.store else None
 
 
-async def _score_all(
-    rows: list[Mapping[str, Any]], outputs: list[Any], evaluators: Mapping[str, Evaluator]
-) -> list[Row]:
-    slots = asyncio.Semaphore(ROWS_AT_ONCE)
-
-    async def finish(output: Any) -> Any:
-        async with slots:
-            try:
-                return await output if inspect.isawaitable(output) else output
-            except (Exception, SystemExit) as error:
-                return _Raised(error)
-
-    async def score(row: Mapping[str, Any], output: Any) -> Row:
-        data, target = row["data"], row.get("target")
-        if isinstance(output, _Raised):
-            cause = f"{type(output.error).__name__}: {output.error}".removesuffix(": ")
-            failure = Failed(f"The executor raised {cause}")
-            return Row(data, target, None, dict.fromkeys(evaluators, failure))
-        case = Case(input=data, output=output, target=target, gaps=dict(_GAPS))
-        async with slots:
-            outcomes = await asyncio.gather(*(run(one, case) for one in evaluators.values()))
-        return Row(data, target, output, dict(zip(evaluators, outcomes, strict=True)))
-
-    # Scoring waits, since a sync evaluator would block executors in the middle of their requests.
-    finished = await asyncio.gather(*map(finish, outputs))
-    return await asyncio.gather(*map(score, rows, finished))
-
-
-def _wait_for(work: Coroutine[Any, Any, list[Row]]) -> list[Row]:
-    """A notebook's own loop is busy with the caller, so there the work gets a thread."""
-    if not _in_event_loop():
-        return asyncio.run(work)
-    interrupted = threading.Event()
-
-    async def until_interrupted() -> list[Row]:
-        task = asyncio.ensure_future(work)
-        while not (task.done() or interrupted.is_set()):
-            await asyncio.wait([task], timeout=0.1)
-        task.cancel()
-        return await task
-
-    context = contextvars.copy_context()
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(lambda: context.run(asyncio.run, until_interrupted())).result()
-        finally:
-            interrupted.set()
-
-
-def _in_event_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
+def _name_of(executor: Executor) -> str:
+    name = getattr(executor, "__name__", "")
+    return name if isinstance(name, str) and name.isidentifier() else "evaluation"

@@ -1,56 +1,58 @@
 """What an offline evaluation found."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+from spanscore.comparisons.gates import shortfalls
+from spanscore.comparisons.runs import Row, Run, Summary
 
+__all__ = ["Result", "Row", "Summary"]
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    data: Any
-    target: Any
-    output: Any
-    # By evaluator name. If the executor raised, each is that failure.
-    outcomes: dict[str, Outcome]
+_LAMINARS_KEYS = ("average_scores", "evaluation_id", "project_id", "url", "error_message")
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """One evaluator over all rows. The mean is of the scored rows, and None without any."""
+@dataclass(frozen=True, repr=False)
+class Result(Run, Mapping[str, Any]):
+    """It can also be read like Laminar's dict, and awaited."""
 
-    mean: float | None
-    scored: int
-    skipped: int
-    failed: int
+    stored: bool = field(default=False, compare=False)
+    # The run's page, if a server took it.
+    url: str | None = field(default=None, compare=False)
 
-    @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Summary":
-        scores = [outcome.score for outcome in outcomes if isinstance(outcome, Score)]
-        return cls(
-            fmean(scores) if scores else None,
-            len(scores),
-            sum(isinstance(outcome, Skipped) for outcome in outcomes),
-            sum(isinstance(outcome, Failed) for outcome in outcomes),
-        )
+    def assert_passed(self, minimum: float | None = None, /, **minimums: float) -> Self:
+        """Raises AssertionError if a row failed, or a mean is under its minimum.
 
-    def __str__(self) -> str:
-        others = (("skipped", self.skipped), ("failed", self.failed))
-        counts = [f"{self.scored} scored", *(f"{count} {kind}" for kind, count in others if count)]
-        return f"{'no score' if self.mean is None else f'{self.mean:.2f}'} ({', '.join(counts)})"
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class Result:
-    # In the order of the data.
-    rows: list[Row]
-    summaries: dict[str, Summary]
+        `minimum` holds for every score. Without any minimum, every row must pass.
+        """
+        __tracebackhide__ = True
+        if found := shortfalls(self, minimums, minimum):
+            raise AssertionError("\n".join(found))
+        return self
 
     @property
-    def average_scores(self) -> dict[str, float | None]:
-        return {name: summary.mean for name, summary in self.summaries.items()}
+    def evaluation_id(self) -> str:
+        return self.experiment_id
 
-    def __repr__(self) -> str:
-        return "\n".join(f"{name}: {summary}" for name, summary in self.summaries.items())
+    @property
+    def project_id(self) -> None:
+        return None
+
+    @property
+    def error_message(self) -> str | None:
+        return next((row.error for row in self.rows if row.error), None)
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in _LAMINARS_KEYS:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_LAMINARS_KEYS)
+
+    def __len__(self) -> int:
+        return len(_LAMINARS_KEYS)
+
+    def __await__(self) -> Generator[None, None, Self]:
+        yield from ()
+        return self

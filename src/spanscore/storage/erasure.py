@@ -7,6 +7,7 @@ from collections.abc import Collection
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.batches import as_table
+from spanscore.storage.experiments import delete_if_empty
 from spanscore.storage.work import wanted
 
 USER_KEYS = (
@@ -70,11 +71,16 @@ def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> C
             cursor.execute(
                 "DELETE FROM private.reports USING batch b WHERE carrier_key = b.trace_key"
             )
+        runs = cursor.execute(
+            "SELECT DISTINCT experiment_id FROM private.experiment_rows "
+            "SEMI JOIN batch USING (trace_id)"
+        ).fetchall()
         for table, column in tables.items():
             if table != "journal":
                 [(deleted[table],)] = cursor.execute(
                     f"DELETE FROM private.{table} t USING batch b WHERE t.{column} = b.{column}"
                 ).fetchall()
+    delete_if_empty(cursor, [experiment_id for (experiment_id,) in runs])
     return deleted
 
 

@@ -1,11 +1,14 @@
 """Offline runs and their rows."""
 
+import re
 from typing import Any, NamedTuple
 
 import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage import journal
 from spanscore.storage.batches import append, as_table
+from spanscore.storage.rows import ScoreRow
 
 _SHORTEST_PREFIX = 4
 
@@ -39,6 +42,13 @@ class ResultRow(NamedTuple):
     scores: str
 
 
+def save(run: RunRow, rows: list[ResultRow], scores: list[ScoreRow], cursor: Cursor) -> None:
+    save_run(run, cursor)
+    added = save_rows(rows, cursor)
+    append(cursor, "scores", [score for score in scores if score.trace_id in added])
+    journal.note(cursor, added, "scored")
+
+
 def save_run(run: RunRow, cursor: Cursor) -> None:
     cursor.execute("DELETE FROM private.experiments WHERE experiment_id = ?", [run.experiment_id])
     append(cursor, "experiments", [run], "if(status = 'finished', now(), NULL) AS finished_at")
@@ -59,15 +69,35 @@ def save_rows(rows: list[ResultRow], cursor: Cursor) -> set[str]:
         return {trace_id for (trace_id,) in added.fetchall()}
 
 
+def delete_if_empty(cursor: Cursor, experiment_ids: list[str]) -> None:
+    if experiment_ids:
+        cursor.execute(
+            "DELETE FROM private.experiments WHERE experiment_id IN ?::VARCHAR[] "
+            "AND experiment_id NOT IN (SELECT experiment_id FROM private.experiment_rows)",
+            [experiment_ids],
+        )
+
+
 def find_run(cursor: Cursor, reference: str) -> str | None:
-    """The run with that id; else the latest of that name; else the latest whose id starts so."""
-    return _latest(
+    """The run with that id; else the latest of that name; else the latest whose id starts so.
+
+    Failing those, `NAME~2` is the second before the latest of that name.
+    """
+    found = _latest(
         cursor,
         "experiment_id = $reference OR name = $reference OR "
         f"(length($reference) >= {_SHORTEST_PREFIX} AND starts_with(experiment_id, $reference))",
         {"reference": reference},
         first="experiment_id = $reference DESC, name = $reference DESC,",
     )
+    if not found and (earlier := re.fullmatch(r"(.+)~([0-9]{1,9})", reference, re.DOTALL)):
+        return _latest(cursor, "name = $name", {"name": earlier[1]}, back=int(earlier[2]))
+    return found
+
+
+def latest_names(cursor: Cursor) -> list[str]:
+    query = "SELECT name FROM private.experiments GROUP BY name ORDER BY max(started_at) DESC"
+    return [name for (name,) in cursor.execute(f"{query} LIMIT 5").fetchall()]
 
 
 def find_same_run(cursor: Cursor, name: str, fingerprint: str) -> str | None:
@@ -88,10 +118,12 @@ def read_run(cursor: Cursor, experiment_id: str) -> dict[str, Any]:
     return run | {"rows": sorted(rows, key=lambda row: (row["row_index"], row["repeat"]))}
 
 
-def _latest(cursor: Cursor, where: str, values: dict[str, str], first: str = "") -> str | None:
+def _latest(
+    cursor: Cursor, where: str, values: dict[str, str], first: str = "", back: int = 0
+) -> str | None:
     found = cursor.execute(
         f"SELECT experiment_id FROM private.experiments WHERE {where} "
-        f"ORDER BY {first} started_at DESC LIMIT 1",
+        f"ORDER BY {first} started_at DESC LIMIT 1 OFFSET {back}",
         values,
     ).fetchall()
     return str(found[0][0]) if found else None

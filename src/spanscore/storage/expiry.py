@@ -60,6 +60,10 @@ def delete_strays(before: datetime, spared: Spared, cursor: Cursor) -> None:
         DELETE FROM private.logs l WHERE time_ns BETWEEN 1 AND {nanoseconds}
             AND NOT EXISTS (FROM private.spans s WHERE s.trace_key = l.trace_key)""")
     cursor.execute(f"DELETE FROM private.rejections WHERE received_at < {cutoff}")
+    if not spared.experiments:
+        cursor.execute(f"""
+            DELETE FROM private.experiments WHERE started_at < {cutoff}
+                AND experiment_id NOT IN (SELECT experiment_id FROM private.experiment_rows)""")
     if not spared.labelled:
         cursor.execute(f"""
             DELETE FROM private.reports r WHERE created_at < {cutoff}

@@ -1,5 +1,95 @@
 """Commands for offline evaluation."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+from spanscore.cli.commands.datasets import Columns, Sheet, column_map
+from spanscore.cli.commands.options import Config, Db, Token, Url, chosen_db
+from spanscore.cli.errors import one_line_errors
 
 commands = Typer()
+
+
+@commands.command(name="eval")
+@one_line_errors
+def evaluate(
+    path: Annotated[Path, Argument(help="A Python file, a folder of them, or a dataset.")],
+    agent: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Answers a dataset's questions.")
+    ] = None,
+    evaluators: Annotated[
+        str | None, Option(help="For a dataset: a,b. Default: those that it has ground truth for.")
+    ] = None,
+    column: Columns = None,
+    sheet: Sheet = None,
+    fail_under: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]MEAN", help="Exit with 1 under this mean, or if a row failed."),
+    ] = None,
+    by: Annotated[list[str] | None, Option(help="Split the summary by a metadata column.")] = None,
+    name: Annotated[str | None, Option(help="The run's name. Default: the file's.")] = None,
+    concurrency: Annotated[int | None, Option(min=1, help="How many rows run at once.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds that a row may take.")] = None,
+    repeats: Annotated[int | None, Option(min=1, help="How often each row runs.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with an interrupted run.")] = False,
+    format: Annotated[
+        Literal["table", "json", "markdown", "junit"],
+        Option(case_sensitive=False, help="How to print."),
+    ] = "table",
+    output: Annotated[
+        list[Path] | None, Option(help="Also write a report: .json, .md or .xml (JUnit).")
+    ] = None,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    config: Config = None,
+) -> None:
+    """Run an agent on rows of data, and score it."""
+    from spanscore.cli.experiments.evaluating import Reporting, run_and_report
+    from spanscore.cli.experiments.gating import read_gate
+    from spanscore.cli.experiments.sources import DatasetFlags, sources
+
+    chosen_db(db, url)
+    flags = {"name": name, "concurrency_limit": concurrency, "timeout": timeout}
+    given = flags | {"repeats": repeats, "resume": resume or None, "token": token}
+    overrides: dict[str, object] = {key: value for key, value in given.items() if value is not None}
+    # A script may change the working folder.
+    if db or url:
+        overrides |= {"db": db and db.absolute(), "url": url}
+    if config:
+        overrides["config"] = config.absolute()
+    reporting = Reporting(format, output or [], by or [], read_gate(fail_under or []))
+    dataset = DatasetFlags(agent, evaluators, column_map(column), sheet, config)
+    raise Exit(run_and_report(sources(path, dataset, reporting), overrides, reporting))
+
+
+@commands.command()
+@one_line_errors
+def compare(
+    before: Annotated[str, Argument(help="A run's name or id, NAME~1, or a JSON report.")],
+    after: Annotated[
+        str | None, Argument(help="Default: compare the last two runs of that name.")
+    ] = None,
+    fail_on_regression: Annotated[
+        bool, Option("--fail-on-regression", help="Exit with 1 if a score is shown to be worse.")
+    ] = False,
+    format: Annotated[
+        Literal["table", "json", "markdown"], Option(case_sensitive=False, help="How to print.")
+    ] = "table",
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Pair two runs' rows, list those that flipped, and test the difference."""
+    from spanscore import experiments
+    from spanscore.cli.experiments.differences import print_comparison
+    from spanscore.cli.experiments.gating import exit_code
+
+    chosen_db(db, url)
+    runs = (before, after) if after else (f"{before}~1", before)
+    comparison = experiments.compare(*runs, db=db, url=url, token=token)
+    print_comparison(comparison, format)
+    if fail_on_regression:
+        raise Exit(exit_code(comparison.regressions))

@@ -1,0 +1,1 @@
+"""The work behind `spanscore eval` and `spanscore compare`."""

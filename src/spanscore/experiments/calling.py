@@ -1,0 +1,136 @@
+"""Calls users' functions, whether sync or async, within a time limit."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from spanscore.traces.jsontext import well_formed
+
+Value = TypeVar("Value")
+# Runs a call somewhere, and gives its result.
+Caller = Callable[[Callable[[], Any]], Awaitable[Any]]
+LoopRunner = Callable[[Coroutine[Any, Any, None]], None]
+
+
+class Overdue(Exception):
+    """Our own time limit passed, which a function's `TimeoutError` does not mean."""
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    forms = (function, type(function).__call__)
+    return any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in forms)
+
+
+def cause(error: BaseException) -> str:
+    return well_formed(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether it is meant for the run, rather than the fault of one function."""
+    if isinstance(error, asyncio.CancelledError) and _in_event_loop():
+        task = asyncio.current_task()
+        return bool(task and task.cancelling())
+    return not isinstance(error, Exception | SystemExit | asyncio.CancelledError)
+
+
+async def inline(call: Callable[[], Any]) -> Any:
+    return call()
+
+
+async def in_thread(call: Callable[[], Any]) -> Any:
+    """A daemon, so that a call that has timed out holds up neither the run nor the exit."""
+    done: Future[tuple[Any, BaseException | None]] = Future()
+    done.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            done.set_result((call(), None))
+        except BaseException as error:
+            done.set_result((None, error))
+
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(work,), name="spanscore-row", daemon=True).start()
+    result, error = await asyncio.wrap_future(done)
+    if error:
+        raise error
+    return result
+
+
+def one_thread_at_a_time() -> Caller:
+    turn = asyncio.Lock()
+
+    async def call_in_turn(call: Callable[[], Any]) -> Any:
+        async with turn:
+            return await in_thread(call)
+
+    return call_in_turn
+
+
+async def within(seconds: float | None, work: Awaitable[Value]) -> Value:
+    """Raises `Overdue`, even if the work ignores its cancellation."""
+    if seconds is None:
+        return await work
+
+    async def guarded() -> tuple[Any, BaseException | None]:
+        try:
+            return await work, None
+        except SystemExit as error:
+            # Out of a task, it would end the loop.
+            return None, error
+
+    task = asyncio.ensure_future(guarded())
+    try:
+        finished, _ = await asyncio.wait([task], timeout=seconds)
+    finally:
+        task.cancel()
+    if not finished:
+        # Its spans end as it unwinds.
+        await asyncio.wait([task], timeout=0.1)
+        raise Overdue(f"timed out after {seconds:g} s")
+    result, error = task.result()
+    if error:
+        raise error
+    return result  # type: ignore[no-any-return]
+
+
+@contextmanager
+def event_loop() -> Iterator[LoopRunner]:
+    """One loop for a whole run. A notebook's is busy with the caller, so there it gets a thread."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    if not _in_event_loop():
+        with runner:
+            yield runner.run
+        return
+    with ThreadPoolExecutor(1) as thread:
+        loop = thread.submit(runner.get_loop).result()
+
+        def run(work: Coroutine[Any, Any, None]) -> None:
+            running = thread.submit(runner.run, work, context=contextvars.copy_context())
+            try:
+                running.result()
+            finally:
+                if not running.done():
+                    loop.call_soon_threadsafe(_cancel_all)
+
+        try:
+            yield run
+        finally:
+            thread.submit(runner.close).result()
+
+
+def _cancel_all() -> None:
+    for task in asyncio.all_tasks():
+        task.cancel()
+
+
+def _in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

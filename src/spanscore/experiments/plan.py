@@ -1,0 +1,118 @@
+"""The rows to run. Mistakes in them are raised before any is."""
+
+import copy
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from os import PathLike
+from typing import Any, NamedTuple
+
+import orjson
+
+from spanscore.datasets import load_dataset, text_of
+from spanscore.errors import InputError
+from spanscore.evaluators.calls.matchers import check_expected
+from spanscore.evaluators.wording import show
+from spanscore.experiments.values import plain
+from spanscore.traces.expected import PARSERS
+
+Data = Iterable[Any] | str | PathLike[str]
+
+_FIELDS = ("data", "target", "metadata")
+
+
+class Task(NamedTuple):
+    """One repeat of one row."""
+
+    index: int  # type: ignore[assignment]
+    repeat: int
+    key: str
+    data: Any
+    target: Any
+    metadata: Mapping[str, Any]
+    # Ground truth for the trace: `answer`, `tool_calls` and `documents`.
+    expected: dict[str, Any]
+    # `input`, `target` and `metadata` as JSON, from before the executor could change them.
+    stored: dict[str, Any]
+
+
+def plan(data: Data, repeats: int) -> list[Task]:
+    rows = load_dataset(data) if isinstance(data, str | PathLike) else data
+    tasks, seen = [], Counter[str]()
+    for index, given in enumerate(rows):
+        row = _as_mapping(index, given)
+        target, metadata = row.get("target"), row.get("metadata") or {}
+        if not isinstance(metadata, Mapping):
+            raise InputError(f"data[{index}]: metadata must be a dict, not {show(metadata)}")
+        stored = {"input": plain(row["data"]), "target": plain(target)}
+        stored["metadata"] = plain_members(metadata)
+        expected = _expected(index, row.get("expected"), stored["target"])
+        digest = _digest(stored["input"])
+        key = f"{digest}-{seen[digest]}" if seen[digest] else digest
+        seen[digest] += 1
+        for repeat in range(repeats):
+            own = _copy(row["data"]) if repeat else row["data"]
+            tasks.append(Task(index, repeat, key, own, target, metadata, expected, stored))
+    return tasks
+
+
+def plain_members(members: Mapping[str, Any]) -> dict[str, Any]:
+    return {plain(str(name)): plain(value) for name, value in members.items()}
+
+
+def fingerprint(tasks: Iterable[Task], evaluators: Iterable[str]) -> str:
+    rows = [(task.key, task.stored["target"], task.expected) for task in tasks]
+    return _digest([rows, list(evaluators)])
+
+
+def answer_in(target: Any) -> Any:
+    """The expected answer, where the target is an object that holds one."""
+    if not isinstance(target, dict):
+        return target
+    rest = {key: value for key, value in target.items() if key not in ("tool_calls", "documents")}
+    return text_of(rest, "answer")
+
+
+def _as_mapping(index: int, row: Any) -> Mapping[str, Any]:
+    if isinstance(row, Mapping) and "data" in row:
+        return row
+    # Laminar's datasets yield objects.
+    if not isinstance(row, Mapping) and hasattr(row, "data") and hasattr(row, "target"):
+        return {field: getattr(row, field, None) for field in _FIELDS}
+    raise InputError(f'data[{index}] must be {{"data": ..., "target": ...}}, not {show(row)}')
+
+
+def _expected(index: int, given: Any, target: Any) -> dict[str, Any]:
+    """A target may be anything, so only what fits is taken from it."""
+    expected = {}
+    implied = (target if isinstance(target, dict) else {}) | {"answer": answer_in(target)}
+    for name, parse in PARSERS.items():
+        with suppress(ValueError):
+            if implied.get(name) is not None:
+                expected[name] = parse(implied[name])
+    given = {} if given is None else plain(given)
+    if not isinstance(given, dict) or given.keys() - PARSERS.keys():
+        raise InputError(f"data[{index}]: expected takes the keys {', '.join(PARSERS)}")
+    for name, value in given.items():
+        try:
+            if value is not None:
+                expected[name] = PARSERS[name](value)
+                for call in expected[name] if name == "tool_calls" else ():
+                    check_expected(call.get("arguments"))
+        except ValueError as error:
+            raise InputError(f"data[{index}]: expected {name}: {error}") from None
+    return expected
+
+
+def _copy(data: Any) -> Any:
+    """An agent may append to the messages that it is given, which the next repeat must not see."""
+    if isinstance(data, dict | list):
+        with suppress(Exception):
+            return copy.deepcopy(data)
+    return data
+
+
+def _digest(value: Any) -> str:
+    text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    return hashlib.blake2b(text, digest_size=12).hexdigest()

@@ -1,0 +1,122 @@
+"""The evaluators of a run: functions, names of built-in ones, or `[[score]]` tables."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from spanscore.collector.settings import Settings, judge_file, load_settings
+from spanscore.errors import InputError
+from spanscore.evaluators import registry
+from spanscore.evaluators.case import Scope
+from spanscore.evaluators.judge import RUBRICS, Judge
+from spanscore.evaluators.lanes import Lane
+from spanscore.evaluators.models import Models, ModelSettings
+from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+from spanscore.evaluators.runner import Evaluator
+from spanscore.experiments.functions import OwnEvaluator
+from spanscore.mistakes import validated
+from spanscore.traces.outcomes import Skipped
+
+Evaluators = Mapping[str, Evaluator | str | Mapping[str, Any]] | Sequence[str]
+
+log = logging.getLogger(__name__)
+
+_OURS = "spanscore.evaluators."
+_NO_JUDGE = Skipped(
+    "It needs a [judge] table in spanscore.toml, or in --config.", "llm", retry=True
+)
+
+
+class Scorer(NamedTuple):
+    name: str
+    scope: Scope
+    evaluator: Evaluator
+    # None for a built-in evaluator.
+    own: OwnEvaluator | None
+    version: str = "offline"
+
+
+def scorers_for(evaluators: Any, config: Path | None, database: Path | None) -> list[Scorer]:
+    """The configuration is read only if a name or a table calls for it."""
+    if isinstance(evaluators, list | tuple) and all(isinstance(e, str) for e in evaluators):
+        evaluators = {name.rpartition(":")[2]: name for name in evaluators}
+    if not isinstance(evaluators, Mapping) or not evaluators:
+        raise TypeError('evaluators must name at least one function, as in {"right": is_right}')
+    configured, scorers = _Configured(config, database), []
+    for key, given in evaluators.items():
+        name = str(key)
+        try:
+            if isinstance(given, str | Mapping):
+                rule = configured.rule(name, given)
+                scorers.append(Scorer(name, rule.scope, *_callers(rule.evaluator), rule.version))
+            else:
+                scorers.append(Scorer(name, _scope(given), *_callers(given)))
+        except TypeError as error:
+            raise TypeError(f"evaluator {name!r}: {error}") from None
+    return scorers
+
+
+def _callers(evaluator: Evaluator) -> tuple[Evaluator, OwnEvaluator | None]:
+    return evaluator, None if _module(evaluator).startswith(_OURS) else OwnEvaluator(evaluator)
+
+
+def _scope(evaluator: Evaluator) -> Scope:
+    if (declared := getattr(evaluator, "scope", None)) in get_args(Scope):
+        return declared  # type: ignore[return-value]
+    scopes = {_OURS + builtin.module: builtin.scope for builtin in registry.BUILTINS.values()}
+    return scopes.get(_module(evaluator), "response")
+
+
+def _module(evaluator: Callable[..., Any]) -> str:
+    return str(getattr(evaluator, "__module__", ""))
+
+
+class _Configured:
+    def __init__(self, config: Path | None, database: Path | None) -> None:
+        self._config, self._database = config, database
+
+    def rule(self, name: str, given: str | Mapping[str, Any]) -> Rule:
+        tables = {score.name: score for score in self._settings.score}
+        if (
+            isinstance(given, str)
+            and given in RUBRICS
+            and given not in {*tables, *registry.BUILTINS}
+        ):
+            given = {"evaluator": "judge", "rubric": given}
+        if isinstance(given, str):
+            score = tables.get(given) or ScoreSettings(name="offline", evaluator=given)
+        else:
+            score = validated(ScoreSettings, {"evaluator": name, **given, "name": "offline"})
+        builtin = score.evaluator or score.name
+        if builtin == "judge" and not self._judge:
+            log.warning("%s is skipped. %s", name, _NO_JUDGE.reason)
+            return Rule(name, "response", lambda: _NO_JUDGE, "offline", Lane.CUSTOM)
+        try:
+            if builtin in registry.OFFLINE_ONLY:
+                evaluator = registry.build(builtin, score.model_extra or {}, self._models, None)
+                return Rule(name, score.on or "response", evaluator, "offline", Lane.CUSTOM)
+            return build_rules([score], self._models, self._judge, self._settings.folders)[0]
+        except ValueError as error:
+            raise InputError(f"evaluator {name!r}: {error.__cause__ or error}") from None
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return load_settings(self._config, "none")
+
+    @cached_property
+    def _models(self) -> Models:
+        return _shared_models(self._settings.models)
+
+    @cached_property
+    def _judge(self) -> Judge | None:
+        if not self._settings.judge:
+            return None
+        return Judge(self._settings.judge, judge_file(self._database) if self._database else None)
+
+
+@cache
+def _shared_models(settings: ModelSettings) -> Models:
+    """A folder of evaluations loads each model once."""
+    return Models(settings)
