@@ -1,6 +1,8 @@
 """What a serving command prints, and how it is stopped."""
 
+import gc
 import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -19,6 +21,15 @@ def stop_signal() -> threading.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
     return stopped
+
+
+def tune_interpreter() -> None:
+    """For a process that has started, and from now on only serves."""
+    # The writer needs the interpreter back after each call to DuckDB, and would wait 5 ms for it.
+    sys.setswitchinterval(0.0005)
+    # Rows hold no cycles, and a request makes thousands.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def announce(server: Server, database: Path) -> None:

@@ -8,7 +8,7 @@ from spanscore.configuring import Table
 class Limits(Table):
     request_mb: int = Field(default=64, ge=1, le=1024)
     queue_mb: int = Field(default=128, ge=1)
-    memory_mb: int = Field(default=4096, ge=256)
+    memory_mb: int = Field(default=512, ge=256)
     query_seconds: float = Field(default=20, gt=0)
     evaluator_seconds: float = Field(default=10, ge=0.5)
     quiet_seconds: float = Field(default=1, ge=0)

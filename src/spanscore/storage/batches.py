@@ -1,5 +1,6 @@
 """Hands rows to DuckDB as Arrow, which is several times quicker than parameters."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -11,20 +12,25 @@ import nanoarrow as na
 from duckdb import DuckDBPyConnection as Cursor
 
 # Every stored integer is a count, a key or a time, so none is negative.
-_ARROW_TYPES = {int: na.uint64(), float: na.float64(), bool: na.bool_(), str: na.large_string()}
+_ARROW_TYPES = {
+    int: na.c_schema(na.uint64()),
+    float: na.c_schema(na.float64()),
+    bool: na.c_schema(na.bool_()),
+    str: na.c_schema(na.large_string()),
+    # Marked as JSON, these are not parsed again on their way in.
+    bytes: na.c_schema(na.extension_type(na.large_string(), "arrow.json")),
+}
+_ITEMS = {int: "Q", float: "d"}
+_BINARY_DIGITS = bytes.maketrans(b"\0\1", b"01")
 
 
 @contextmanager
 def as_table(cursor: Cursor, rows: Sequence[tuple[Any, ...]]) -> Iterator[None]:
     """Named tuples of one class, as the table `batch`. There must be at least one."""
     types = _column_types(type(rows[0]))
-    columns = [
-        _json_column(values) if kind is bytes else na.c_array(values, _ARROW_TYPES[kind])
-        for kind, values in zip(types.values(), zip(*rows, strict=True), strict=True)
-    ]
-    schema = na.struct({name: c.schema for name, c in zip(types, columns, strict=True)})
-    array = na.c_array_from_buffers(schema, len(rows), [None], children=columns)
-    cursor.register("batch", na.Array(array))
+    columns = list(map(_column, types.values(), zip(*rows, strict=True)))
+    table = na.c_array_from_buffers(_schema(type(rows[0])), len(rows), [None], children=columns)
+    cursor.register("batch", na.Array(table))
     try:
         yield
     finally:
@@ -52,6 +58,28 @@ def _column_types(row_class: type) -> dict[str, type]:
     return {name: (get_args(hint) or [hint])[0] for name, hint in get_type_hints(row_class).items()}
 
 
-def _json_column(texts: Sequence[bytes]) -> Any:
-    offsets = na.c_buffer(list(accumulate(map(len, texts), initial=0)), na.int64())
-    return na.c_array_from_buffers(na.large_string(), len(texts), [None, offsets, b"".join(texts)])
+@cache
+def _schema(row_class: type) -> Any:
+    columns = {name: _ARROW_TYPES[kind] for name, kind in _column_types(row_class).items()}
+    return na.c_schema(na.struct(columns))
+
+
+def _column(kind: type, values: Sequence[Any]) -> Any:
+    """Whole buffers are made here: nanoarrow's own builders take a Python call for each value."""
+    valid = None
+    if None in values:
+        valid = _bits([value is not None for value in values])
+        blank = kind()
+        values = [blank if value is None else value for value in values]
+    if kind is str or kind is bytes:
+        texts = list(map(str.encode, values)) if kind is str else values
+        buffers = [array("q", accumulate(map(len, texts), initial=0)), b"".join(texts)]
+    else:
+        buffers = [_bits(values) if kind is bool else array(_ITEMS[kind], values)]
+    return na.c_array_from_buffers(_ARROW_TYPES[kind], len(values), [valid, *buffers])
+
+
+def _bits(flags: Sequence[bool]) -> bytes:
+    """Arrow packs eight to a byte, with the first as the lowest bit."""
+    digits = bytes(map(bool, reversed(flags))).translate(_BINARY_DIGITS)
+    return int(digits, 2).to_bytes(len(flags) // 8 + 1, "little")

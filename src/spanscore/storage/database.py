@@ -193,6 +193,6 @@ def empty_database() -> Cursor:
 def _locked_down(connection: Cursor) -> Cursor:
     connection.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false;"
-        "SET lock_configuration = true"
+        "SET allowed_configs = ['operator_memory_limit']; SET lock_configuration = true"
     )
     return connection

@@ -17,6 +17,7 @@ from spanscore.storage import statement
 from spanscore.storage.ceiling import growth_limited
 from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryError, StorageError
+from spanscore.storage.narrowing import narrowed
 from spanscore.storage.rehearsal import Rehearsals
 from spanscore.traces.jsontext import too_deep
 
@@ -30,7 +31,9 @@ MAX_BYTES = 64 * 2**20
 THREAD = "query"
 _AT_ONCE = 4
 # DuckDB may give up on the whole database when a query runs it out of memory.
-_MEMORY_SHARE = 0.4
+_MEMORY_SHARE = 0.6
+# Past this share, a query's sorts, joins and aggregates go on disk.
+_SPILLING_SHARE = 0.25
 _WATCH_SECONDS = 0.02
 # Left for ingest above DuckDB's own limit.
 _HEADROOM_MB = 1024
@@ -124,6 +127,8 @@ class Queries:
                 running.cursor = cursor
                 try:
                     statement.check(cursor, sql)
+                    spill_mb = round(self._database.memory_mb * _SPILLING_SHARE)
+                    cursor.execute(f"SET operator_memory_limit = '{spill_mb}MiB'")
                     cursor.execute("BEGIN TRANSACTION READ ONLY")
                     result = work(cursor)
                 except (duckdb.FatalException, duckdb.InternalException):
@@ -154,7 +159,7 @@ def _fetch(cursor: Cursor, sql: str, most_rows: int) -> Table:
     cells = ", ".join(_as_json(f"#{n}", str(kind)) for n, kind in enumerate(relation.types, 1))
     # An oversized row is dropped inside DuckDB, before Python makes copies of it.
     rows = cursor.execute(
-        f"SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
+        f"{narrowed(cursor, sql)} SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
         f"FROM (SELECT json_array({cells}) AS line FROM query(?) LIMIT {most_rows + 1})",
         [sql],
     )
@@ -163,8 +168,8 @@ def _fetch(cursor: Cursor, sql: str, most_rows: int) -> Table:
         [text] = fetched
         if text is None or (room := room - len(text)) < 0 or len(table.rows) == most_rows:
             table.note = (
-                f"The result was cut at {len(table.rows):,} rows: the limits are {most_rows:,} rows "
-                f"and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
+                f"The result was cut at {len(table.rows):,} rows: the limits are {most_rows:,} "
+                f"rows and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
             )
             break
         table.rows.append(_row(text))

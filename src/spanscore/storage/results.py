@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import journal
 from spanscore.storage.batches import append, as_table
 from spanscore.storage.inbox import START_TIME
+from spanscore.storage.restoring import restore
 from spanscore.storage.rows import PendingRow, Results, ScoreRow
 from spanscore.storage.work import wanted
 
@@ -39,6 +40,7 @@ def save_assembled(
     append(cursor, "traces", results.traces, START_TIME)
     for table in ("tool_calls", "documents", "reports", "scores", "pending"):
         append(cursor, table, getattr(results, table))
+    restore(cursor, results.restored)
     journal.note(cursor, (row.trace_id for row in results.traces), "assembled")
     journal.note(
         cursor, (r.trace_id for r in results.reports if r.trace_id != r.carrier_id), "labelled"

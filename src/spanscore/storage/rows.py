@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from spanscore.storage.whole_results import WholeResult
+
 # A larger trace is stored and listed, but not read back to be scored.
 MAX_TRACE_SPANS = 5000
 MAX_TRACE_BYTES = 128 * 2**20
@@ -190,6 +192,7 @@ class Results:
     reports: list[ReportRow] = field(default_factory=list)
     scores: list[ScoreRow] = field(default_factory=list)
     pending: list[PendingRow] = field(default_factory=list)
+    restored: list[WholeResult] = field(default_factory=list)
 
     def extend(self, other: "Results") -> None:
         for table in self.__slots__:

@@ -1,10 +1,9 @@
 """Decides whether a user's SQL only reads, from the tree that DuckDB's own parser makes."""
 
-import json
-
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.errors import QueryError
+from spanscore.storage.syntax import nodes, parsed
 
 MAX_SQL_CHARACTERS = 1_000_000
 # A statement inside a CTE, such as COPY or INSERT, has a node type of its own.
@@ -25,9 +24,8 @@ def check(cursor: Cursor, sql: str) -> None:
         raise QueryError(f"The query is longer than {MAX_SQL_CHARACTERS:,} characters.")
     if "\0" in sql:
         raise QueryError("The query holds a NUL character. Write it as chr(0).")
-    [(serialised,)] = cursor.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
     try:
-        tree = json.loads(serialised)
+        tree = parsed(cursor, sql)
     except RecursionError:
         raise QueryError("The query is nested too deeply.") from None
     if tree["error"] and tree["error_type"] != "not implemented":
@@ -36,14 +34,8 @@ def check(cursor: Cursor, sql: str) -> None:
         raise QueryError(f"{_ONLY_SELECT} A PIVOT must list its columns: ON name IN ('a', 'b').")
     if tree["error"] or len(tree["statements"]) != 1:
         raise QueryError(_ONLY_SELECT)
-    nodes = [tree]
-    while nodes:
-        node = nodes.pop()
-        if isinstance(node, dict):
-            _check_node(node)
-            nodes += node.values()
-        elif isinstance(node, list):
-            nodes += node
+    for node in nodes(tree):
+        _check_node(node)
 
 
 def _check_node(node: dict[str, object]) -> None:

@@ -1,6 +1,7 @@
 """The one thread that writes. Deliveries that wait together are committed together."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -30,6 +31,7 @@ class Writer:
         self._writing = FairLock()
         # Rises with every attempt to store a delivery: even a failed one may have committed.
         self.attempts = 0
+        self.seconds_storing = 0.0
         self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
         self._thread.start()
 
@@ -77,7 +79,9 @@ class Writer:
                 return
             with self._writing.held():
                 if group:
+                    began = time.monotonic()
                     self._store(group)
+                    self.seconds_storing += time.monotonic() - began
                 if write:
                     _settle(write[1], self._commit(write[0]))
 

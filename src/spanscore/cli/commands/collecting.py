@@ -47,7 +47,7 @@ def serve(
     ] = False,
 ) -> None:
     """Collect traces, and score them."""
-    from spanscore.cli.serving import announce, stop_signal
+    from spanscore.cli.serving import announce, stop_signal, tune_interpreter
     from spanscore.collector.access import Access, Tls
     from spanscore.collector.outgoing.backend import checked_url
     from spanscore.collector.settings import load_settings
@@ -63,6 +63,7 @@ def serve(
         settings = settings.model_copy(update={"forward": checked_url(forward)})
     stopped = stop_signal()
     with Server(db or DEFAULT_DB, settings, listening) as server:
+        tune_interpreter()
         announce(server, db or DEFAULT_DB)
         stopped.wait()
 

@@ -111,7 +111,9 @@ class Batch:
         rules = [rule for rule in named if rule.selection.takes(trace, resources)]
         evaluations = [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
         if self._lane is Lane.QUICK:
-            self._results.extend(derive.trace_rows(job.trace, trace, cases, self._versions))
+            self._results.extend(rows := derive.trace_rows(job.trace, trace, cases, self._versions))
+            imported = {result.name for result in rows.restored if result.computed}
+            evaluations = [e for e in evaluations if e.rule.name not in imported]
         return evaluations
 
     async def _run(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:

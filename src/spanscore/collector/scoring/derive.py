@@ -7,6 +7,7 @@ from typing import Any, get_args
 import orjson
 
 from spanscore.collector.carried import carried_rows
+from spanscore.collector.restoring import restored_rows
 from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.rules import Rule
 from spanscore.storage.rows import (
@@ -109,6 +110,7 @@ def trace_rows(
         for rank, document in enumerate(span.documents or (), 1)
     ]
     results.reports = carried_rows(stored, trace, versions)
+    results.restored = restored_rows(stored, trace, versions)
     return results
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from spanscore.collector.scoring.flood import Flood
 from spanscore.collector.scoring.jobs import Job
 from spanscore.collector.scoring.lane import LaneThread
 from spanscore.collector.scoring.settling import Settling, Waiting
@@ -22,24 +23,27 @@ _BATCH_TRACES = 500
 _MOST_WORKERS = 4
 # A commit has a fixed cost, which a small batch waits this long to share.
 _GATHER_SECONDS = 0.4
-# With this many records since the last step, ingest needs a core to itself.
-_HEAVY_INGEST = 2000
+# With more batches than workers, some are saved while others are worked on.
+_BATCHES_A_WORKER = 3
+# Both share one interpreter and one writer with ingest, and so are done seldom in a flood.
+_FLOOD_READ_SECONDS, _FLOOD_ASSEMBLE_SECONDS = 0.4, 2
+_READ_SECONDS = 0.1
 
 
 class QuickLane(LaneThread):
     """New input is found by reading the store, so a restart needs no code of its own."""
 
-    idle_seconds = 0.1
+    idle_seconds = _READ_SECONDS
 
     def __init__(
         self, database: Database, writer: Writer, settings: Settings, deferred: Callable[[], None]
     ) -> None:
-        self._cores = usable_cores()
-        workers = settings.limits.workers or min(self._cores, _MOST_WORKERS)
+        workers = settings.limits.workers or min(usable_cores(), _MOST_WORKERS)
         super().__init__(Lane.QUICK, database, writer, settings, workers)
         self._deferred = deferred
         with database.cursor() as cursor:
             self._settling = Settling(settings.limits, work.assembled_through(cursor))
+        self._flood = Flood(time.monotonic(), self._settling.seen)
         self._attempts_seen = -1
         self._forced_through = 0
         self._assembled_at = 0.0
@@ -63,13 +67,16 @@ class QuickLane(LaneThread):
 
     def step(self) -> bool:
         settling, forced = self._settling, self._forced_through
-        arrived = self._note_input(forced)
-        reading_back = settling.read_back(self._changes)
-        workers = self._crew.size
-        if arrived >= _HEAVY_INGEST:
-            workers = max(1, min(workers, self._cores - 1))
+        self._note_input(forced)
         now = time.monotonic()
-        candidates = settling.candidates(now, forced, workers * _BATCH_TRACES)
+        self._flood.note(now, settling.seen, self._writer.seconds_storing)
+        making_way = self._flood.is_on and self.done_through >= forced
+        self.idle_seconds = _FLOOD_READ_SECONDS if making_way else _READ_SECONDS
+        if making_way and now - self._assembled_at < _FLOOD_ASSEMBLE_SECONDS:
+            return False
+        reading_back = settling.read_back(self._changes)
+        batches = 1 if making_way else self._crew.size * _BATCHES_A_WORKER
+        candidates = settling.candidates(now, forced, batches * _BATCH_TRACES)
         hurried = len(candidates) >= _BATCH_TRACES or self.done_through < forced
         left_over = False
         if candidates and (hurried or now - self._assembled_at >= _GATHER_SECONDS):
@@ -80,15 +87,14 @@ class QuickLane(LaneThread):
         self.done_through = settling.done_through()
         return hurried or reading_back or left_over
 
-    def _note_input(self, forced: int) -> int:
-        """Returns how many records came."""
-        before = self._settling.seen
-        if (attempts := self._writer.attempts) != self._attempts_seen or forced > before:
+    def _note_input(self, forced: int) -> None:
+        if (
+            attempts := self._writer.attempts
+        ) != self._attempts_seen or forced > self._settling.seen:
             with self._database.cursor() as cursor:
                 last_seq = max(work.last_seq(cursor), forced)
             self._settling.note(self._changes, last_seq, time.monotonic())
             self._attempts_seen = attempts
-        return self._settling.seen - before
 
     def _changes(self, after: int, through: int) -> list[work.Change]:
         with self._database.cursor() as cursor:
@@ -130,7 +136,7 @@ class QuickLane(LaneThread):
 
 
 def _shared_out(traces: list[StoredTrace]) -> list[list[StoredTrace]]:
-    """Equal runs of neighbours, as few as fit into batches."""
+    """Equal runs of neighbours, as few as fit into batches, the newest first."""
     traces = sorted(traces, key=lambda trace: trace.revision)
     count, total = -(-len(traces) // _BATCH_TRACES), len(traces)
-    return [traces[n * total // count : (n + 1) * total // count] for n in range(count)]
+    return [traces[n * total // count : (n + 1) * total // count] for n in range(count)][::-1]

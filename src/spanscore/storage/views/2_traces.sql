@@ -8,17 +8,6 @@ SELECT trace_id, span_id, name, status, score, passed, label, explanation, sourc
     author, false, NULL, created_at, NULL, NULL, NULL, NULL, role
 FROM private.current_reports;
 
--- One result for each span and attribute name. Where people disagree, the latest label shows.
-CREATE OR REPLACE VIEW private.write_back AS
-SELECT trace_id, span_id, list(
-    {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
-     'reviewed': role IS NOT DISTINCT FROM 'reviewer',
-     'at': created_at, 'status': status, 'score': score, 'label': label,
-     'explanation': explanation, 'metrics': metrics}
-) AS results
-FROM main.scores
-GROUP BY trace_id, span_id;
-
 -- A null deletes a key, so the results are merged among themselves before they meet the sender's.
 CREATE OR REPLACE MACRO private.with_results(attributes, results) AS
 json_merge_patch(attributes, list_reduce(
@@ -39,7 +28,9 @@ json_merge_patch(attributes, list_reduce(
     '{}'::JSON
 ));
 
-CREATE OR REPLACE VIEW spans AS
+-- The `spans` view, over some of the stored spans and some rows of `scores`.
+-- Each attribute shows one result. Where people disagree, that is the latest label.
+CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores) AS TABLE
 SELECT s.trace_id, s.span_id, parent_span_id, name, kind, service, session_id, start_time,
     make_timestamptz((end_ns // 1000)::BIGINT) AS end_time,
     (end_ns::HUGEINT - start_ns) / 1e6 AS duration_ms,
@@ -47,8 +38,24 @@ SELECT s.trace_id, s.span_id, parent_span_id, name, kind, service, session_id, s
     CASE WHEN results IS NULL THEN attributes ELSE private.with_results(attributes, results) END
         AS attributes,
     resource, events, links, scope, details, start_ns, end_ns
-FROM private.spans s
-LEFT JOIN private.write_back w ON w.trace_id = s.trace_id AND w.span_id = s.span_id;
+FROM query_table(some_spans) s
+LEFT JOIN (
+    SELECT trace_id, span_id, list(
+        {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
+         'reviewed': role IS NOT DISTINCT FROM 'reviewer',
+         'at': created_at, 'status': status, 'score': score, 'label': label,
+         'explanation': explanation, 'metrics': metrics}
+    ) AS results
+    FROM query_table(some_scores)
+    GROUP BY trace_id, span_id
+) w ON w.trace_id = s.trace_id AND w.span_id = s.span_id;
+
+CREATE OR REPLACE VIEW spans AS
+WITH all_spans AS NOT MATERIALIZED (FROM private.spans),
+    all_scores AS NOT MATERIALIZED (FROM main.scores)
+FROM private.written_back(all_spans, all_scores);
+
+DROP VIEW IF EXISTS private.write_back;
 
 CREATE OR REPLACE VIEW traces AS
 SELECT trace_id, service, session_id, start_time,
