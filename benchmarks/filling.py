@@ -26,17 +26,23 @@ _SPAN_IDS = ("span_id", "parent_span_id", "root_span_id")
 _TABLES = ("spans", "traces", "tool_calls", "documents", "scores", "journal")
 
 
-def fill(path: Path, spans: int, days: float = 7, evaluators: str | None = None) -> None:
+def fill(
+    path: Path,
+    spans: int,
+    days: float = 7,
+    evaluators: str | None = None,
+    seed_traces: int = SEED_TRACES,
+) -> None:
     """`evaluators` is as for `serve`. The default ones take about a minute more than none."""
     with tempfile.TemporaryDirectory() as folder:
-        multiply(scored_seed(Path(folder), evaluators), path, spans, days)
+        multiply(scored_seed(Path(folder), evaluators, seed_traces), path, spans, days)
 
 
-def scored_seed(folder: Path, evaluators: str | None = None) -> Path:
+def scored_seed(folder: Path, evaluators: str | None = None, traces: int = SEED_TRACES) -> Path:
     server = Served(folder, *(["--evaluators", evaluators] if evaluators else []))
     server.timeout = None
     try:
-        for body in traffic.bodies(traffic.traces(SEED_TRACES, seed=2**32)):
+        for body in traffic.bodies(traffic.traces(traces, seed=2**32)):
             server.post("/v1/traces", body)
         server.flush()
         server.stop()
@@ -50,25 +56,27 @@ def multiply(seed: Path, path: Path, spans: int, days: float = 7) -> None:
     if path.exists():
         raise FileExistsError(path)
     rng = random.Random("filling")
-    copies = math.ceil(spans / traffic.SPANS_A_TRACE / SEED_TRACES)
-    step_ns = int(days * _DAY_NS / copies / SEED_TRACES)
     first_ns = time.time_ns() - int(days * _DAY_NS) - 5 * 10**9
     with Database(path) as database, database.scratch() as folder, database.cursor() as cursor:
         (folder / "seed").write_bytes(seed.read_bytes())
         cursor.execute(f"ATTACH '{folder / 'seed'}' AS seed (READ_ONLY)")
-        [(seqs,)] = cursor.execute("SELECT max(seq) FROM seed.private.spans").fetchall()
+        [(seqs, traces)] = cursor.execute(
+            "SELECT max(seq), count(DISTINCT trace_id) FROM seed.private.spans"
+        ).fetchall()
+        copies = math.ceil(spans / traffic.SPANS_A_TRACE / traces)
+        step_ns = int(days * _DAY_NS / copies / traces)
         for first in range(0, copies, _COPIES_A_COMMIT):
             some = range(first, min(first + _COPIES_A_COMMIT, copies))
-            ids = [rng.randbytes(16).hex() for _ in range(len(some) * SEED_TRACES)]
+            ids = [rng.randbytes(16).hex() for _ in range(len(some) * traces)]
             cursor.execute(
                 f"""
                 CREATE OR REPLACE TEMP TABLE copies AS
-                SELECT old.trace_id, n, new_id, new_key, n // {SEED_TRACES} * {seqs} AS seq_shift,
+                SELECT old.trace_id, n, new_id, new_key, n // {traces} * {seqs} AS seq_shift,
                     {first_ns} + n * {step_ns} - old.start_ns::BIGINT AS ns_shift
                 FROM (SELECT unnest($1) AS new_id, unnest($2::UBIGINT[]) AS new_key,
-                    unnest(range({some.start * SEED_TRACES}, {some.stop * SEED_TRACES})) AS n)
+                    unnest(range({some.start * traces}, {some.stop * traces})) AS n)
                 JOIN (SELECT *, row_number() OVER (ORDER BY first_seq) - 1 AS place
-                    FROM seed.private.traces) old ON place = n % {SEED_TRACES}""",
+                    FROM seed.private.traces) old ON place = n % {traces}""",
                 [ids, [trace_key(trace_id) for trace_id in ids]],
             )
             cursor.begin()

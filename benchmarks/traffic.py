@@ -76,10 +76,12 @@ _TOOLS = [
 _OFFERED = {f"llm.tools.{n}.tool.json_schema": tool.schema() for n, tool in enumerate(_TOOLS)}
 
 
-def traces(total: int | None = None, seed: int = 0) -> Iterator[list[Span]]:
+def traces(
+    total: int | None = None, seed: int = 0, *, with_truth: bool = False
+) -> Iterator[list[Span]]:
     """Each trace ends as it is made, and has its root last. With no `total` there is no end."""
     rng = random.Random(seed)
-    return (_trace(rng) for _ in islice(count(), total))
+    return (_trace(rng, with_truth) for _ in islice(count(), total))
 
 
 def bodies(source: Iterable[list[Span]], batch_spans: int = BATCH_SPANS) -> Iterator[bytes]:
@@ -89,7 +91,7 @@ def bodies(source: Iterable[list[Span]], batch_spans: int = BATCH_SPANS) -> Iter
         yield request(batch, "help-desk").SerializeToString()
 
 
-def _trace(rng: random.Random) -> list[Span]:
+def _trace(rng: random.Random, with_truth: bool) -> list[Span]:
     wrong_tool, wrong_argument, invents = (rng.random() < _FAULT_RATE for _ in range(3))
     wanted, other = rng.sample(_TOOLS, 2)
     tool = other if wrong_tool else wanted
@@ -122,6 +124,9 @@ def _trace(rng: random.Random) -> list[Span]:
     reply = _model_call(f"{_INSTRUCTIONS} Answer from this: {asked.documents[0]}", question, answer)
     reply["llm.output_messages.0.message.content"] = answer
     root = _step("AGENT", question, answer) | {"user.id": f"user-{rng.randrange(10**4)}"}
+    if with_truth:
+        expected = [{"name": wanted.name, "arguments": {wanted.parameter: given}}]
+        root["spanscore.expected.tool_calls"] = json.dumps(expected)
 
     lengths = ((200, 700), (30, 200), (20, 120), (400, 1500))
     routed, returned, found, ended = accumulate(rng.randint(*ms) for ms in lengths)

@@ -87,17 +87,22 @@ def test_a_large_result_says_that_it_was_cut(queries):
     assert len(wide.rows) == 2 and "cut" in wide.note
 
 
-def test_a_runaway_query_is_stopped_and_ingest_goes_on(serve):
-    server = serve("--evaluators", "none", config="[limits]\nquery_seconds = 1.5\nmemory_mb = 512")
-    runaways = {
-        "SELECT sum(hash(range)) FROM range(1000000000000)": "query_seconds",
-        "SELECT len(list(range::VARCHAR || repeat('x', 1000))) FROM range(1000000000)": "emory",
-        "SELECT len(range(2000000000 + range)) FROM range(1)": "ran out of memory",
-        "SELECT levenshtein(repeat('a', 3000000), repeat('b', 3000000))": "Planning",
-        "SELECT range AS a0"
-        + "".join(f", a{n} + a{n} AS a{n + 1}" for n in range(40))
-        + " FROM range(1)": "Planning",
-    }
+ENDLESS = {
+    "SELECT sum(hash(range)) FROM range(1000000000000)": "query_seconds",
+    "SELECT levenshtein(repeat('a', 3000000), repeat('b', 3000000))": "Planning",
+    "SELECT range AS a0"
+    + "".join(f", a{n} + a{n} AS a{n + 1}" for n in range(40))
+    + " FROM range(1)": "Planning",
+}
+GREEDY = {
+    "SELECT len(list(range::VARCHAR || repeat('x', 1000))) FROM range(1000000000)": "emory",
+    "SELECT len(range(2000000000 + range)) FROM range(1)": "ran out of memory",
+}
+
+
+@pytest.mark.parametrize(("seconds", "runaways"), [(1.5, ENDLESS), (60, GREEDY)])
+def test_a_runaway_query_is_stopped_and_ingest_goes_on(serve, seconds, runaways):
+    server = serve("--evaluators", "none", config=f"[limits]\nquery_seconds = {seconds}")
     for count, (sql, reason) in enumerate(runaways.items(), 1):
         reply = server.api("sql", {"sql": sql})
         assert reply.status == 400 and reason in reply.json()["error"]

@@ -1,0 +1,45 @@
+"""The same work on a database of 200,000 spans and on one of two million."""
+
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from benchmarks import filling
+from benchmarks.figures import flags, show
+from benchmarks.ingest import restart_seconds
+from benchmarks.scoring import HELD_BACK, rates
+from benchmarks.serving import MODEL_FREE, memory_watched, serving
+
+# Each with its unit, and the bounds on the large database's figure over the small one's.
+_FIGURES = {
+    "Ingest": ("spans/s", {"least": 0.8}),
+    "Scoring": ("traces/CPU-s", {"least": 0.8}),
+    "Peak memory": ("MB", {"most": 1.2}),
+    "Restart": ("s", {"most": 1.2}),
+}
+
+
+def measure(seed: Path, spans: int, traces: int) -> tuple[float, ...]:
+    db = seed.with_name(f"{spans}.duckdb")
+    filling.multiply(seed, db, spans)
+    with serving(MODEL_FREE, db=db, config=HELD_BACK) as server:
+        with memory_watched(server) as readings:
+            found = rates(server, traces)
+        restart = median(restart_seconds(server, seed) for seed in (2, 3, 4))
+    return found.spans, found.traces_by_cpu, max(readings), restart
+
+
+def main() -> None:
+    quick = flags(__doc__).parse_args().quick
+    sizes, traces = ((6000, 60_000), 500) if quick else ((200_000, 2_000_000), 8000)
+    with tempfile.TemporaryDirectory() as folder:
+        seed = filling.scored_seed(Path(folder), MODEL_FREE)
+        small, large = (measure(seed, spans, traces) for spans in sizes)
+    for (name, (unit, bound)), before, after in zip(_FIGURES.items(), small, large, strict=True):
+        show(f"{name}, at {sizes[0]:,} spans", before, unit)
+        show(f"  at {sizes[1]:,}", after, unit)
+        show("  the second over the first", after / before, **bound)
+
+
+if __name__ == "__main__":
+    main()
