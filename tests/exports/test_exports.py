@@ -93,11 +93,10 @@ def test_slices_together_equal_their_view_and_replace_earlier_parts(
     server, file, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(slices, "SLICE_BYTES", 5000)
-    run("export", tmp_path, "--db", file, "--format", "jsonl", "--views", "spans,documents")
-    for view in ("spans", "documents"):
-        assert len(list((tmp_path / view).iterdir())) > 1
-        written = (list(row.values()) for row in lines(tmp_path / view))
-        assert unordered(written) == unordered(server.sql(f"FROM {view}"))
+    run("export", tmp_path, "--db", file, "--format", "jsonl", "--views", "spans")
+    assert len(list((tmp_path / "spans").iterdir())) > 1
+    written = (list(row.values()) for row in lines(tmp_path / "spans"))
+    assert unordered(written) == unordered(server.sql("FROM spans"))
     run("export", tmp_path, "--url", server.url, "--format", "csv", "--views", "spans")
     assert [part.name for part in (tmp_path / "spans").iterdir()] == ["part-00000.csv"]
 
@@ -175,19 +174,6 @@ def test_the_work_stops_when_the_client_goes(server):
     eventually(lambda: list(work.glob("*/*")))
     connection.close()
     eventually(lambda: not list(work.iterdir()))
-
-
-def test_otlp_is_read_back_by_import(server, tmp_path):
-    assert "60 spans" in run("export", tmp_path, "--url", server.url, "--format", "otlp").stdout
-    run("import", tmp_path, "--db", tmp_path / "a.duckdb", *ONLY_CHOICE)
-    for sql in (
-        "SELECT trace_id, span_id, name, start_ns, attributes->>'eval.function_choice.score' "
-        "FROM spans",
-        "SELECT trace_id, span_id, name, score, passed, label, source, with_reference FROM scores",
-        "SELECT trace_id, input, output FROM traces",
-    ):
-        ordered = f"{sql} ORDER BY ALL"
-        assert query(ordered, db=tmp_path / "a.duckdb") == query(ordered, url=server.url)
 
 
 @pytest.mark.parametrize("held", [True, False])

@@ -10,7 +10,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from spanscore.spreadsheets import FORMULA, NUMBER, guarded
 from spanscore.storage.errors import StorageError
-from spanscore.storage.slices import ROW_BYTES, slices
+from spanscore.storage.slices import span_slices
 
 _OPTIONS = {
     # A row group is held in memory until it is full.
@@ -56,11 +56,11 @@ def view_parts(
     cursor: Cursor, view: str, period: Period, format: str, folder: Path
 ) -> Iterator[Part]:
     condition = _within(period, public_views(cursor)[view])
-    if view not in ROW_BYTES:
+    if view != "spans":
         sql = f"FROM {quoted(view)} WHERE {condition}"
         yield from _copy(cursor, sql, format, folder / view, _IN_PARTS)
         return
-    pieces = slices(cursor, view, condition)
+    pieces = span_slices(cursor, condition)
     total = sum(piece.rows for piece in pieces)
     for piece in pieces:
         part = query_part(cursor, piece.sql, format, folder)
