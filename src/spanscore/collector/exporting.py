@@ -11,7 +11,6 @@ from typing import IO, Any, Literal, NamedTuple, Self
 import duckdb
 from pydantic import AwareDatetime, ValidationError, model_validator
 
-from spanscore.collector.otlp.signals import TRACES, Signal
 from spanscore.configuring import Table, suggestion
 from spanscore.errors import InputError
 from spanscore.storage.database import Database
@@ -123,13 +122,6 @@ class Export:
         path = scratch / "part"
         path.touch()
         yield Part(path, 0)
-        for signal, body in otlp_requests(self._database, self._plan.since, self._plan.until):
+        for body, spans in otlp_requests(self._database, self._plan.since, self._plan.until):
             path.write_bytes(len(body).to_bytes(4) + body)
-            yield Part(path, _spans_in(signal, body))
-
-
-def _spans_in(signal: Signal, body: bytes) -> int:
-    if signal is not TRACES:
-        return 0
-    resources = signal.request.FromString(body).resource_spans
-    return sum(len(scope.spans) for resource in resources for scope in resource.scope_spans)
+            yield Part(path, spans)

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
 from spanscore.spreadsheets import FORMULA, NUMBER, guarded
-from spanscore.storage.errors import StorageError
+from spanscore.storage.narrowing import narrowed
 from spanscore.storage.slices import span_slices
 
 _OPTIONS = {
@@ -19,8 +19,14 @@ _OPTIONS = {
     "csv": "FORMAT csv, HEADER",
 }
 _IN_PARTS = "FILE_SIZE_BYTES '128MB'"
-# A row's time is the first of these that its view has, or else the start of its trace.
-_TIME_COLUMNS = ("start_time", "started_at", "fired_at", "received_at", "time")
+_ONE_FILE = "USE_TMP_FILE false"
+# A row's time is in the first of these columns that its view has, or in the row that it names.
+_TIMES = {
+    **dict.fromkeys(("start_time", "started_at", "fired_at", "received_at", "time")),
+    "experiment_id": ("private.experiments", "started_at"),
+    "trace_id": ("private.traces", "start_time"),
+    "created_at": None,
+}
 _PLAIN_IN_CSV = {
     *("boolean", "float", "double", "decimal"),
     *(sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")),
@@ -63,34 +69,32 @@ def view_parts(
     pieces = span_slices(cursor, condition)
     total = sum(piece.rows for piece in pieces)
     for piece in pieces:
-        part = query_part(cursor, piece.sql, format, folder)
-        if part.rows != piece.rows:
-            raise StorageError(f"A slice of {view} has {part.rows} rows in place of {piece.rows}.")
+        [part] = _copy(cursor, piece.sql, format, folder / "part", _ONE_FILE)
         yield part._replace(total=total)
 
 
 def query_part(cursor: Cursor, sql: str, format: str, folder: Path) -> Part:
     """One file, so that the rows keep their order."""
-    [part] = _copy(cursor, sql, format, folder / "part", "USE_TMP_FILE false")
+    [part] = _copy(cursor, sql, format, folder / "part", _ONE_FILE, narrowed(cursor, sql))
     return part
 
 
 def _within(period: Period, columns: list[str]) -> str:
-    own = next((column for column in _TIME_COLUMNS if column in columns), None)
-    if not own and "trace_id" not in columns:
-        own = "created_at" if "created_at" in columns else None
-        period = period if own else Period()
+    column = next((column for column in _TIMES if column in columns), None)
+    if column is None or not any(period):
+        return "true"
+    table, time = _TIMES[column] or (None, column)
     bounds = " AND ".join(
-        f"\"{own or 'start_time'}\" {comparison} TIMESTAMPTZ '{moment.isoformat()}'"
+        f"{quoted(time)} {comparison} TIMESTAMPTZ '{moment.isoformat()}'"
         for comparison, moment in zip((">=", "<"), period, strict=True)
         if moment
     )
-    if bounds and not own:
-        return f"trace_id IN (SELECT trace_id FROM private.traces WHERE {bounds})"
-    return bounds or "true"
+    return f"{column} IN (SELECT {column} FROM {table} WHERE {bounds})" if table else bounds
 
 
-def _copy(cursor: Cursor, sql: str, format: str, target: Path, option: str) -> list[Part]:
+def _copy(
+    cursor: Cursor, sql: str, format: str, target: Path, option: str, with_clause: str = ""
+) -> list[Part]:
     # Passed as a parameter, a user's SQL cannot reach outside its brackets.
     columns = cursor.execute("FROM query(?) LIMIT 0", [sql]).description
     cells = ", ".join(
@@ -98,7 +102,7 @@ def _copy(cursor: Cursor, sql: str, format: str, target: Path, option: str) -> l
         for n, (name, kind, *_) in enumerate(columns, 1)
     )
     [(rows, names)] = cursor.execute(
-        f"COPY (SELECT {cells} FROM query($1)) TO {_literal(str(target))} "
+        f"COPY ({with_clause} SELECT {cells} FROM query($1)) TO {_literal(str(target))} "
         f"({_OPTIONS[format]}, {option}, RETURN_FILES)",
         [sql],
     ).fetchall()
