@@ -52,6 +52,8 @@ class Reason(NamedTuple):
     verdict: str
     reason: str
     traces: int
+    # One explanation of that kind.
+    example: str | None
 
 
 class Alert(NamedTuple):
@@ -137,7 +139,7 @@ def reasons(cursor: Cursor, selection: Selection) -> tuple[list[Reason], datetim
         cursor,
         f"""
         SELECT name, if(status = 'failed', 'failed', 'not_passed'), {REASON},
-            count(DISTINCT trace_key) AS traces
+            count(DISTINCT trace_key) AS traces, left(arg_min(explanation, trace_key), 300)
         FROM {RESULTS} SEMI JOIN {recent.traces()} USING (trace_key) WHERE {IS_FAULT}
         GROUP BY ALL ORDER BY traces DESC, 1, 3 LIMIT {_MOST_REASONS}""",
     )

@@ -31,10 +31,11 @@ RESULTS = f"""(
     FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
 )"""
 IS_FAULT = "(NOT passed OR status = 'failed')"
-# An explanation without its quotations and numbers.
-REASON = r"""coalesce(nullif(trim(regexp_replace(
-    left(explanation, 160), '\B''.*?(?:''\B|$)|".*?(?:"|$)|\b\d\w*(?:[.,]\d+)*|[\r\n]+', '…', 'g'
-)), ''), 'No reason was given.')"""
+# An explanation's kind: its words without quotations, numbers and line breaks, or lists of them.
+_PARTICULAR = r"""(?:\B''.*?(?:''\B|$)|".*?(?:"|$)|\b\d\w*(?:[.,]\d+)*|[\r\n]+)"""
+REASON = f"""coalesce(nullif(trim(left(regexp_replace(
+    left(explanation, 500), '{_PARTICULAR}(?:, {_PARTICULAR})*', '…', 'g'
+), 120)), ''), 'No reason was given.')"""
 DURATION_MS = "(end_ns::DOUBLE - start_ns::DOUBLE) / 1e6"
 PAIRS = f"""[
     [CASE WHEN name = '' THEN '{NO_CALL}' ELSE coalesce(name[:200], '{UNKNOWN}') END
