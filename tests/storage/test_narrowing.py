@@ -53,6 +53,10 @@ def clause_of(cursor, sql):
         f"SELECT * FROM spans {NEWEST} LIMIT 3",
         f"FROM Spans s WHERE s.kind = 'llm' {NEWEST} LIMIT 3 OFFSET 7",
         f"SELECT {CHOICE} AS c, span_id FROM spans ORDER BY c DESC, 2 LIMIT 3",
+        f"SELECT {CHOICE} AS name, span_id FROM spans ORDER BY name DESC, span_id LIMIT 3",
+        f"SELECT * REPLACE ({CHOICE} AS name) FROM spans ORDER BY name DESC, span_id LIMIT 3",
+        f"FROM spans ORDER BY {CHOICE} DESC, span_id LIMIT 3",
+        "FROM spans ORDER BY 16 DESC, span_id LIMIT 3",
         "SELECT span_id AS trace_id, attributes FROM spans ORDER BY ALL LIMIT 3",
         f"FROM spans WHERE ({CHOICE}) = '0.5' {NEWEST}",
         f"SELECT max({CHOICE}), count(*) FROM spans WHERE session_id = 's1'",
@@ -102,6 +106,7 @@ def test_only_the_scores_that_are_named_are_merged(cursor, sql, condition):
         "SELECT count(*) FROM spans JOIN private.spans p USING (attributes)",
         "WITH spans AS (SELECT 1 AS attributes) FROM spans LIMIT 1",
         f"(FROM spans {NEWEST} LIMIT 1) UNION ALL FROM spans ORDER BY span_id LIMIT 3",
+        "SELECT count(*), max(attributes) FROM spans WHERE name = 'no such name'",
         "SELECT column_name FROM (DESCRIBE spans)",
     ],
 )

@@ -35,8 +35,10 @@ def narrowed(cursor: Cursor, sql: str) -> str:
     if qualified or not any(map(_is_spans, nodes(tree))):
         return ""
     names = _scores_read(tree)
-    if names == set() or not (found := _rows_read(cursor, tree)):
+    if names == set() or (found := _rows_read(cursor, tree)) is None:
         return _shadow(names)
+    if not found:
+        return _shadow(set(), "false")
     ids, times = {trace_id for trace_id, _ in found}, [time for _, time in found]
     return _shadow(
         names,
@@ -103,8 +105,9 @@ def _rows_read(cursor: Cursor, tree: Node) -> list[tuple[Any, ...]] | None:
     probe = parsed(cursor, _KEYS)
     keys = probe["statements"][0]["node"]
     keys |= {"from_table": select["from_table"], "where_clause": select["where_clause"]}
+    names = _scores_read(probe)
     if rows := _first_rows(select):
-        # Its columns stay, since ORDER BY may refer to them. The optimizer drops the others.
+        names = _scores_read(select | {"select_list": _deciding_columns(select)})
         keys["select_list"] = select["select_list"] + keys["select_list"]
         *order, limit = select["modifiers"]
         count = limit["limit"] | {"literal": {"kind": "INTEGER", "text": str(rows)}}
@@ -113,7 +116,7 @@ def _rows_read(cursor: Cursor, tree: Node) -> list[tuple[Any, ...]] | None:
         return None
     try:
         found = cursor.execute(
-            f"{_shadow(_scores_read(probe))} SELECT narrowed_trace, narrowed_time "
+            f"{_shadow(names)} SELECT narrowed_trace, narrowed_time "
             f"FROM query(json_deserialize_sql(?)) LIMIT {_MOST_ROWS + 1}",
             [json.dumps(probe)],
         ).fetchall()
@@ -159,6 +162,28 @@ def _first_rows(select: Node) -> int | None:
     if not all(count.isascii() and count.isdigit() for count in counts):
         return None
     return rows if (rows := sum(map(int, counts))) <= _MOST_ROWS else None
+
+
+def _deciding_columns(select: Node) -> list[Node]:
+    """Those of its columns that may have a say in which rows come first."""
+    columns: list[Node] = select["select_list"]
+    orders = [order for modifier in select["modifiers"] for order in modifier.get("orders", [])]
+    clauses = list(nodes({"where": select["where_clause"], "orders": orders}))
+    used = {name for node in clauses for name in _lower(node.get("column_names", []))}
+    by_name = all(order["expression"]["type"] in ("COLUMN_REF", "FUNCTION") for order in orders)
+    if not by_name or not all(name.isidentifier() for name in used):
+        return columns
+
+    def decides(column: Node) -> bool:
+        name = column["alias"] or column.get("column_names", [""])[-1]
+        return name.lower() in used or any(
+            # Some functions, such as unnest, make rows.
+            node.get("function_name", "->>") not in _EXTRACTING
+            or any(node.get(change) for change in ("columns", "replace_list", "rename_list"))
+            for node in nodes(column)
+        )
+
+    return list(filter(decides, columns))
 
 
 def _lower(names: list[str]) -> list[str]:

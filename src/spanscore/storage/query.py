@@ -33,7 +33,7 @@ _AT_ONCE = 4
 # DuckDB may give up on the whole database when a query runs it out of memory.
 _MEMORY_SHARE = 0.6
 # Past this share, a query's sorts, joins and aggregates go on disk.
-_SPILLING_SHARE = 0.25
+_SPILLING_SHARE = 0.2
 _WATCH_SECONDS = 0.02
 # Left for ingest above DuckDB's own limit.
 _HEADROOM_MB = 1024
@@ -113,12 +113,12 @@ class Queries:
                 )
 
     def _working_memory_mb(self) -> float:
-        """The process's memory, less the cache of table data, which DuckDB frees when it must."""
+        """The process's memory, less what DuckDB frees or moves to disk when it must."""
         with self._database.cursor() as cursor:
-            [(cached,)] = cursor.execute(
-                "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag = 'BASE_TABLE'"
+            [(movable,)] = cursor.execute(
+                "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag <> 'ALLOCATOR'"
             ).fetchall()
-        return float(psutil.Process().memory_info().rss - cached) / 2**20
+        return float(psutil.Process().memory_info().rss - movable) / 2**20
 
     def _execute(self, sql: str, work: Callable[[Cursor], Any], running: _Running) -> None:
         allowed = self._database.memory_mb + _HEADROOM_MB

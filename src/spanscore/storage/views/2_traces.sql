@@ -73,19 +73,24 @@ SELECT trace_id, span_id, position, name, arguments,
     result, expected_name, error, call_id
 FROM private.tool_calls;
 
-CREATE OR REPLACE VIEW documents AS
+CREATE OR REPLACE MACRO private.with_verdicts(some_documents, some_scores) AS TABLE
 SELECT d.trace_id, d.span_id, rank, document_id, content,
     verdicts[rank].relevance AS relevance, verdicts[rank].relevant AS relevant, retriever_score
-FROM private.documents d
+FROM query_table(some_documents) d
 LEFT JOIN (
     SELECT trace_id, span_id, from_json(
         arg_min(documents, (name <> 'retrieval_relevance', name)),
         '[{"relevance": "DOUBLE", "relevant": "BOOLEAN"}]'
     ) AS verdicts
-    FROM private.scores
+    FROM query_table(some_scores)
     WHERE documents IS NOT NULL
     GROUP BY trace_id, span_id
 ) v ON v.trace_id = d.trace_id AND v.span_id = d.span_id;
+
+CREATE OR REPLACE VIEW documents AS
+WITH all_documents AS NOT MATERIALIZED (FROM private.documents),
+    all_scores AS NOT MATERIALIZED (FROM private.scores)
+FROM private.with_verdicts(all_documents, all_scores);
 
 CREATE OR REPLACE VIEW logs AS
 SELECT trace_id, span_id, name, service, make_timestamptz((time_ns // 1000)::BIGINT) AS time,
