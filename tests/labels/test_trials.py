@@ -52,6 +52,14 @@ def test_labels_in_the_judges_own_words(server, replies):
     assert agreement(server, "polite")["matrix"] == Matrix(4, 6, 0, 2)._asdict()
 
 
+def test_reviewers_get_the_judges_question_and_its_labels_meanings(server, replies):
+    made = call(
+        server, "queues/create", {"name": "tone", "score": "polite", "labels": "rude,polite"}
+    )
+    assert made["question"] == "Is this reply polite?"
+    assert made["labels"] == {"rude": False, "polite": True}
+
+
 def test_the_examples_hold_peoples_verdicts_and_never_replace_a_file(server, replies, examples):
     written = tomllib.loads(examples.read_text("utf-8"))["examples"]
     assert {it["output"]: it["trace_id"] for it in written} == {r: replies[r] for r in MISSED}
@@ -151,3 +159,24 @@ def test_any_built_in_rubric_takes_the_examples_of_any_score(server, tmp_path, r
     chosen = choose_rubric(rubric, examples=str(tmp_path / "a.toml"))
     added = chosen.examples[-1]
     assert (added.trace_id, chosen.passes(added.label)) == (id_of(spans), False)
+
+
+def test_an_example_of_one_document_is_kept_from_every_search_that_found_it(
+    server, attempt, tmp_path
+):
+    searches = [
+        retriever("order", found) for found in (["Cats purr."], ["It ships.", "Cats purr."])
+    ]
+    traces = [trace(agent(), search | evaluation("found", 1)) for search in searches]
+    server.scored(*traces)
+    label(server, "found", zip(map(id_of, traces), [False, True], strict=True))
+    run(server, "agreement", "--score", "found", "--examples", path := tmp_path / "a.toml")
+    score = '[[score]]\nname = "found"\nevaluator = "judge"\nrubric = "document_relevance"\n'
+    with MockOpenAI() as mock:
+        [entry] = attempt(mock, f"{score}examples = {json.dumps(str(path))}", "--format", "json")
+    assert choose_rubric("document_relevance", examples=str(path)).examples[-1].values == {
+        "input": "order",
+        "document": "Cats purr.",
+    }
+    assert (entry["left_one_out"], entry["compared"]) == (2, 2)
+    assert not any("Cats purr." in request.system for request in mock.requests)

@@ -42,7 +42,8 @@ def print_report(report: Json, format: str, *, in_full: bool) -> None:
 def write_examples(file: Json, path: Path) -> None:
     count, wrong = file["examples"], file["disagreements"]
     if not wrong:
-        print(f"{file['name']} has no disagreements, so nothing was written.")
+        compared = f"{file['compared']:,} labels that could be compared"
+        print(f"{file['name']} has no disagreement among the {compared}. Nothing was written.")
         return
     try:
         # An earlier export may be in a live judge's prompt, or have been edited.

@@ -99,8 +99,9 @@ def _values(case: Case, rubric: Rubric | None) -> dict[str, Any]:
 
 def _fields(case: Case, item: Item, rubric: Rubric | None) -> dict[str, str]:
     values = _values(case, rubric)
+    is_search = case.span and case.span.kind == "retriever"
     # A search passes if any document does, so a pass says nothing of the first among several.
-    if not (rubric and rubric.per_document) or (item.people and len(case.documents or ()) > 1):
+    if not is_search or (item.people and len(case.documents or ()) > 1):
         values.pop("document", None)
     if rubric and {*rubric.placeholders} - {*rubric.optional, *values}:
         return {}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from spanscore.storage.labels import Label, Result
 
@@ -10,7 +11,7 @@ from spanscore.storage.labels import Label, Result
 Meanings = Mapping[str, bool]
 
 
-@dataclass(slots=True)
+@dataclass
 class Item:
     """A labelled trace, or one of its several scored spans."""
 
@@ -20,7 +21,7 @@ class Item:
     # One for each reviewer.
     labels: list[Label] = field(default_factory=list)
 
-    @property
+    @cached_property
     def support(self) -> float | None:
         """1 if most reviewers passed it, 0 if most failed it, and a half if they were split."""
         votes = [1 if label.passed else -1 for label in self.labels if label.passed is not None]
@@ -30,13 +31,13 @@ class Item:
     def people(self) -> bool | None:
         return None if (support := self.support) in (None, 0.5) else support == 1
 
-    @property
+    @cached_property
     def machine(self) -> bool | None:
         """As in every pass rate, a trace passes if all its scored spans do."""
         verdicts = [result.passed for result in self.results if result.passed is not None]
         return all(verdicts) if verdicts else None
 
-    @property
+    @cached_property
     def score(self) -> float | None:
         return min((r.score for r in self.results if r.score is not None), default=None)
 
@@ -45,7 +46,7 @@ class Item:
         """The result that speaks for the machine's verdict."""
         return min(self.results, key=lambda r: (r.passed is None, r.passed, r.score or 0))
 
-    @property
+    @cached_property
     def verdicts(self) -> tuple[bool, bool] | None:
         """The machine's and people's, if both gave one."""
         machine, people = self.machine, self.people

@@ -92,7 +92,7 @@ def find(cursor: Cursor, name: str) -> Queue:
 
 
 def question_for(queue: Queue) -> str:
-    return queue.question or _QUESTIONS.get(queue.score, f"How is this trace for {queue.score}?")
+    return queue.question or _QUESTIONS.get(queue.score, f"Label this trace for: {queue.score}")
 
 
 def answers(queue: Queue, labels: Iterable[Label]) -> dict[str, dict[str, Label]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRIC_FOR
-from spanscore.evaluators.judge.rubric import Rubric, choose_rubric
+from spanscore.evaluators.judge.rubric import PLACEHOLDER, Rubric, choose_rubric
 from spanscore.evaluators.rules import ScoreSettings
 from spanscore.storage.labels import Wording
 
@@ -36,3 +36,12 @@ def meanings_of(wordings: Iterable[Wording], score: ScoreSettings | None) -> dic
     seen = {label: all(found) for label, found in verdicts.items() if len(found) == 1}
     rubric = score and rubric_of(score)
     return seen | ({name.lower(): rubric.passes(name) for name in rubric.labels} if rubric else {})
+
+
+def question_of(score: ScoreSettings | None) -> str | None:
+    """What a judge is asked, if its prompt opens with a question, so that people get the same."""
+    if not score or (score.evaluator or score.name) != "judge" or not (rubric := rubric_of(score)):
+        return None
+    opening = PLACEHOLDER.split(rubric.prompt.strip().partition("\n\n")[0])[0]
+    question, mark, _ = " ".join(opening.split()).partition("?")
+    return question + mark if mark else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.batches import as_table
+from spanscore.storage.rows import trace_key
 from spanscore.storage.work import wanted
 
 # Whether an end user's row is a thumb up. One that was posted with no role has no `passed`.
@@ -54,46 +55,60 @@ class Feedback(NamedTuple):
     other: int
 
 
+class _Wanted(NamedTuple):
+    trace_key: int
+    trace_id: str
+    name: str
+
+
 def reviewers_labels(cursor: Cursor, name: str | None = None) -> list[Label]:
     rows = cursor.execute(
         """
         SELECT trace_id, if(on_root, NULL, span_id), name, author, label, score, passed, explanation
         FROM private.current_reports
-        WHERE role = 'reviewer' AND status = 'scored' AND name = coalesce(?, name)
+        -- Unlike the role, the slot is tested before the view's window, which then skips thumbs.
+        WHERE slot = 'reviewer' AND role = 'reviewer' AND status = 'scored'
+            AND name = coalesce(?, name)
         ORDER BY trace_id, span_id, author""",
         [name],
     )
     return list(map(Label._make, rows.fetchall()))
 
 
-def results(cursor: Cursor, trace_ids: Collection[str], names: list[str]) -> list[Result]:
-    """The collector's own and the sender's."""
-    if not trace_ids or not names:
+def results(cursor: Cursor, which: Collection[tuple[str, str]]) -> list[Result]:
+    """The collector's own and the sender's, for each pair of a trace's id and a score's name."""
+    if not which:
         return []
     columns = "status, score, passed, label, explanation"
-    with as_table(cursor, wanted(trace_ids)):
-        rows = cursor.execute(
-            f"""
-            SELECT trace_id, span_id, name, version, {columns}
-            FROM private.scores SEMI JOIN batch USING (trace_key) WHERE name IN $names
+    with as_table(cursor, [_Wanted(trace_key(pair[0]), *pair) for pair in set(which)]):
+        rows = cursor.execute(f"""
+            SELECT batch.trace_id, span_id, name, version, {columns}
+            FROM private.scores JOIN batch USING (trace_key, name)
             UNION ALL SELECT trace_id, span_id, name, NULL, {columns}
-            FROM private.current_reports SEMI JOIN batch USING (trace_id)
-            WHERE name IN $names AND source <> 'human'
-            ORDER BY trace_id, span_id""",
-            {"names": names},
-        ).fetchall()
+            FROM private.current_reports SEMI JOIN batch USING (trace_id, name)
+            WHERE source <> 'human'
+            ORDER BY 1, 2""").fetchall()
     return list(map(Result._make, rows))
 
 
-def wordings(cursor: Cursor) -> list[Wording]:
+def score_names(cursor: Cursor) -> list[str]:
+    rows = cursor.execute("""
+        SELECT DISTINCT name FROM private.scores
+        UNION SELECT name FROM private.reports WHERE source <> 'human' ORDER BY name""")
+    return [name for (name,) in rows.fetchall()]
+
+
+def wordings(cursor: Cursor, names: Collection[str]) -> list[Wording]:
     """The most recently used first."""
+    if not names:
+        return []
     columns = "label, passed, created_at"
-    rows = cursor.execute(f"""
+    query = f"""
         SELECT name, version, label, passed, count(*) FROM (
             SELECT name, version, {columns} FROM private.scores
             UNION ALL SELECT name, NULL, {columns} FROM private.reports WHERE source <> 'human'
-        ) GROUP BY ALL ORDER BY max(created_at) DESC""")
-    return list(map(Wording._make, rows.fetchall()))
+        ) WHERE name IN ? GROUP BY ALL ORDER BY max(created_at) DESC"""
+    return list(map(Wording._make, cursor.execute(query, [list(names)]).fetchall()))
 
 
 def feedback(cursor: Cursor) -> list[Feedback]:

@@ -8,9 +8,10 @@ from spanscore.collector.rereading import Reread, reread
 from spanscore.collector.store import Store
 from spanscore.configuring import Table
 from spanscore.errors import InputError
-from spanscore.labels.agreement import Comparison, LabelledSet, report
+from spanscore.labels.agreement import report
 from spanscore.labels.examples import examples_file
 from spanscore.labels.figures import Json, by_turns
+from spanscore.labels.labelled_set import Comparison, LabelledSet
 from spanscore.labels.rubrics import rubric_of, scope_of
 from spanscore.mistakes import validated
 
@@ -30,7 +31,7 @@ def examples(store: Store, given: Any) -> Json:
     asked = validated(Comparison, given)
     with store.database.cursor() as cursor:
         labelled = LabelledSet(cursor, asked, store.settings.score)
-        names = [name for name in labelled.names() if name in labelled.wordings]
+        names = [name for name in labelled.names() if name in labelled.scored]
         if len(names) != 1:
             choice = f"Name one score of: {', '.join(names)}."
             raise InputError(choice if names else "No score has labels to make examples of.")
@@ -42,7 +43,8 @@ def examples(store: Store, given: Any) -> Json:
     score = next((score for score in store.settings.score if score.name == name), None)
     rubric = rubric_of(score) if score else None
     file = examples_file(name, chosen, traces, rubric, scope_of(score, rubric) if score else None)
-    return {"name": name, "disagreements": len(wrong), **file}
+    compared = sum(item.verdicts is not None for item in items)
+    return {"name": name, "compared": compared, "disagreements": len(wrong), **file}
 
 
 def labelled_set(store: Store, given: Any) -> Json:
@@ -51,7 +53,7 @@ def labelled_set(store: Store, given: Any) -> Json:
     with store.database.cursor() as cursor:
         labelled = LabelledSet(cursor, asked, store.settings.score)
         name = asked.score or ""
-        live = name if name in labelled.wordings else labelled.label_name(name)
+        live = name if name in labelled.scored else labelled.label_name(name)
         return {
             "label": labelled.label_name(name),
             "labels": [list(label) for label in labelled.labels_for(name)],

@@ -17,7 +17,7 @@ from spanscore.labels.queues import (
     following,
     summary,
 )
-from spanscore.labels.rubrics import meanings_of
+from spanscore.labels.rubrics import meanings_of, question_of
 from spanscore.mistakes import validated
 from spanscore.storage import labels, queues
 
@@ -47,8 +47,9 @@ def list_queues(store: Store, _: Any) -> list[dict[str, Any]]:
 def create(store: Store, given: Any) -> dict[str, Any]:
     new = validated(NewQueue, given)
     score = next((score for score in store.settings.score if score.name == new.score), None)
+    new = new.model_copy(update={"question": new.question or question_of(score)})
     with store.database.cursor() as cursor:
-        wordings = [wording for wording in labels.wordings(cursor) if wording.name == new.score]
+        wordings = labels.wordings(cursor, [new.score])
         queue = drawn(cursor, new, meanings_of(wordings, score))
     store.writer.write(partial(queues.add, queue))
     with store.database.cursor() as cursor:

@@ -25,7 +25,7 @@ SELECT r.* REPLACE (
 FROM private.reports r;
 
 CREATE OR REPLACE VIEW private.current_reports AS
-SELECT r.* EXCLUDE (arrival, slot) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
+SELECT r.* EXCLUDE (arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
     r.span_id IS NULL OR r.span_id = t.root_span_id AS on_root
 FROM private.reports_with_roles r
 LEFT JOIN private.traces t ON t.trace_id = r.trace_id

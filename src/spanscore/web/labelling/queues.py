@@ -36,7 +36,7 @@ def change(visit: Visit) -> Response:
 def _page(visit: Visit, values: Mapping[str, str], error: str | None) -> Response:
     with visit.collector.database.cursor() as cursor:
         services = queues.services(cursor)
-        scores = sorted({wording.name for wording in labels.wordings(cursor)})
+        scores = labels.score_names(cursor)
     return visit.render(
         "queues.html",
         400 if error else 200,

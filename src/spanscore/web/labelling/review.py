@@ -74,6 +74,6 @@ def answer(visit: Visit) -> Response:
 def _answered(cursor: Cursor, label: Label | None) -> Answered | None:
     if label is None:
         return None
-    results = labels.results(cursor, [label.trace_id], [label.name])
+    results = labels.results(cursor, [(label.trace_id, label.name)])
     question, _ = labels.excerpts(cursor, [label.trace_id]).get(label.trace_id, (None, None))
     return Answered(label, Item(label.trace_id, None, results), question)
