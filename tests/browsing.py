@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import warnings
 
 import pytest
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
-MISSING = f"No browser was found, so the pages were not tested in one. Put one of {NAMES} on PATH."
+MISSING = f"No browser was found. Put one of these on PATH: {', '.join(NAMES)}."
 # The browser talks to the test's server and to nothing else.
 FLAGS = [
     "--disable-quic",
@@ -23,6 +22,13 @@ def launch(playwright):
     return path and playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
+def report_skips(terminal):
+    """pytest gives the reasons for skips only if asked."""
+    if skipped := sum(MISSING in str(it.longrepr) for it in terminal.stats.get("skipped", ())):
+        terminal.write_sep("=", f"{skipped} browser tests did not run", yellow=True, bold=True)
+        terminal.write_line(MISSING)
+
+
 # Playwright holds the thread's event loop while it runs, so it ends with the module.
 @pytest.fixture(scope="module")
 def browser():
@@ -32,8 +38,6 @@ def browser():
         if not (chromium := launch(playwright)):
             if os.environ.get("SPANSCORE_NEEDS_BROWSER"):
                 pytest.fail(MISSING)
-            # pytest prints warnings at the end of every run, and reasons for skips only if asked.
-            warnings.warn(MISSING, stacklevel=1)
             pytest.skip(MISSING)
         yield chromium
         chromium.close()

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import browsing
 from tests.running import Served
 
 settings.register_profile(
@@ -11,6 +12,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_terminal_summary(terminalreporter):
+    browsing.report_skips(terminalreporter)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.running import Served
+
+# Given ground truth, these need no model.
+EVALUATORS = "function_choice,parameter_extraction,retrieval_relevance"
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """One collector for all the pages' tests, each of which has a service of its own."""
+    server = Served(tmp_path_factory.mktemp("site"), "--evaluators", EVALUATORS)
+    yield server
+    server.kill()

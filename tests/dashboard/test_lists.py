@@ -1,0 +1,76 @@
+import pytest
+
+from tests.building import TRACK, id_of
+from tests.dashboard.visiting import get, stored, turn
+
+
+def test_a_row_has_its_verdict_in_words_and_every_score(site):
+    good, bad = turn(minutes_ago=1), turn(TRACK, question="Where is it?", answer="No idea.")
+    stored(site, "rows", good, bad)
+    first, second = get(site, "/traces", service="rows").all("tbody tr")
+    assert (first["class"], first.all(".sign")[0]["aria-label"]) == ("fail", "did not pass")
+    assert "Where is it? No idea." in first.text and "Expected order_status; called" in first.text
+    assert second["class"] == "pass"
+    assert [b.text for b in second.all(".badge")] == ["✓function_choice", "✓parameter_extraction"]
+
+
+def test_search_takes_text_as_it_is_in_any_letter_case(site):
+    wanted = turn(question="Is 100% of ÉCLAIR_x 'fresh'?", answer="A back\\slash (yes")
+    stored(site, "search", wanted, turn(question="Is 1000 of éclairsx fresh?"))
+    for text in ("100%", "éclair_X", "'fresh'", "k\\s", " (YES "):
+        assert get(site, "/traces", service="search", q=text).trace_ids() == [id_of(wanted)], text
+    assert get(site, "/traces", q="' OR 1=1 -- $q \0").total() == 0
+    found = get(site, "/traces", 303, q=id_of(wanted).upper())
+    assert found.headers["Location"] == f"/traces/{id_of(wanted)}"
+
+
+def test_pages_hold_each_trace_once_while_more_arrive(site):
+    traces = [turn(minutes_ago=minutes) for minutes in range(1, 61)]
+    stored(site, "paged", *traces)
+    first = get(site, "/traces", service="paged")
+    stored(site, "paged", turn())
+    second = get(site, first.one("footer a")["href"])
+    assert first.trace_ids() + second.trace_ids() == list(map(id_of, traces))
+    assert get(site, "/traces", service="paged", order="oldest").trace_ids()[0] == id_of(traces[-1])
+    assert "past the end of 61 traces" in get(site, "/traces", service="paged", page=9).text
+
+
+def test_a_conversation_has_all_its_turns_in_order_if_one_matches(site):
+    ann = [turn(session="a/b?", minutes_ago=9), turn(TRACK, session="a/b?", minutes_ago=8)]
+    bob = turn(session="b", minutes_ago=2)
+    stored(site, "talk", *ann, bob, turn())
+    everyone = get(site, "/conversations", service="talk")
+    assert [group.text for group in everyone.all(".group")] == ["b 1 turn", "a/b? 2 turns"]
+    failing = get(site, "/conversations", service="talk", verdict="not_passed")
+    assert failing.trace_ids() == list(map(id_of, ann))
+    assert get(site, failing.one(".group a")["href"]).trace_ids() == list(map(id_of, ann))
+    turns = get(site, f"/traces/{id_of(ann[1])}").all("#conversation li a")
+    assert [link["aria-current"] for link in turns] == ["", "page"]
+
+
+@pytest.mark.parametrize(
+    ("address", "complaint"),
+    [
+        ("/?since=yesterday", "since: 'yesterday' is neither a time"),
+        ("/?servce=shop", "Did you mean service?"),
+        ("/?since=1h&until=2h", "ends before it begins"),
+        ("/traces?verdict=red", "verdict: 'red' is not one of not_passed"),
+        ("/traces?page=0", "page: '0' is not a whole number"),
+        ("/traces?page=" + "9" * 5000, "is not a whole number"),
+        ("/traces?slower=nan", "slower: 'nan' is not a number"),
+        ("/traces?order=cost;DROP", "order: "),
+        ("/conversations?upto=%C2%B2", "upto: "),
+        ("/experiments/compare?before=a", "Choose two runs"),
+        ("/sql?ready=mistake", "Did you mean mistakes?"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_a_bad_address_is_explained(site, address, complaint):
+    assert complaint in get(site, address, 400).one("main").text
+
+
+@pytest.mark.parametrize(
+    "query", ["since=0001-01-01&until=9999-12-31", "page=9007199254740991", "q=%ff&reason=%00"]
+)
+def test_extreme_values_are_answered(site, query):
+    assert get(site, f"/traces?{query}") and get(site, f"/conversations?{query}")

@@ -1,0 +1,135 @@
+import re
+from collections import Counter
+
+import pytest
+
+from spanscore.storage.browsing import figures
+from spanscore.storage.browsing.selection import NO_CALL, Selection
+from spanscore.storage.database import Database
+from spanscore.web.pages import overview
+from tests.building import STATUS, TRACK, agent, id_of, llm, trace
+from tests.dashboard.visiting import get, number_in, stored, turn
+from tests.running import eventually
+
+SERVICE = "overview & co"
+
+
+def order(number):
+    return {"name": "order_status", "arguments": {"order_number": number}}
+
+
+@pytest.fixture(scope="module")
+def page(site):
+    crashed = turn(minutes_ago=200)
+    crashed[-1].status.code = 2
+    # It has a span that passes and one that does not, and counts once.
+    twice = trace(agent(tool_calls=[STATUS]), llm(STATUS), llm(TRACK))
+    graded = turn(minutes_ago=30)
+    good = [turn(minutes_ago=minutes) for minutes in (1, 100, 300)]
+    wrong = [turn(order("77")), turn(order("88")), turn(TRACK, minutes_ago=90)]
+    broken, old = turn(expected="not JSON"), turn(TRACK, minutes_ago=3000)
+    stored(site, SERVICE, crashed, twice, graded, *good, *wrong, broken, old)
+    stored(site, "another", turn(TRACK))
+    labels = [
+        {"trace_id": id_of(graded), "name": "function_choice", "label": "fail"},
+        {"trace_id": id_of(graded), "name": "thumbs", "label": "down"},
+    ]
+    assert site.api("annotations", labels).status == 200
+    return get(site, "/", service=SERVICE)
+
+
+def tile(page, name):
+    [found] = [tile for tile in page.all(".tile") if tile["aria-label"] == name]
+    return found
+
+
+def test_rates_count_the_last_days_traces_and_no_persons_label(page):
+    choice = tile(page, "function_choice")
+    assert choice.one(".figure").text == "77.8%"
+    assert choice.one(".figures").text == "2 did not pass 7 passed 0 skipped 1 failed to score"
+    arguments = tile(page, "parameter_extraction").one(".figures").text
+    assert arguments == "2 did not pass 6 passed 1 skipped 1 failed to score"
+    traces = tile(page, "Traces").text
+    assert "1 thumb down" in traces and "10 4 did not pass 1 ended in an error" in traces
+
+
+def test_every_count_leads_to_as_many_traces(site, page):
+    counts = [
+        *(link for link in page.all(".figures a") if not re.search("order=", link["href"])),
+        *page.all("#tools a"),
+        *page.all("#reasons .num a"),
+    ]
+    assert len(counts) > 20
+    for link in counts:
+        assert get(site, link["href"]).total() == number_in(link.text), link["href"]
+    assert get(site, tile(page, "function_choice").one(".figure")["href"]).total() == 9
+
+
+def test_the_buckets_of_a_chart_divide_its_traces(site, page):
+    seen = Counter()
+    for link in tile(page, "Traces").all(".chart a"):
+        listed = get(site, link["href"])
+        assert listed.total() == number_in(link["aria-label"].partition(": ")[2])
+        seen.update(listed.trace_ids())
+    assert list(seen.values()) == [1] * 10
+
+
+def test_reasons_that_differ_only_in_their_values_are_one(page):
+    reason, score, traces = (cell.text for cell in page.all("#reasons tbody tr")[0].all("td"))
+    assert "order_number: expected '1234'" in reason
+    assert (score, traces) == ("parameter_extraction", "2")
+
+
+def test_the_grid_has_tools_expected_as_rows(page):
+    assert {link["aria-label"] for link in page.all("#tools .fail")} == {
+        "Expected order_status, chose shipping_status: 1 trace",
+        f"Expected {NO_CALL}, chose shipping_status: 1 trace",
+    }
+
+
+def test_of_many_tools_the_confused_ones_are_kept():
+    pairs = {(f"tool_{n}", f"tool_{n}"): 100 for n in range(20)} | {("y", "z"): 1}
+    grid = overview._grid(pairs)
+    assert "y" in grid.expected and "z" in grid.chosen and grid.tools_left_out == 14
+
+
+def test_old_traces_show_when_there_are_no_new_ones(site):
+    stored(site, "imported", turn(minutes_ago=100_000))
+    assert tile(get(site, "/", service="imported"), "Traces").one(".figure").text == "1"
+    assert "No trace matches" in get(site, "/", service="imported", since="1h").text
+
+
+def test_a_collectors_life_from_empty_to_alerting_and_behind(serve, monkeypatch):
+    config = """
+        [[score]]
+        name = "choice"
+        evaluator = "function_choice"
+        {}
+        [[monitor]]
+        score = "choice"
+        window = "15m"
+        min_pass_rate = 0.9
+    """
+    server = serve("--evaluators", "none", config=config.format(""))
+    assert f"OTEL_EXPORTER_OTLP_ENDPOINT={server.url}" in get(server, "/").text
+    stored(server, "shop", *(turn(TRACK, minutes_ago=minutes) for minutes in [2] * 40 + [1] * 5))
+    [alert] = eventually(lambda: get(server, "/").all(".alert"))
+    assert "choice" in alert.text and get(server, alert.all("a")[0]["href"])
+    server.stop()
+
+    (server.folder / "spanscore.toml").write_text(config.format('extras = "allow"'))
+    server.start()
+    stored(server, "shop", turn())
+    # With no root span, it waits.
+    server.send(turn()[:-1])
+    assert "1 trace still" in eventually(lambda: get(server, "/").all("#backlog"))[0].text
+    latest, earlier = get(server, "/").all(".scores .tile")
+    assert "latest version" in latest.text and latest.one(".figure").text == "100%"
+    assert "earlier version" in earlier.text and earlier.one(".figure").text == "0%"
+    assert get(server, earlier.one(".figure")["href"]).total() == 45
+    server.stop()
+
+    monkeypatch.setattr(figures, "REASONED_TRACES", 4)
+    with Database(server.db, read_only=True) as database, database.cursor() as cursor:
+        [reason], since = figures.reasons(cursor, Selection())
+    assert since and reason.traces == 5

@@ -1,0 +1,54 @@
+import csv
+import io
+
+import pytest
+
+from spanscore.storage.browsing.questions import READY
+from tests.building import TRACK, id_of
+from tests.dashboard.visiting import Page, get, stored, submit, turn
+
+
+@pytest.mark.parametrize("question", READY)
+def test_the_ready_questions_run(site, question):
+    assert get(site, "/sql", ready=question).all("#result th")
+
+
+def test_the_schema_has_the_public_views_only(site):
+    schema = get(site, "/sql").one("#schema")
+    views = [summary.text for summary in schema.all("summary")]
+    assert views[:3] == ["traces", "scores", "spans"] and "pending" not in views
+    assert "start_timetimestamptz" in schema.text
+
+
+def test_a_result_links_to_its_traces_and_says_when_it_is_cut(site):
+    stored(site, "asked", spans := turn(TRACK))
+    query = "SELECT trace_id FROM traces, range(300) WHERE service = 'asked'"
+    result = Page(submit(site, "/sql", sql=query)).one("#result")
+    assert result.one("h2").text == "The first 200 rows"
+    assert {link["href"] for link in result.all("a")} == {f"/traces/{id_of(spans)}"}
+
+
+def test_a_link_does_not_run_a_query(site):
+    page = get(site, "/sql", q="SELECT 1")
+    assert page.one("textarea").text == "SELECT 1" and not page.all("#result")
+
+
+@pytest.mark.parametrize("path", ["/sql", "/sql.csv"])
+@pytest.mark.parametrize("query", ["SELECT nothing", "DELETE FROM private.spans", ""])
+def test_a_refused_query_stays_in_the_editor(site, path, query):
+    page = Page(submit(site, path, sql=query))
+    assert page.status == 400 and page.one(".notice").text and page.one("textarea").text == query
+
+
+def test_no_cell_of_a_download_is_a_formula(site):
+    query = """SELECT '=1+1' AS "@sum", ' +a', E'\\t-b', -2.5, '-3', NULL, ['=c'], E'é,"\\n'"""
+    reply = submit(site, "/sql.csv", sql=query)
+    assert "attachment" in reply.headers["Content-Disposition"]
+    header, row = csv.reader(io.StringIO(reply.body.decode("utf-8-sig"), newline=""))
+    assert header[0] == "'@sum"
+    assert row == ["'=1+1", "' +a", "'\t-b", "-2.5", "-3", "", '["=c"]', 'é,"\n']
+
+
+def test_a_download_is_never_cut_silently(site):
+    page = Page(submit(site, "/sql.csv", sql="FROM range(100001)"))
+    assert page.status == 400 and "spanscore export" in page.text
