@@ -21,3 +21,11 @@ def words(text):
 
 def answer(question):
     return max(REPORT, key=lambda sentence: len(words(sentence) & words(question)))
+
+
+def answer_with_growth(question):
+    """A second version, to compare with the first."""
+    if "grow" not in question:
+        return answer(question)
+    now, before = (float(re.search(r"\$([\d.]+)", sentence)[1]) for sentence in REPORT[:2])
+    return f"Revenue grew by ${now - before:.2f} billion."

@@ -1,11 +1,17 @@
 import asyncio
+import random
+import threading
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+import spanscore
 from spanscore.evaluators import builtin
-from spanscore.experiments import evaluate
 from spanscore.experiments.evaluation import ROWS_AT_ONCE
 from spanscore.traces.outcomes import Failed, Skipped
+
+evaluate = partial(spanscore.evaluate, store=False)
 
 CAPITALS = {"Canada": "Ottawa", "Peru": "Lima"}
 DATA = [{"data": {"country": name}, "target": {"capital": city}} for name, city in CAPITALS.items()]
@@ -98,3 +104,196 @@ def test_mistakes_are_raised_before_anything_runs(data, evaluators, message):
     with pytest.raises((TypeError, ValueError), match=message):
         evaluate(data, calls.append, evaluators)
     assert calls == []
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "message"),
+    [
+        ({"expected": {"tool_calls": "refund"}}, {}, r"data\[0\]: expected tool_calls"),
+        ({"expected": {"tools": []}}, {}, "expected takes the keys"),
+        ({"metadata": "hard"}, {}, "metadata must be a dict"),
+        ({}, {"repeats": 0}, "repeats"),
+        ({}, {"timeout": -1}, "timeout"),
+        ({}, {"concurrency": 4}, "Did you mean concurrency_limit"),
+        ({}, {"resume": True}, "cannot be resumed"),
+        ({}, {"evaluators": ["exact_mach"]}, "Did you mean exact_match"),
+    ],
+)
+def test_bad_options_are_named(row, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        evaluate([DATA[0] | row], capital, **{"evaluators": RIGHT} | options)
+
+
+def test_a_call_written_for_laminar_works():
+    points = [SimpleNamespace(**row, metadata={}) for row in DATA]
+
+    async def notebook():
+        return await evaluate(points, capital, RIGHT, "a name", "a group", project_api_key="x")
+
+    result = asyncio.run(notebook())
+    assert (result.name, result.group_name) == ("a name", "a group")
+    assert dict(result) == {
+        "average_scores": {"right": 1.0},
+        "evaluation_id": result.experiment_id,
+        "project_id": None,
+        "url": None,
+        "error_message": None,
+    }
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "target"),
+    [
+        (lambda said, wanted: (said, wanted) == ("out", "t"), "t"),
+        (lambda said, wanted=None: wanted == "t", "t"),
+        (lambda said, wanted=None: wanted is None, None),
+        (lambda said, limit=3: limit == 3, "t"),
+        (lambda target, output: (output, target) == ("out", "t"), "t"),
+        (lambda said: said == "out", None),
+        (lambda said, *args, **kwargs: said == "out", None),
+        (lambda *args, **kwargs: args == ("out", "t"), "t"),
+        (lambda *args, **kwargs: args[0] == "out", None),
+        (lambda **kwargs: kwargs == {"output": "out", "target": "t"}, "t"),
+    ],
+)
+def test_what_a_plain_evaluator_is_given(evaluator, target):
+    result = evaluate([{"data": 1, "target": target}], lambda _: "out", {"it": evaluator})
+    assert result.average_scores == {"it": 1}
+
+
+def test_a_dict_gives_several_scores_and_a_failure_counts_against_each():
+    def both(output):
+        return {"even": output % 2 == 0, "inverse": 1 / output, "unknown": None, "one": 0}
+
+    evaluators = {"both": both, "one": lambda output: (1, "Always.")}
+    result = evaluate([{"data": n} for n in (0, 1, 2)], lambda n: n, evaluators)
+    assert str(result).splitlines() == [
+        "even: 0.50 (2 scored, 1 failed)",
+        "inverse: 0.75 (2 scored, 1 failed)",
+        "unknown: no score (0 scored, 2 skipped, 1 failed)",
+        "both.one: 0.00 (2 scored, 1 failed)",
+        "one: 1.00 (3 scored)",
+    ]
+    assert result.rows[0].outcomes["one"].explanation == "Always."
+
+
+def test_sync_code_stays_in_the_callers_thread_and_keeps_its_random_numbers():
+    random.seed(1)
+    wanted = [random.random(), random.random()]
+    random.seed(1)
+    here = threading.get_ident()
+    evaluators = {"here": lambda output: output[0] == threading.get_ident() == here}
+    result = evaluate(DATA, lambda _: (threading.get_ident(), random.random()), evaluators)
+    assert result.average_scores == {"here": 1}
+    assert [row.output[1] for row in result.rows] == wanted
+
+
+def test_sync_rows_overlap_when_asked_to():
+    together = threading.Barrier(3, timeout=30)
+    rows, anything = [{"data": n} for n in range(6)], {"any": lambda output: True}
+    result = evaluate(rows, lambda n: (n, together.wait()), anything, concurrency_limit=3)
+    assert [row.output[0] for row in result.rows] == list(range(6))
+
+
+def test_a_slow_sync_evaluator_does_not_block_async_rows():
+    scoring, answered = threading.Event(), threading.Event()
+
+    async def executor(n):
+        if n:
+            await asyncio.to_thread(scoring.wait, 30)
+            answered.set()
+        return n
+
+    def slow(output):
+        scoring.set()
+        return answered.wait(30)
+
+    assert evaluate([{"data": 0}, {"data": 1}], executor, {"s": slow}).average_scores == {"s": 1}
+
+
+def test_only_what_hangs_times_out():
+    released = threading.Event()
+
+    def blocks(n):
+        return released.wait() if n else "quick"
+
+    async def waits(n):
+        return await asyncio.Event().wait() if n else "quick"
+
+    evaluators = {"fine": lambda output: True, "stuck": lambda output: released.wait()}
+    results = [
+        evaluate([{"data": 1}, {"data": 0}], f, evaluators, concurrency_limit=2, timeout=0.5)
+        for f in (blocks, waits)
+    ]
+    released.set()
+    for hung, quick in (result.rows for result in results):
+        assert hung.error == "The executor timed out after 0.5 s."
+        assert quick.outcomes["fine"].passed
+        assert quick.outcomes["stuck"] == Failed("The evaluator timed out after 0.5 s.")
+
+
+@pytest.mark.parametrize("options", [{}, {"timeout": 60}])
+@pytest.mark.parametrize("error", [SystemExit, asyncio.CancelledError, StopIteration, TimeoutError])
+def test_no_error_of_one_row_ends_the_run(error, options):
+    def executor(n):
+        if n:
+            raise error
+        return n
+
+    result = evaluate([{"data": 1}, {"data": 0}], executor, {"a": lambda output: 1}, **options)
+    assert [row.status for row in result.rows] == ["failed", "passed"]
+    assert result.rows[0].error.startswith("The executor raised")
+
+
+def test_repeats_get_fresh_data_and_do_not_narrow_the_interval():
+    def count(messages):
+        messages.append("reply")
+        return len(messages)
+
+    def summary(repeats):
+        rows = [{"data": [], "target": target} for target in (1, 1, 1, 2)]
+        return evaluate(rows, count, ["exact_match"], repeats=repeats).summaries["exact_match"]
+
+    assert (summary(5).passed, summary(5).scored) == (15, 20)
+    assert summary(5).interval == pytest.approx(summary(1).interval)
+
+
+def test_a_streamed_answer_is_joined():
+    def stream(data):
+        yield from capital(data)
+
+    async def async_stream(data):
+        for letter in capital(data):
+            yield letter
+
+    for executor in (stream, async_stream):
+        assert evaluate(DATA, executor, RIGHT).average_scores == {"right": 1}
+
+
+@pytest.mark.parametrize(
+    ("answers", "arguments", "complaint"),
+    [
+        ("aaab", {"exact_match": 0.75}, None),
+        ("aaab", {"exact_match": 0.8}, "exact_match is 0.75, under 0.8.\n  Row 4, 3: Expected 'a'"),
+        ("aaab", {}, "1 of 4 rows did not pass"),
+        ("aaa", {"exact_match": 0.5}, "1 of 4 rows failed"),
+        (["a", "a", "a", None], {"exact_match": 0.5}, "1 of 4 rows had no output"),
+    ],
+)
+def test_the_assertion(answers, arguments, complaint):
+    rows = [{"data": n, "target": "a"} for n in range(4)]
+    result = evaluate(rows, lambda n: answers[n], ["exact_match"])
+    if complaint is None:
+        assert result.assert_passed(**arguments) is result
+    else:
+        with pytest.raises(AssertionError, match=complaint):
+            result.assert_passed(**arguments)
+
+
+def test_nothing_scored_and_a_missing_judge_pass_no_gate():
+    with pytest.raises(AssertionError, match="No row was scored"):
+        evaluate([{"data": 1}], str, ["exact_match"]).assert_passed(0)
+    with pytest.raises(AssertionError, match="clear lacked its model"):
+        evaluate(DATA, capital, RIGHT | {"clear": "clarity"}).assert_passed(0.5)
+    with pytest.raises(ValueError, match="Did you mean right"):
+        evaluate(DATA, capital, RIGHT).assert_passed(rigt=0.5)

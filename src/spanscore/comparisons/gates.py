@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from spanscore.comparisons.runs import NO_OUTPUT, Row, Run, explanation_of
+from spanscore.comparisons.runs import Row, Run, explanation_of
 from spanscore.configuring import suggestion
 from spanscore.errors import InputError
 from spanscore.evaluators.wording import shorten, show
@@ -30,8 +30,7 @@ def shortfalls(run: Run, minimums: Mapping[str, float], overall: float | None = 
             wrong = [row for row in run.rows if _is_wrong(row.outcomes[name])]
             found.append(_with_examples(f"{name} is {mean:.4g}, under {minimum:g}", wrong, name))
     faults = {"failed": [row for row in run.rows if row.status == "failed"]}
-    # Otherwise an agent could raise its mean by not answering.
-    faults["had no output"] = [row for row in run.rows if _is_unanswered(row)]
+    faults["had no output"] = [row for row in run.rows if row.is_unanswered]
     unavailable = {name: None for row in run.rows for name in _lacking_a_model(row)}
     for name in unavailable:
         rows = [row for row in run.rows if name in _lacking_a_model(row)]
@@ -62,10 +61,6 @@ def reasons(row: Row) -> list[str]:
 
 def _is_wrong(outcome: Outcome) -> bool:
     return isinstance(outcome, Score) and not outcome.passed
-
-
-def _is_unanswered(row: Row) -> bool:
-    return row.output is None and Skipped(NO_OUTPUT) in row.outcomes.values()
 
 
 def _lacking_a_model(row: Row) -> list[str]:

@@ -88,6 +88,8 @@ class Comparison:
             or difference.newly_failed
             or (difference.newly_skipped and not difference.rows)
         ]
+        if silent := sum(map(_fell_silent, self.pairs)):
+            found.append(f"The executor now returns None for {silent} of {len(self.pairs)} rows.")
         if not any(difference.rows for difference in self.differences.values()):
             found.append("No row has the same score in both runs.")
         if self.after.status != "finished":
@@ -107,6 +109,11 @@ def compare_runs(before: Run, after: Run) -> Comparison:
     return Comparison(
         before, after, pairs, differences, len(earlier) - len(pairs), len(later) - len(pairs)
     )
+
+
+def _fell_silent(pair: Pair) -> bool:
+    before, after = (fmean(row.is_unanswered for row in rows) for rows in pair)
+    return after > before
 
 
 def _by_key(run: Run) -> dict[str, list[Row]]:

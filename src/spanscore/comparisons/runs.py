@@ -42,6 +42,11 @@ class Row:
         verdicts = [outcome.passed for outcome in outcomes if isinstance(outcome, Score)]
         return "skipped" if not verdicts else "passed" if all(verdicts) else "wrong"
 
+    @property
+    def is_unanswered(self) -> bool:
+        """Such a row is skipped, which must not be a way to raise a mean."""
+        return self.output is None and Skipped(NO_OUTPUT) in self.outcomes.values()
+
 
 @dataclass(frozen=True, slots=True)
 class Summary:

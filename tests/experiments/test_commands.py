@@ -1,0 +1,150 @@
+"""`spanscore eval` and `spanscore compare`, and the manual's samples of them."""
+
+import json
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from typer.testing import CliRunner
+
+from spanscore.cli.commands import app
+from tests.mock_openai import MockOpenAI, verdict
+from tests.running import command
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/experiments.md").read_text("utf-8")
+NASTY = "<b>|@all \x1b[31m ]]> \ufffe"
+
+
+@pytest.fixture
+def cli(shared, tmp_path):
+    """Runs a command in this process, with the shared server for its database."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+
+    def invoke(line):
+        return CliRunner().invoke(
+            app, [*shlex.split(line), "--url", shared.url], catch_exceptions=False
+        )
+
+    yield invoke
+    for name in ("agent", "sales_agent", "examples", "examples.finance_agent"):
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def quiz():
+    Path("quiz.csv").write_text("Frage;Antwort;skill\na;A;x\nb;B;x\n007;7;y\nboom;B;y\n")
+    Path("agent.py").write_text(
+        f"def answer(q):\n    print('noise')\n    return {{'007': {NASTY!r}}}.get(q) or "
+        "{'a': 'A', 'b': 'B'}[q]\n"
+    )
+    columns = "--column question=Frage --column answer=Antwort"
+    return f"eval quiz.csv --agent agent:answer {columns} --evaluators exact_match"
+
+
+def without_ids(text):
+    return re.sub(r"\b[0-9a-f]{8}\b(: http\S+|\.)?", "ID", text).strip()
+
+
+@pytest.mark.parametrize(
+    "sample", re.findall(r"```console\n(.*?)```", PAGE, re.DOTALL), ids=lambda text: text[12:50]
+)
+def test_the_manuals_samples_are_what_is_printed(cli, sample):
+    for line, printed in re.findall(r"\$ spanscore (.*)\n((?:(?!\$ ).*\n)*)", sample):
+        done = cli(line.removesuffix(" > /dev/null"))
+        assert done.exit_code == 0
+        assert not printed or without_ids(done.stdout) == without_ids(printed)
+
+
+def test_the_manuals_python_runs(cli):
+    for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
+        names = {}
+        exec(code, names)
+        for name in names:
+            if name.startswith("test_"):
+                names[name]()
+
+
+def test_the_examples_use_the_judge_when_one_is_configured(cli):
+    def grade(request):
+        if "5" in request.labels:
+            return verdict("2" if "cold morning" in request.prompt else "5")
+        return verdict("correct")
+
+    with MockOpenAI(grade) as judge:
+        config = Path("examples/judge.toml").read_text()
+        Path("judge.toml").write_text(re.sub(r"http://[^\"]+", judge.url, config))
+        summaries = cli("eval examples/summaries.py --config judge.toml --fail-under quality=4")
+        agent = "--agent examples.finance_agent:answer"
+        finance = cli(f"eval examples/finance.csv {agent} --config judge.toml")
+    assert "quality  67% correct (2/3, 95% interval 21–94), 0 failed, mean 4.00" in summaries.stdout
+    assert (summaries.exit_code, len(judge.requests)) == (0, 3 + 8)
+    assert "100% correct (8/8" in finance.stdout
+
+
+def test_reports_keep_users_text_as_text_and_a_failed_row_fails_the_gate(quiz, shared):
+    flags = "--fail-under 50% --by skill --format json --output r.xml --output out/r.md"
+    done = command(*f"{quiz} {flags} --url {shared.url}".split())
+    assert done.returncode == 1
+    assert "noise" in done.stderr and "Gate failed: 1 of 4 rows failed" in done.stderr
+    [run] = json.loads(done.stdout)
+    assert [(row["input"], row["status"]) for row in run["rows"]] == [
+        *(("a", "passed"), ("b", "passed"), ("007", "wrong"), ("boom", "failed"))
+    ]
+    assert run["rows"][2]["output"] == NASTY
+    assert run["by"]["skill"]["y"]["exact_match"]["failed"] == 1
+    totals = ElementTree.parse("r.xml").getroot().attrib
+    assert [totals[key] for key in ("tests", "failures", "errors")] == ["5", "2", "1"]
+    markdown = Path("out/r.md").read_text()
+    assert r"\<b\>\|" in markdown and "@all" not in markdown and "\x1b" not in markdown
+
+
+def test_a_report_is_compared_with_a_stored_run(cli, quiz):
+    first = cli(f"{quiz} --name flips --output before.json")
+    assert first.exit_code == 0 and "\x1b" not in first.stdout
+    Path("better.py").write_text("answer = lambda q: 'B'")
+    cli(f"{quiz} --name flips --agent better.py:answer")
+    by_name, by_file = cli("compare flips"), cli("compare before.json flips --fail-on-regression")
+    assert by_name.stdout == by_file.stdout and by_file.exit_code == 0
+    assert "✗ 1 a: A → B" in by_name.stdout
+    backwards = cli("compare flips flips~1 --fail-on-regression --format json")
+    assert (backwards.exit_code, json.loads(backwards.stdout)[0]["newly_failed"]) == (1, 1)
+    assert "| fixed | 1 | a | B | A |" in cli("compare flips flips~1 --format markdown").stdout
+
+
+def test_a_folder_runs_its_evaluations_past_a_broken_one(cli):
+    Path("evals").mkdir()
+    Path("evals/a.py").write_text("from spanscore import evaluate\nevaluate(1 / 0)")
+    Path("evals/helper.py").write_text("raise SystemExit('not an evaluation')")
+    shutil.copy("examples/capitals.py", "evals")
+    done = cli("eval evals --repeats 2")
+    assert done.exit_code == 2
+    assert "ZeroDivisionError" in done.stderr and "not an evaluation" not in done.stderr
+    assert "capitals: 4 rows, 2 times each" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("eval absent.py", "There is no file or folder"),
+        ("eval quiz.csv", "--agent module:function"),
+        ("{quiz} --agent agent:absent", "Cannot import agent:absent"),
+        ("{quiz} --fail-under exact=0.9", "Did you mean exact_match"),
+        ("{quiz} --fail-under nan", "--fail-under takes a mean"),
+        ("{quiz} --by skil", "Did you mean skill"),
+        ("{quiz} --output r.txt", "--output takes"),
+        ("{quiz} --timeout 0", "timeout"),
+        ("eval examples/length.py --agent agent:answer", "are for a dataset"),
+        ("eval examples/length.py --fail-under long=1", "There is no score 'long'"),
+        ("eval agent.py", "did not call evaluate()"),
+        ("compare nothing", "There is no run 'nothing~1'"),
+        ("compare absent.json a", "Cannot read absent.json"),
+    ],
+)
+def test_bad_usage_is_named_before_the_agent_runs(cli, quiz, line, message):
+    done = cli(line.format(quiz=quiz))
+    assert (done.exit_code, message in done.stderr, "noise" in done.stdout) == (2, True, False)
