@@ -10,7 +10,14 @@ from spanscore.evaluators.models import Models, Unreadable
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.ranking import ndcg, ranking_score
 from spanscore.evaluators.relevance.blend import Blend
-from spanscore.evaluators.relevance.signals import MOST_EMBEDDED, Reading, read
+from spanscore.evaluators.relevance.signals import (
+    MOST_EMBEDDED,
+    Reading,
+    Shortlist,
+    Signals,
+    rerank,
+    shortlist,
+)
 from spanscore.evaluators.runner import Evaluator, missing
 from spanscore.evaluators.wording import as_text, listing, show
 from spanscore.traces.model import Document
@@ -19,6 +26,8 @@ from spanscore.traces.outcomes import DocumentVerdict, Outcome, Score, Skipped
 MOST_DOCUMENTS = 100
 LONGEST_QUESTION = 1000
 CLOSE_CALL = 0.1
+# No labelled passage that looked unrelated was lifted this high by the reranker.
+MOST_IF_UNRELATED = 0.25
 
 
 def retrieval_relevance(
@@ -65,12 +74,24 @@ def retrieval_relevance(
         return outcome
 
     async def by_models(query: str, documents: list[Document], texts: list[str]) -> Outcome:
-        results = await asyncio.gather(*(_read(models, query, text) for text in texts))
-        readings = {at: each for at, each in enumerate(results) if isinstance(each, Reading)}
+        present = {at: text for at, text in enumerate(texts) if text}
+        lists = await asyncio.gather(*(shortlist(models, query, t) for t in present.values()))
+        top = max(each.cosine or 0 for listed in lists for each in listed.passages.values())
+
+        def is_unrelated(signals: Signals) -> bool:
+            return threshold > MOST_IF_UNRELATED and blend.is_unrelated(signals, top)
+
+        async def reading_of(listed: Shortlist) -> Reading | Unreadable:
+            try:
+                return await rerank(models, query, listed, is_unrelated)
+            except Unreadable as error:
+                return error
+
+        results = dict(zip(present, await asyncio.gather(*map(reading_of, lists)), strict=True))
+        readings = {at: each for at, each in results.items() if isinstance(each, Reading)}
         if not readings:
-            return Skipped(str(next(each for each in results if each)))
+            return Skipped(str(next(iter(results.values()))))
         verdicts: list[DocumentVerdict | None] = [None] * len(documents)
-        top = max(each.cosine or 0 for reading in readings.values() for each in reading.passages)
         for at, reading in readings.items():
             relevance = max(blend.relevance(query, each, top) for each in reading.passages)
             verdicts[at] = DocumentVerdict(relevance, relevance >= threshold)
@@ -82,13 +103,6 @@ def retrieval_relevance(
         return _with_caveats(score, list(readings.values()))
 
     return evaluate
-
-
-async def _read(models: Models, query: str, text: str) -> Reading | Unreadable | None:
-    try:
-        return await read(models, query, text) if text else None
-    except Unreadable as error:
-        return error
 
 
 def _with_caveats(score: Score, readings: list[Reading]) -> Score:

@@ -20,6 +20,7 @@ PREMISE_CHARACTERS = 450
 # A claim with this share of its words in one statement of the user's repeats that statement.
 RESTATED = 0.75
 SURE_CONTRADICTION = 0.98
+SETTLED = 0.9
 
 # A logistic model of whether an answer is grounded, from benchmarks/fitting/groundedness.py.
 WEIGHTS = {
@@ -103,10 +104,15 @@ async def with_inference(models: Models, supports: Sequence[Support]) -> list[Su
 async def _infer(models: Models, support: Support, *, again: bool) -> Support:
     claim = support.claim.text
     try:
+        # One sentence with all the claim's words mostly settles it, at a third of the cost.
+        if wording_of(support.claim) <= support.closest.stems:
+            entailed, contradicted = (await models.inference([(support.closest.text, claim)]))[0]
+            if entailed > SETTLED:
+                return support._replace(entailed=float(entailed), contradicted=float(contradicted))
         entailed, contradicted = (await models.inference([(support.premise, claim)]))[0]
         # Other sentences can distract the model, and in a short answer one miss decides.
         # Entailment only excuses words that the evidence lacks.
-        undecided = support.lacking and max(entailed, contradicted) < 0.9
+        undecided = support.lacking and max(entailed, contradicted) < SETTLED
         if again and undecided and support.premise != support.closest.text:
             entailed = max(entailed, (await models.entailment([(support.closest.text, claim)]))[0])
     except Unreadable:

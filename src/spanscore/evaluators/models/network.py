@@ -1,5 +1,7 @@
 """A tokenizer and an onnxruntime session: text in, the network's raw output back."""
 
+import threading
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,12 @@ from spanscore.evaluators.models.runtime import open_session
 from spanscore.evaluators.models.settings import MULTILINGUAL_EMBEDDER
 from spanscore.evaluators.models.texts import Unreadable, knows_other_scripts, mostly_not_latin
 from spanscore.evaluators.wording import show
+
+# Enough of a vocabulary to tell which scripts it has.
+_SAMPLED_TOKENS = 2000
+# Attention's memory grows with the square of the length, so few long sequences run at once.
+_LONG_TOKENS = 256
+_long_turns = threading.BoundedSemaphore(2)
 
 
 class Tokens(NamedTuple):
@@ -24,9 +32,11 @@ class Network:
         tokenizer = Tokenizer.from_file(files.tokenizer)
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
-        vocabulary = self._tokenizer.get_vocab()
-        self._unknown = vocabulary.get("[UNK]", vocabulary.get("<unk>", -1))
-        self._multilingual = knows_other_scripts(vocabulary)
+        unknown = map(self._tokenizer.token_to_id, ("[UNK]", "<unk>"))
+        self._unknown = next((each for each in unknown if each is not None), -1)
+        size = self._tokenizer.get_vocab_size()
+        sample = map(self._tokenizer.id_to_token, range(0, size, 1 + size // _SAMPLED_TOKENS))
+        self._multilingual = knows_other_scripts(filter(None, sample))
         self._marker = self.read("a")
         self._frames = [self._tokenizer.encode(texts) for texts in ("a", ("a", "a"))]
 
@@ -59,5 +69,6 @@ class Network:
         """On the caller's thread. Any number of threads may call it at once."""
         ids, types = np.array(tokens, np.int64)[:, np.newaxis]
         feed = {"input_ids": ids, "token_type_ids": types, "attention_mask": np.ones_like(ids)}
-        output = self._session.run(None, {name: feed[name] for name in self._inputs})
+        with _long_turns if len(tokens.ids) > _LONG_TOKENS else nullcontext():
+            output = self._session.run(None, {name: feed[name] for name in self._inputs})
         return np.asarray(output[0][0])

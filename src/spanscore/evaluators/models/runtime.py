@@ -42,8 +42,8 @@ def _session(graph: Path | bytes, *, widen: bool) -> Any:
     options = onnxruntime.SessionOptions()
     # Cores are used by running several texts at once, which needs no waiting between steps.
     options.intra_op_num_threads = 1
-    # An arena would keep, for each model, all the memory that its longest texts took.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    # A plan of memory would be kept for each length of text.
+    options.enable_mem_pattern = False
     options.add_session_config_entry("session.x64quantprecision", str(int(widen)))
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(

@@ -38,6 +38,11 @@ class Blend(NamedTuple):
         """`best_cosine` is the highest among the documents that were retrieved together."""
         return 1 / (1 + math.exp(-self._margin(query, signals, best_cosine)))
 
+    def is_unrelated(self, signals: Signals, best_cosine: float) -> bool:
+        """Whether the cosine and the words leave the cross-encoder nothing to decide."""
+        bar = min(self.min_cosine, best_cosine - FAR_BEHIND)
+        return signals.cosine is not None and signals.cosine < bar and signals.shared_words <= 1
+
     def _margin(self, query: str, signals: Signals, best_cosine: float) -> float:
         logit, cosine, shared, length = signals
         if cosine is None:

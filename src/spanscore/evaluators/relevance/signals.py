@@ -1,7 +1,8 @@
 """What the two models make of a query and a document, passage by passage."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Callable
+from itertools import starmap
 from typing import NamedTuple
 
 from spanscore.evaluators.models import Models, Unreadable
@@ -14,6 +15,8 @@ PASSAGE_CHARACTERS = 250
 MOST_CHARACTERS = 1_000_000
 MOST_EMBEDDED = 64
 MOST_RERANKED = 4
+# What the reranker gives most passages on another subject.
+UNRELATED_LOGIT = -11.0
 
 
 class Signals(NamedTuple):
@@ -32,43 +35,71 @@ class Reading(NamedTuple):
     partial: bool
 
 
+class Shortlist(NamedTuple):
+    """A document's most promising passages, which the reranker has yet to read."""
+
+    passages: dict[str, Signals]
+    errors: list[ModelUnavailable | Unreadable]
+    partial: bool
+
+
 async def read(models: Models, query: str, document: str) -> Reading:
     """Raises the embedder's error if neither model gave anything."""
+    return await rerank(models, query, await shortlist(models, query, document))
+
+
+async def shortlist(models: Models, query: str, document: str) -> Shortlist:
     asked = stems(query)
     shared = {text: len(asked & stems(text)) for text in _passages(document[:MOST_CHARACTERS])}
     texts = sorted(shared, key=lambda text: -shared[text])[:MOST_EMBEDDED]
+    partial = len(shared) > MOST_EMBEDDED or len(document) > MOST_CHARACTERS
+    shared = {text: shared[text] for text in texts}
     errors: list[ModelUnavailable | Unreadable] = []
 
-    async def attempt(call: Awaitable[float]) -> float | None:
+    async def cosines_of(some: list[str]) -> list[float | None]:
         try:
-            return await call
+            vectors = await models.embed([query, *some])
+        except (ModelUnavailable, Unreadable) as error:
+            if isinstance(error, Unreadable) and len(some) > 1:
+                # One passage that cannot be read does not spoil the others.
+                return [cosine for text in some for cosine in await cosines_of([text])]
+            errors.append(error)
+            return [None] * len(some)
+        return [float(vectors[0] @ vector) for vector in vectors[1:]]
+
+    cosines = dict(zip(texts, await cosines_of(texts), strict=True))
+    texts.sort(key=lambda text: -(cosines[text] or 0) - 0.2 * shared[text] / (len(asked) or 1))
+    passages = {
+        text: Signals(None, cosines[text], shared[text], len(text.split()))
+        for text in texts[:MOST_RERANKED]
+    }
+    return Shortlist(passages, errors, partial)
+
+
+async def rerank(
+    models: Models,
+    query: str,
+    listed: Shortlist,
+    is_unrelated: Callable[[Signals], bool] = lambda _: False,
+) -> Reading:
+    """Raises the embedder's error if neither model gave anything."""
+    errors = list(listed.errors)
+
+    async def with_logit(text: str, signals: Signals) -> Signals:
+        if is_unrelated(signals):
+            return signals._replace(logit=UNRELATED_LOGIT)
+        try:
+            return signals._replace(logit=float((await models.relevance([(query, text)]))[0]))
         except (ModelUnavailable, Unreadable) as error:
             errors.append(error)
-            return None
+            return signals
 
-    async def cosine(text: str) -> float:
-        vectors = await models.embed([query, text])
-        return float(vectors[0] @ vectors[1])
-
-    async def logit(text: str) -> float:
-        return float((await models.relevance([(query, text)]))[0])
-
-    found = await asyncio.gather(*(attempt(cosine(text)) for text in texts))
-    cosines = dict(zip(texts, found, strict=True))
-    texts.sort(key=lambda text: -(cosines[text] or 0) - 0.2 * shared[text] / (len(asked) or 1))
-    texts = texts[:MOST_RERANKED]
-    logits = await asyncio.gather(*(attempt(logit(text)) for text in texts))
-    passages = [
-        Signals(logit, cosines[text], shared[text], len(text.split()))
-        for text, logit in zip(texts, logits, strict=True)
-        if logit is not None or cosines[text] is not None
-    ]
+    found = await asyncio.gather(*starmap(with_logit, listed.passages.items()))
+    passages = [each for each in found if each.logit is not None or each.cosine is not None]
     if not passages:
         raise errors[0]
     unavailable = next((error for error in errors if isinstance(error, ModelUnavailable)), None)
-    return Reading(
-        passages, unavailable, len(shared) > MOST_EMBEDDED or len(document) > MOST_CHARACTERS
-    )
+    return Reading(passages, unavailable, listed.partial)
 
 
 def _passages(document: str) -> list[str]:
