@@ -1,20 +1,18 @@
-"""Traces per CPU-second through assembly and the evaluators, with no server and no database.
+"""Traces through assembly and the evaluators, with no server and no database."""
 
-    python -m benchmarks.evaluators [--traces N] [--evaluators a,b] [--quick]
-
-With `--quick` each evaluator stops where it would reach for a model, as in the quick lane.
-"""
-
-import argparse
 import asyncio
-import resource
+import gc
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
 
+import psutil
 from opentelemetry.proto.trace.v1.trace_pb2 import Span as SentSpan
 
 from benchmarks import traffic
+from benchmarks.figures import flags, show
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.lanes import Deferred, Lane, current_lane
@@ -26,7 +24,13 @@ from spanscore.traces.model import Span
 from spanscore.traces.outcomes import Score
 
 BATCH_TRACES = 32
-WARM_UP_TRACES = 4
+WARM_UP_TRACES = 20
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    verdicts: Counter
 
 
 def as_stored(sent: SentSpan) -> Span:
@@ -69,30 +73,42 @@ async def score(traces: Sequence[list[Span]], evaluators: dict[str, Evaluator]) 
     return verdicts
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--traces", type=int, default=200)
-    parser.add_argument("--evaluators", default=",".join(DEFAULTS), help="or none")
-    parser.add_argument("--threads", type=int, default=1, help="cores for the models")
-    parser.add_argument("--quick", action="store_true")
-    options = parser.parse_args()
-    current_lane.set(Lane.QUICK if options.quick else Lane.MODEL)
-    models = Models(ModelSettings(threads=options.threads))
-    names = [name for name in options.evaluators.split(",") if name != "none"]
+def measure(traces: list[list[Span]], names: Iterable[str], lane: Lane, models: Models) -> Timing:
+    current_lane.set(lane)
     evaluators = {name: build(name, {}, models, None) for name in names}
-    made = traffic.traces(WARM_UP_TRACES + options.traces)
-    traces = [[as_stored(span) for span in spans] for spans in made]
-    for title, part in (("The first", traces[:WARM_UP_TRACES]), ("Then", traces[WARM_UP_TRACES:])):
-        started, cpu_started = time.perf_counter(), time.process_time()
-        verdicts = asyncio.run(score(part, evaluators))
-        seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
-        print(
-            f"{title} {len(part)} traces: {cpu_seconds:.2f} CPU-seconds, "
-            f"{len(part) / cpu_seconds:.1f} per CPU-second, {len(part) / seconds:.1f} a second"
-        )
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MiB")
-    for (name, label), count in sorted(verdicts.items()):
-        print(f"{name:22} {label:9} {count}")
+    began, cpu_began = time.perf_counter(), time.process_time()
+    verdicts = asyncio.run(score(traces, evaluators))
+    if failed := [name for name, label in verdicts if label == "Failed"]:
+        raise SystemExit(f"{failed[0]} failed, so its time would mean nothing")
+    return Timing(time.perf_counter() - began, time.process_time() - cpu_began, verdicts)
+
+
+def main() -> None:
+    parser = flags(__doc__)
+    parser.add_argument("--traces", type=int, help="through the models; ten times as many without")
+    parser.add_argument("--threads", type=int, help="cores for the models")
+    options = parser.parse_args()
+    count = options.traces or (16 if options.quick else 200)
+    models, source = Models(ModelSettings(threads=options.threads)), traffic.traces()
+
+    def timed(total: int, names: Iterable[str], lane: Lane) -> Timing:
+        traces = [[as_stored(span) for span in spans] for spans in islice(source, total)]
+        return measure(traces, names, lane, models)
+
+    # As in a scoring worker.
+    gc.set_threshold(50_000)
+    timed(WARM_UP_TRACES, DEFAULTS, Lane.QUICK)
+    for title, names in (("Assembly", []), ("Assembly and what needs no model", DEFAULTS)):
+        rate = 10 * count / timed(10 * count, names, Lane.QUICK).cpu_seconds
+        show(f"{title}, traces", rate, "per CPU-s", least=500)
+
+    show("The first trace through the models", timed(1, DEFAULTS, Lane.MODEL).seconds, "s")
+    seconds, cpu_seconds, verdicts = timed(count, DEFAULTS, Lane.MODEL)
+    if verdicts["retrieval_relevance", "Skipped"]:
+        raise SystemExit("The models could not be had. Run `spanscore fetch-models`.")
+    show("All default evaluators, traces", count / seconds, "a second", least=10)
+    show("All default evaluators, traces", count / cpu_seconds, "per CPU-s")
+    show("Memory of this process", psutil.Process().memory_info().rss / 2**20, "MiB")
 
 
 if __name__ == "__main__":
