@@ -93,10 +93,11 @@ def test_slices_together_equal_their_view_and_replace_earlier_parts(
     server, file, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(slices, "SLICE_BYTES", 5000)
-    run("export", tmp_path, "--db", file, "--format", "jsonl", "--views", "spans")
-    assert len(list((tmp_path / "spans").iterdir())) > 1
-    written = (list(row.values()) for row in lines(tmp_path / "spans"))
-    assert unordered(written) == unordered(server.sql("FROM spans"))
+    run("export", tmp_path, "--db", file, "--format", "jsonl", "--views", "spans,documents")
+    for view in ("spans", "documents"):
+        assert len(list((tmp_path / view).iterdir())) > 1
+        written = (list(row.values()) for row in lines(tmp_path / view))
+        assert unordered(written) == unordered(server.sql(f"FROM {view}"))
     run("export", tmp_path, "--url", server.url, "--format", "csv", "--views", "spans")
     assert [part.name for part in (tmp_path / "spans").iterdir()] == ["part-00000.csv"]
 

@@ -17,6 +17,7 @@ from spanscore.exports.fetching import fetched
 from spanscore.exports.saving import save_folders, save_joined
 
 _OTLP_FILE = "traces.otlp"
+_NOT_WRITTEN = (".json", ".ndjson", ".tsv", ".xlsx", ".gz")
 _LOG_SECONDS = 5
 
 
@@ -41,6 +42,8 @@ def export_to(target: Path, plan: Plan, db: Path, url: str | None, token: str | 
 
 def _single_file(target: Path, plan: Plan) -> Path | None:
     named = format_of(target)
+    if target.suffix.lower() in _NOT_WRITTEN and not target.is_dir():
+        raise InputError(f"{target}: an exported file ends in .parquet, .jsonl, .csv or .otlp.")
     if not named:
         return target / _OTLP_FILE if plan.format == "otlp" else None
     if named != plan.format:

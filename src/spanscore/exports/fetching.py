@@ -12,10 +12,14 @@ from spanscore.storage.query import UNHURRIED_SECONDS, Queries
 from spanscore.web.archives import unpacked
 from spanscore.web.client import Client, ServerError
 
+# DuckDB fills whatever it is given with the pages that it has read.
+_MEMORY_MB, _QUERY_MEMORY_MB = 512, 1024
+
 
 @contextmanager
 def fetched(plan: Plan, db: Path, url: str | None, token: str | None) -> Iterator[Iterator[File]]:
-    place = reach(db, url, token, lambda: Database(db, read_only=True))
+    memory_mb = _MEMORY_MB if plan.sql is None else _QUERY_MEMORY_MB
+    place = reach(db, url, token, lambda: Database(db, read_only=True, memory_mb=memory_mb))
     if isinstance(place, Client):
         try:
             with place.download("/api/export", plan.model_dump(mode="json")) as reply:

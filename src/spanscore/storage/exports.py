@@ -10,7 +10,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from spanscore.spreadsheets import FORMULA, NUMBER, guarded
 from spanscore.storage.narrowing import narrowed
-from spanscore.storage.slices import span_slices
+from spanscore.storage.slices import SLICED_VIEWS, slices
 
 _OPTIONS = {
     # A row group is held in memory until it is full.
@@ -62,11 +62,11 @@ def view_parts(
     cursor: Cursor, view: str, period: Period, format: str, folder: Path
 ) -> Iterator[Part]:
     condition = _within(period, public_views(cursor)[view])
-    if view != "spans":
+    if view not in SLICED_VIEWS:
         sql = f"FROM {quoted(view)} WHERE {condition}"
         yield from _copy(cursor, sql, format, folder / view, _IN_PARTS)
         return
-    pieces = span_slices(cursor, condition)
+    pieces = slices(cursor, view, condition)
     total = sum(piece.rows for piece in pieces)
     for piece in pieces:
         [part] = _copy(cursor, piece.sql, format, folder / "part", _ONE_FILE)
