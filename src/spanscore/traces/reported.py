@@ -51,8 +51,6 @@ class Carried(NamedTuple):
 
     report: Report
     role: str | None
-    # The version of the rule that would reach this result again from what was sent.
-    reproduced_by: str | None
 
 
 def report(trace_id: str, span_id: str | None, fields: Mapping[str, Any]) -> Report:
@@ -122,4 +120,4 @@ def _carried(
     elif isinstance(own.get("passed"), bool) and found.status == "scored":
         found = found._replace(passed=own["passed"])
     role = own.get("role") if own.get("role") in ("reviewer", "end_user") else None
-    return Carried(found, role, own.get("version") if own.get("reproducible") else None)
+    return Carried(found, role)

@@ -54,8 +54,7 @@ def with_evaluations(span: Span, results: Sequence[Result]) -> Attributes:
     return attributes
 
 
-def as_record(result: Result, *, reproducible: bool = False) -> Log:
-    """`reproducible` says that the trace comes with all that the result was computed from."""
+def as_record(result: Result) -> Log:
     standard = _present(
         name=result.name,
         score=result.score,
@@ -64,7 +63,7 @@ def as_record(result: Result, *, reproducible: bool = False) -> Log:
         error="_OTHER" if result.status == "failed" else None,
     )
     own = _beyond_the_standards(result) | _present(
-        annotator_kind=result.source, identifier=result.author, reproducible=reproducible or None
+        annotator_kind=result.source, identifier=result.author
     )
     attributes = {GENAI_KEYS[field]: value for field, value in standard.items()}
     return Log(
