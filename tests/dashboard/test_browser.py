@@ -78,11 +78,8 @@ def test_pages_fit_a_narrow_window_and_keep_their_theme(site, tab):
     tab.goto(f"{site.url}/experiments")
     tab.locator("#theme").click()
     lists = [f"{path}?service=narrow" for path in ("/", "/traces", "/conversations")]
-    for path in [
-        *lists,
-        f"/traces/{id_of(spans)}?span={spans[0].span_id.hex()}",
-        "/sql?ready=tools",
-    ]:
+    opened = f"/traces/{id_of(spans)}?span={spans[0].span_id.hex()}"
+    for path in [*lists, opened, "/sql?ready=tools"]:
         tab.goto(site.url + path)
         assert tab.evaluate("document.documentElement.scrollWidth") == 380, path
         expect(tab.locator("html")).to_have_css("color-scheme", "dark")

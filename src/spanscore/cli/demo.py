@@ -25,16 +25,36 @@ def run_demo(port: int | None, grpc_port: int | None, *, keep_serving: bool) -> 
             print("\nA support agent with a rule-based router answers:\n")
             for question in QUESTIONS:
                 print(f"  > {question}\n    {support_agent(question)}")
-            provider.shutdown()
+            provider.force_flush()
             print("\nScoring. The first run downloads the local models.", flush=True)
             server.collector.scoring.flush()
             _report(server)
             if keep_serving:
-                stopped = stop_signal()
-                command = f"{sys.argv[0]} sql --url {server.url}"
-                print(f'\nStill serving; Ctrl-C stops. Try this:\n\n  {command} "FROM tool_calls"')
-                sys.stdout.flush()
-                stopped.wait()
+                _fill(server)
+            provider.shutdown()
+            if keep_serving:
+                _keep_serving(server)
+            else:
+                print("\nWithout --exit, the demo goes on to serve a dashboard to explore.")
+
+
+def _fill(server: Server) -> None:
+    from spanscore.collector.operations.labels import feedback
+    from spanscore.demo.experiments import run_experiments
+    from spanscore.demo.history import HOURS, send_history
+
+    print(f"\nAdding {HOURS} hours of simulated traffic, and two experiment runs.", flush=True)
+    feedback(server.collector, send_history(server.url))
+    run_experiments(server.url)
+    server.collector.scoring.flush()
+
+
+def _keep_serving(server: Server) -> None:
+    stopped = stop_signal()
+    command = f"{sys.argv[0]} sql --url {server.url}"
+    print(f'\nStill serving; Ctrl-C stops. Try this:\n\n  {command} "FROM tool_calls"')
+    print(f"\nOr open the dashboard:\n\n  {server.url}/", flush=True)
+    stopped.wait()
 
 
 def _report(server: Server) -> None:

@@ -52,7 +52,10 @@ def route(question: str) -> tuple[str, dict[str, str]]:
 @spanscore.agent
 def support_agent(question: str) -> str:
     spanscore.expect(**QUESTIONS.get(question, {}))
-    name, arguments = route(question)
+    return carry_out(*route(question))
+
+
+def carry_out(name: str, arguments: dict[str, str]) -> str:
     result = TOOLS[name](**arguments)
     if name == "search_policies":
         return str(result[0])

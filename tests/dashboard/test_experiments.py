@@ -1,0 +1,62 @@
+import pytest
+
+import spanscore
+from tests.dashboard.test_safety import MARKUP, assert_inert
+from tests.dashboard.visiting import get
+
+CAPITALS = {"Chad": "N'Djamena", "Fiji": "Suva", "Iran": "Tehran", "Peru": "Lima", MARKUP: MARKUP}
+
+
+def run(site, name, answers):
+    return spanscore.evaluate(
+        [{"data": country, "target": capital} for country, capital in CAPITALS.items()],
+        answers.__getitem__,
+        {"right": lambda output, target: (output == target, f"It said {output}.")},
+        name=name,
+        group_name=MARKUP,
+        metadata={MARKUP: MARKUP},
+        url=site.url,
+    ).experiment_id
+
+
+@pytest.fixture(scope="module")
+def runs(site):
+    later = CAPITALS | {"Peru": "Cusco"}
+    del later["Iran"]
+    ids = run(site, "old", CAPITALS | {"Fiji": "Nadi"}), run(site, f"new {MARKUP}", later)
+    site.flush()
+    return ids
+
+
+def test_runs_are_listed_with_what_could_not_be_scored(site, runs):
+    new, old = get(site, "/experiments").all("tbody tr")
+    assert [cell.text for cell in new.all(".num")[:4]] == ["3 of 5", "1", "0", "1"]
+    assert "right 0.80" in old.text
+
+
+def test_a_runs_worst_rows_come_first_and_open_their_traces(site, runs):
+    page = get(site, f"/experiments/{runs[1]}")
+    assert "75.0%" in page.one(".stat").text and "0 skipped, 1 failed" in page.one(".stat").text
+    wrong, failed, *_ = page.all("tbody tr")
+    assert "It said Cusco." in wrong.text and "KeyError" in failed.text
+    assert "It said Cusco." in get(site, wrong.one(".asked")["href"]).one("#scores").text
+    assert len(get(site, "/experiments/old", rows="passed").trace_ids()) == 4
+    assert get(site, "/experiments/old", 400, rows="bad") and get(site, "/experiments/none", 404)
+
+
+def test_a_runs_traces_stay_out_of_the_live_pages(site, runs):
+    assert get(site, "/traces", q="Fiji").total() == 0
+
+
+def test_flipped_rows_come_first(site, runs):
+    page = get(site, "/experiments/compare", before=runs[0], after=runs[1])
+    rows = [(row.one(".asked").text, row["class"]) for row in page.all("#rows tbody tr")]
+    assert rows[:4] == [("Iran", "fail"), ("Peru", "fail"), ("Fiji", "pass"), ("Chad", "")]
+    assert "no evidence of a change" in page.one("#differences").text
+
+
+def test_markup_in_a_run_is_text(site, runs):
+    compared = get(site, "/experiments/compare", before=runs[0], after=runs[1])
+    for page in (get(site, "/experiments"), get(site, f"/experiments/{runs[1]}"), compared):
+        assert_inert(page)
+        assert "<x-evil" in page.text
