@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spanscore.evaluators import lanes
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.groundedness import groundedness
 from spanscore.evaluators.models import Models, ModelSettings
@@ -308,3 +309,19 @@ RESULTS = st.recursive(
 @given(RESULTS, TEXTS)
 def test_no_result_or_answer_breaks_it(result, answer):
     assert not isinstance(from_tool(result, answer), Failed)
+
+
+def test_the_quick_lane_judges_records_and_leaves_documents_whole_to_the_model_lane():
+    async def quickly(answer, inference=True, **fields):
+        lanes.current_lane.set(lanes.Lane.QUICK)
+        evaluator = groundedness(models=NO_MODELS, inference=inference)
+        try:
+            return (await run(evaluator, Case(output=answer, **fields))).passed
+        except lanes.Deferred as deferred:
+            return deferred.lane
+
+    wrong = "Items can be returned within 60 days."
+    looked_up = [ToolCall("look_up", result=ORDER)]
+    assert asyncio.run(quickly("Your order was delivered.", tool_calls=looked_up)) is False
+    assert asyncio.run(quickly(wrong, documents=POLICY)) is lanes.Lane.MODEL
+    assert asyncio.run(quickly(wrong, inference=False, documents=POLICY)) is False

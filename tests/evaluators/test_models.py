@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from spanscore.evaluators import lanes
-from spanscore.evaluators.models import Models, ModelSettings, Unreadable, batching, files
+from spanscore.evaluators.models import Models, ModelSettings, Unreadable, batching, files, runtime
 from spanscore.evaluators.models.texts import MAX_CHARACTERS, mostly_not_latin, windows
 from spanscore.evaluators.runner import ModelUnavailable
 
@@ -82,6 +82,13 @@ def test_a_vector_does_not_depend_on_its_batch_mates(models):
     together = embed(models, "one two three four", "the cat sat down", "a much longer text " * 9)
     assert together[1] == pytest.approx(alone, abs=1e-6)
     assert np.linalg.norm(together, axis=1) == pytest.approx(1)
+
+
+def test_a_vector_does_not_depend_on_the_threads_or_the_processors_kernels(models, monkeypatch):
+    texts = [f"Order {number} has left the depot. " * number for number in range(1, 9)]
+    side_by_side = embed(Models(ModelSettings(threads=4)), *texts)
+    monkeypatch.setattr(runtime, "products_overflow", lambda: True)
+    assert embed(Models(ModelSettings(threads=1)), *texts) == pytest.approx(side_by_side, abs=1e-6)
 
 
 def test_the_end_of_a_long_text_is_read(models):
@@ -220,6 +227,22 @@ def test_concurrent_calls_share_a_batch_off_the_loop_and_are_cached(monkeypatch)
     asyncio.run(call(["dddd"]))
     asyncio.run(call(["a", "dddd"]))
     assert batches[-1][0] == ["a"]
+
+
+def test_a_crowd_of_calls_is_answered_in_rounds(monkeypatch):
+    sizes = []
+
+    def compute(items):
+        sizes.append(len(items))
+        return [np.array([int(item)]) for item in items]
+
+    async def crowd():
+        batcher = batching.Batcher(compute)
+        return await asyncio.gather(*(batcher([str(number)]) for number in range(10)))
+
+    monkeypatch.setattr(batching, "ROUND_ITEMS", 4)
+    assert asyncio.run(crowd()) == [[number] for number in range(10)]
+    assert sizes == [4, 4, 2]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,29 @@ def test_a_neighbouring_subject_is_not_relevant_beside_the_answer(models):
     assert relevant(score(models, QUERY, [RETURNS, shipping])) == [True, False]
 
 
+def test_the_reranker_is_spared_a_document_that_is_far_behind(models, monkeypatch):
+    reranked, relevance = [], models.relevance
+    monkeypatch.setattr(
+        models, "relevance", lambda pairs: reranked.extend(pairs) or relevance(pairs)
+    )
+
+    def read(documents, **options):
+        reranked.clear()
+        score(models, QUERY, documents, **options)
+        return {text for _, text in reranked}
+
+    assert read([GIFTS, RETURNS]) == {RETURNS.content}
+    assert read([GIFTS]) == {GIFTS.content}
+    assert read([GIFTS, RETURNS], threshold=0.1) == {GIFTS.content, RETURNS.content}
+
+
+def test_an_unreadable_passage_does_not_spoil_its_document(models):
+    content = (
+        "Ваш заказ отправлен сегодня утром. " * 30 + RETURNS.content + " We pay the post." * 30
+    )
+    assert relevant(score(models, QUERY, [Document("page", content)])) == [True]
+
+
 def test_nothing_relevant_fails(models):
     result = score(models, QUERY, [GIFTS])
     assert (result.score, result.passed) == (0, False)
