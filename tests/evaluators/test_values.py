@@ -183,3 +183,12 @@ def test_places_are_in_order_and_hold_their_text(text):
     for found in (find_quantities(text), find_dates(text), find_words(text)):
         places = [place for value in found for place in (value.start, value.end)]
         assert places == sorted(places)
+
+
+PIECES = "1 25 300 . , - / $ usd k km e x _ a an half third two dozen hour within twice for"
+
+
+@quick
+@given(st.lists(st.sampled_from([*PIECES.split(), *" " * 12]), max_size=14).map("".join))
+def test_plain_text_is_read_as_any_other(text):
+    assert find_quantities(text) == find_quantities(f"{text}\né")

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
 
 def shorten(text: str, limit: int = 80) -> str:
     text = " ".join(text[: limit * 4].split())
@@ -18,7 +20,7 @@ def show(value: Any, limit: int = 80) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else _as_json(value)
 
 
 def listing(items: Iterable[str], most: int = 5, separator: str = ", ") -> str:

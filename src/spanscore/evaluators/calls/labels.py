@@ -15,6 +15,7 @@ from spanscore.evaluators.values import word_set
 _MOST_MENTIONS = 20
 _LARGEST_JSON = 200_000
 _CLAUSE_END = re.compile(r"[.!?;](?<!no\.)(?<!nr\.)(?<!ref\.)\s|\n", re.I)
+_SEPARATOR = re.compile(r"[\s.()/_,-]")
 _TOKEN = re.compile(r"[\w-]*\d[\w-]*|[^\W\d_]+|,")
 _LINKS = word_set("is was are were s it its be should would as of under with actually")
 _BREAKS = word_set("and or but , not")
@@ -66,7 +67,10 @@ def respellings(value: str, text: str) -> list[str]:
     characters = [re.escape(c) for c in value.lstrip("0") if c.isalnum()]
     if len(characters) < 3:
         return characters and ["".join(characters)]
-    body = r"[\s.()/_,-]{0,2}".join(characters)
+    # Compiling a pattern for the value costs more than all the other checks of a call.
+    if "".join(characters).lower() not in _SEPARATOR.sub("", text).lower():
+        return []
+    body = f"{_SEPARATOR.pattern}{{0,2}}".join(characters)
     found = re.finditer(rf"(?<![a-z0-9])(?:0*|[a-z]+(?=\d)){body}(?![a-z0-9])", text, re.I)
     return list(dict.fromkeys(match[0] for match in islice(found, 3)))
 

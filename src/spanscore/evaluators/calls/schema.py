@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SCHEMA_SECONDS = 2.0
 _MOST_ERRORS = 20
 _DEEPEST = 100
+_spelled = json.JSONEncoder(default=str).encode
 
 _Errors = Iterator["ValidationError"]
 _Keyword = Callable[[Any, Any, Any, Any], _Errors]
@@ -43,7 +44,7 @@ def schema_errors(value: Any, schema: Any) -> list[str]:
     nothing is fetched. Raises TimeoutError after SCHEMA_SECONDS.
     """
     try:
-        validator = _validator(json.dumps(schema, default=str))
+        validator = _validator(_spelled(schema))
     except (RecursionError, ValueError, TypeError):
         return []
     check = _Check(time.monotonic() + SCHEMA_SECONDS)

@@ -44,6 +44,11 @@ OTHER_CARDINALS = by_name(
     }
 )
 
+# ASCII text that has none of these words has no number in words.
+TELLING_WORDS = frozenset(["hour", "day", "week", "month", "year"]).union(
+    CARDINALS, ORDINALS, OTHER_CARDINALS, _MULTIPLIERS, _PARTS
+)
+
 _HAN_DIGITS = by_name(dict(enumerate(["零 〇", "一", "二 两 兩", *"三四五六七八九"])))
 _HAN_POWERS = by_name({1: "十", 2: "百", 3: "千", 4: "万 萬", 8: "億 亿", 12: "兆"})
 

@@ -1,5 +1,6 @@
 """Numbers with their signs, scales and units."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -9,7 +10,7 @@ import regex
 
 from spanscore.evaluators.values import numerals
 from spanscore.evaluators.values.numerals import any_of
-from spanscore.evaluators.values.tokens import LETTER, plain
+from spanscore.evaluators.values.tokens import LETTER, plain, words
 from spanscore.evaluators.values.units import (
     CURRENCY_SIGNS,
     SCALES,
@@ -35,6 +36,7 @@ _HEDGES = (
 _COUNTERS = tuple("个個人件次つ名位颗")
 _RANGE_JOINS = frozenset(["-", "–", "—", "~", "to"])
 _NO_SPACES, _NO_POINTS = str.maketrans("", "", " '’"), str.maketrans("", "", ".,")
+_DIGIT_START = re.compile(r"\.(?=[0-9])|[0-9]+")
 _GROUPED = regex.compile(r"[1-9][0-9]{0,2}(?:([.,])(?:[0-9]{2,3}\1)*[0-9]{3})")
 
 
@@ -123,11 +125,12 @@ def _patterns() -> "tuple[regex.Pattern[str], regex.Pattern[str], regex.Pattern[
 
 def find_quantities(text: str) -> list[Quantity]:
     """Every quantity, in order. Digits inside a word (`A320`) or a version (`1.2.3`) are none."""
-    numbers = _patterns()[0]
     searched = plain(text)
+    in_digits = text.isascii() and numerals.TELLING_WORDS.isdisjoint(words(text))
+    search = _next_in_digits if in_digits else _patterns()[0].search
     found: list[Quantity] = []
     place = 0
-    while match := numbers.search(searched, place):
+    while match := search(searched, place):
         place = match.end()
         quantity = _quantity(match, text, found[-1].end if found else 0)
         if quantity:
@@ -136,6 +139,14 @@ def find_quantities(text: str) -> list[Quantity]:
             found.append(quantity)
             place = quantity.end
     return found
+
+
+def _next_in_digits(text: str, place: int) -> "regex.Match[str] | None":
+    """The pattern is slow to fail at each word, so it is tried only where digits begin."""
+    for start in _DIGIT_START.finditer(text, place):
+        if match := _patterns()[0].match(text, start.start()):
+            return match
+    return None
 
 
 def _quantity(match: "regex.Match[str]", text: str, earliest: int) -> Quantity | None:
