@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from urllib.parse import urlencode
+from html import unescape
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
@@ -133,6 +134,14 @@ def test_a_form_without_our_token_changes_nothing(server):
     assert server.post("/queues/guarded", answer, headers).status == 403
     assert server.post("/queues", "delete=guarded", headers).status == 403
     assert call(server, "queues/next", {"name": "guarded", "reviewer": "a"})["remaining"] == 1
+
+
+def test_whoever_drew_their_own_sample_can_say_so(server):
+    label(server, "own", dict.fromkeys(scored(server, "own", [1] * 11)[:10], True))
+    [link] = re.findall('href="(.*)">I drew', get(server, "/agreement", score="own"))
+    assert "as you said" in get(
+        server, "/agreement", **dict(parse_qsl(urlsplit(unescape(link)).query))
+    )
 
 
 def test_pages_with_little_or_nothing_to_show(server):

@@ -14,7 +14,7 @@ Sample = list[tuple[bool, float]]
 _LEAST = 10
 _NOT_RANDOM = (
     "These labels are not known to be a random sample, so they cannot give the true pass rate. "
-    "Label a queue that has no filter but service and time."
+    "Label a queue that has no filter but service and time, or use --assume-random."
 )
 
 
