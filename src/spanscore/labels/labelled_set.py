@@ -11,7 +11,7 @@ from spanscore.configuring import Table, suggestion
 from spanscore.errors import InputError
 from spanscore.evaluators.rules import ScoreSettings
 from spanscore.labels.pairing import Item, pair
-from spanscore.labels.queues import find
+from spanscore.labels.queues import Name, find
 from spanscore.labels.rubrics import meanings_of, rubric_of
 from spanscore.storage import labels as stored
 from spanscore.storage import queues
@@ -19,10 +19,10 @@ from spanscore.storage.labels import Label
 
 
 class Comparison(Table):
-    score: str | None = None
+    score: Name | None = None
     # The labels' name, where it is not the evaluator's.
-    label: str | None = None
-    queue: str | None = None
+    label: Name | None = None
+    queue: Name | None = None
     assume_random: bool = False
     limit: Annotated[int, Field(ge=0, le=10_000)] = 50
 
