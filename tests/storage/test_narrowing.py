@@ -75,7 +75,7 @@ def test_only_the_traces_that_are_read_get_their_scores(cursor, sql):
             """SELECT max(json_extract(attributes, '$."annotation.a.b.score"')) FROM spans""",
             "'a.b'",
         ),
-        ("SELECT max(s.attributes->>'input.value') FROM spans s", "false"),
+        ("SELECT max(s.attributes->>'input.value') FROM spans s", "as_sent"),
     ],
 )
 def test_only_the_scores_that_are_named_are_merged(cursor, sql, condition):

@@ -49,10 +49,12 @@ def narrowed(cursor: Cursor, sql: str) -> str:
 
 
 def _shadow(names: set[str] | None, spans: str = "true", scores: str = "true") -> str:
-    if names is not None:
-        scores += f" AND name IN ({', '.join(map(repr, names))})" if names else " AND false"
-    return f"""WITH
-        narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),
+    start = f"WITH narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),"
+    if names == set():
+        return f"{start} spans AS NOT MATERIALIZED (FROM private.as_sent(narrowed_spans))"
+    if names:
+        scores += f" AND name IN ({', '.join(map(repr, names))})"
+    return f"""{start}
         narrowed_scores AS NOT MATERIALIZED (FROM main.scores WHERE {scores}),
         spans AS NOT MATERIALIZED (FROM private.written_back(narrowed_spans, narrowed_scores))"""
 

@@ -28,17 +28,23 @@ json_merge_patch(attributes, list_reduce(
     '{}'::JSON
 ));
 
--- The `spans` view, over some of the stored spans and some rows of `scores`.
--- Each attribute shows one result. Where people disagree, that is the latest label.
-CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores) AS TABLE
-SELECT s.trace_id, s.span_id, parent_span_id, name, kind, service, session_id, start_time,
+-- The columns of `spans`, with only the sender's attributes.
+CREATE OR REPLACE MACRO private.as_sent(some_spans) AS TABLE
+SELECT trace_id, span_id, parent_span_id, name, kind, service, session_id, start_time,
     make_timestamptz((end_ns // 1000)::BIGINT) AS end_time,
     (end_ns::HUGEINT - start_ns) / 1e6 AS duration_ms,
     status, status_message, model, input_tokens, output_tokens,
+    attributes, resource, events, links, scope, details, start_ns, end_ns
+FROM query_table(some_spans);
+
+-- The `spans` view, over some of the stored spans and some rows of `scores`.
+-- Each attribute shows one result. Where people disagree, that is the latest label.
+CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores) AS TABLE
+SELECT s.* REPLACE (
     CASE WHEN results IS NULL THEN attributes ELSE private.with_results(attributes, results) END
-        AS attributes,
-    resource, events, links, scope, details, start_ns, end_ns
-FROM query_table(some_spans) s
+        AS attributes
+)
+FROM private.as_sent(some_spans) s
 LEFT JOIN (
     SELECT trace_id, span_id, list(
         {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
