@@ -38,7 +38,7 @@ def cursor(tmp_path_factory):
 
 
 def clause_of(cursor, sql):
-    clause = narrowed(cursor, sql)
+    clause = narrowed(cursor, sql, 1000)
     whole, narrow = (
         cursor.execute(f"{start} SELECT COLUMNS(*)::VARCHAR FROM query(?)", [sql]).fetchall()
         for start in ("", clause)
@@ -63,7 +63,9 @@ def clause_of(cursor, sql):
         f"SELECT attributes, count(*) OVER () FROM spans WHERE kind = 'llm' {NEWEST} LIMIT 1",
     ],
 )
-def test_only_the_traces_that_are_read_get_their_scores(cursor, sql):
+@pytest.mark.parametrize("most_named", [500, 0])
+def test_only_the_traces_that_are_read_get_their_scores(cursor, sql, most_named, monkeypatch):
+    monkeypatch.setattr("spanscore.storage.narrowing._MOST_NAMED", most_named)
     assert "trace_id IN" in clause_of(cursor, sql)
 
 

@@ -28,6 +28,10 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
     # With small row groups, this keeps a checkpoint's pause under a second.
     "checkpoint_threshold": "64MB",
+    # Otherwise memory that DuckDB has freed stays with the process.
+    "allocator_background_threads": True,
+    "allocator_flush_threshold": "16MB",
+    "allocator_bulk_deallocation_flush_threshold": "32MB",
 }
 ATTACH_OPTIONS = "ROW_GROUP_SIZE 16384, STORAGE_VERSION 'v2.0.0'"
 

@@ -12,6 +12,8 @@ from spanscore.storage.rows import Delivery, LogRow
 from spanscore.storage.work import last_seq
 
 START_TIME = "make_timestamptz((start_ns // 1000)::BIGINT) AS start_time"
+# Rows are copied on their way in, so a large request goes in pieces.
+_SPANS_AN_INSERT = 2048
 
 
 class Inbox:
@@ -22,7 +24,8 @@ class Inbox:
     def store(self, deliveries: list[Delivery], cursor: Cursor) -> None:
         spans = (span for delivery in deliveries for span in delivery.spans)
         if new := self._copies.new_among(cursor, spans, self._seq):
-            self._numbered(cursor, "spans", new, START_TIME)
+            for first in range(0, len(new), _SPANS_AN_INSERT):
+                self._numbered(cursor, "spans", new[first : first + _SPANS_AN_INSERT], START_TIME)
         if logs := list({log.fingerprint: log for d in deliveries for log in d.logs}.values()):
             self._numbered(cursor, "logs", logs, "", self._known_logs(logs))
         if expectations := [row for d in deliveries for row in d.expectations]:

@@ -6,49 +6,54 @@ traces or fewer scores, but all that the query's result depends on.
 """
 
 import json
-import re
-from typing import Any
+from typing import NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage import query_shapes as shapes
 from spanscore.storage.rows import trace_key
-from spanscore.storage.syntax import Node, nodes, parsed
+from spanscore.storage.syntax import Node, parsed
 
-_MOST_ROWS = 5000
+_MOST_ROWS = 200_000
+# Up to this many traces are named. More are only bounded by time.
+_MOST_NAMED = 500
 _KEYS = "SELECT trace_id AS narrowed_trace, epoch_us(start_time) AS narrowed_time"
-_EXTRACTING = {"->>", "json_extract", "json_extract_string"}
-_PLAIN_KEY = re.compile(r'([\w.-]+)|\$\."([\w.-]+)"')
-# These read columns without naming them.
-_UNNAMED = {"STAR", "POSITIONAL_REFERENCE", "PIVOT", "SHOW_REF"}
-_VOLATILE = {"random", "uuid", "gen_random_uuid", "uuidv4", "uuidv7"}
 
 
-def narrowed(cursor: Cursor, sql: str) -> str:
-    """A WITH clause, or nothing, to put before `query(sql)`.
+class _Found(NamedTuple):
+    rows: int
+    first_us: int
+    last_us: int
+    trace_ids: list[str]
+
+
+def narrowed(cursor: Cursor, sql: str, fetched: int = _MOST_ROWS + 1) -> str:
+    """A WITH clause, or nothing, to put before `query(sql)`, of which `fetched` rows are used.
 
     The cursor must have just begun a read-only transaction, and the clause holds for that.
     """
     tree = parsed(cursor, sql)
-    # `main.spans.name` would not find the stand-in.
-    qualified = any("spans" in _lower(n.get("column_names", []))[1:] for n in nodes(tree))
-    if qualified or not any(map(_is_spans, nodes(tree))):
+    if not shapes.names_spans(tree):
         return ""
-    names = _scores_read(tree)
-    if names == set() or (found := _rows_read(cursor, tree)) is None:
-        return _shadow(names)
-    if not found:
-        return _shadow(set(), "false")
-    ids, times = {trace_id for trace_id, _ in found}, [time for _, time in found]
-    return _shadow(
-        names,
-        f"start_time BETWEEN make_timestamptz({min(times)}) AND make_timestamptz({max(times)}) "
-        f"AND trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})",
-        f"trace_id IN ({', '.join(map(repr, ids))})",
-    )
+    names, select = shapes.scores_read(tree), tree["statements"][0]["node"]
+    if names == set() or not shapes.reads_spans_alone(select):
+        return _stand_in(names)
+    found = _first(cursor, select, fetched) or _matching(cursor, select)
+    if not found or found.rows > _MOST_ROWS:
+        return _stand_in(names)
+    if not found.rows:
+        return _stand_in(set(), "false")
+    first, last = (f"make_timestamptz({us})" for us in (found.first_us, found.last_us))
+    spans, ids = f"start_time BETWEEN {first} AND {last}", found.trace_ids
+    if len(ids) > _MOST_NAMED:
+        traces = f"SELECT trace_id FROM private.spans WHERE {spans}"
+        return _stand_in(names, spans, f"trace_id IN ({traces})")
+    spans += f" AND trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
+    return _stand_in(names, spans, f"trace_id IN ({', '.join(map(repr, ids))})")
 
 
-def _shadow(names: set[str] | None, spans: str = "true", scores: str = "true") -> str:
+def _stand_in(names: set[str] | None, spans: str = "true", scores: str = "true") -> str:
     start = f"WITH narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),"
     if names == set():
         return f"{start} spans AS NOT MATERIALIZED (FROM private.as_sent(narrowed_spans))"
@@ -59,134 +64,43 @@ def _shadow(names: set[str] | None, spans: str = "true", scores: str = "true") -
         spans AS NOT MATERIALIZED (FROM private.written_back(narrowed_spans, narrowed_scores))"""
 
 
-def _is_spans(node: Node) -> bool:
-    return node.get("type") == "BASE_TABLE" and _lower(node["qualified_name"]["path"]) == ["spans"]
-
-
-def _scores_read(tree: Node) -> set[str] | None:
-    """The names of the scores that the query can see in `attributes`. None stands for any."""
-    whole = {"attributes", "spans", *_lower([n["alias"] for n in nodes(tree) if _is_spans(n)])}
-    names: set[str] = set()
-    keyed: set[int] = set()
-    for node in nodes(tree):
-        column, key = _extraction(node)
-        if column and key and _lower(column["column_names"])[-1] == "attributes":
-            keyed.add(id(column))
-            source, *words = key.split(".")
-            if source in ("eval", "annotation"):
-                names.update(".".join(words[:count]) for count in range(len(words)))
-        elif node.get("type") == "COLUMN_REF":
-            path = _lower(node["column_names"])
-            if id(node) not in keyed and ("attributes" in path or path[-1] in whole):
-                return None
-        elif (
-            node.get("type") in _UNNAMED
-            or node.get("ref_type") == "NATURAL"
-            or node.get("column_name_alias")
-            or "attributes" in _lower(node.get("using_columns") or [])
-        ):
-            return None
-    return names
-
-
-def _extraction(node: Node) -> tuple[Node | None, str | None]:
-    """The column and the key of `column->>'key'`."""
-    if node.get("function_name") in _EXTRACTING and len(node["arguments"]) == 2:
-        column, path = (argument["expression"] for argument in node["arguments"])
-        text = path.get("literal", {}).get("text") or ""
-        if column["type"] == "COLUMN_REF" and (key := _PLAIN_KEY.fullmatch(text)):
-            return column, key[1] or key[2]
-    return None, None
-
-
-def _rows_read(cursor: Cursor, tree: Node) -> list[tuple[Any, ...]] | None:
-    """The trace and the time of each span that the result comes from, if they are few."""
-    select = tree["statements"][0]["node"]
-    if not _reads_spans_alone(select):
+def _first(cursor: Cursor, select: Node, fetched: int) -> _Found | None:
+    """The spans that the query's order and limit pick."""
+    if not (rows := shapes.first_rows(select, fetched)) or rows > _MOST_ROWS:
         return None
-    probe = parsed(cursor, _KEYS)
+    probe, keys = _probe(cursor, select, rows)
+    # ORDER BY may refer to the query's columns, and an aggregate among them must fail the probe.
+    keys["select_list"] = select["select_list"] + keys["select_list"]
+    keys["modifiers"][:0] = [m for m in select["modifiers"] if m["type"] == "ORDER_MODIFIER"]
+    deciding = select | {"select_list": shapes.deciding_columns(select)}
+    return _run(cursor, probe, shapes.scores_read(deciding))
+
+
+def _matching(cursor: Cursor, select: Node) -> _Found | None:
+    """The spans that pass the query's filter."""
+    if not select["where_clause"]:
+        return None
+    probe, _ = _probe(cursor, select, _MOST_ROWS + 1)
+    return _run(cursor, probe, shapes.scores_read(probe))
+
+
+def _probe(cursor: Cursor, select: Node, rows: int) -> tuple[Node, Node]:
+    probe = parsed(cursor, f"{_KEYS} LIMIT {rows}")
     keys = probe["statements"][0]["node"]
     keys |= {"from_table": select["from_table"], "where_clause": select["where_clause"]}
-    names = _scores_read(probe)
-    if rows := _first_rows(select):
-        names = _scores_read(select | {"select_list": _deciding_columns(select)})
-        keys["select_list"] = select["select_list"] + keys["select_list"]
-        *order, limit = select["modifiers"]
-        count = limit["limit"] | {"literal": {"kind": "INTEGER", "text": str(rows)}}
-        keys["modifiers"] = [*order, limit | {"limit": count, "offset": None}]
-    elif not select["where_clause"]:
-        return None
+    return probe, keys
+
+
+def _run(cursor: Cursor, probe: Node, names: set[str] | None) -> _Found | None:
     try:
-        found = cursor.execute(
-            f"{_shadow(names)} SELECT narrowed_trace, narrowed_time "
-            f"FROM query(json_deserialize_sql(?)) LIMIT {_MOST_ROWS + 1}",
+        [found] = cursor.execute(
+            f"{_stand_in(names)} SELECT count(*), min(narrowed_time), max(narrowed_time), "
+            f"list(DISTINCT narrowed_trace)[:{_MOST_NAMED + 1}] "
+            "FROM query(json_deserialize_sql(?))",
             [json.dumps(probe)],
         ).fetchall()
     except (duckdb.ProgrammingError, duckdb.DataError, RecursionError):
         # The query has an aggregate, or a fault that running it will report.
         cursor.execute("ROLLBACK; BEGIN TRANSACTION READ ONLY")
         return None
-    return found if len(found) <= _MOST_ROWS else None
-
-
-def _reads_spans_alone(select: Node) -> bool:
-    """And would find the same rows a second time."""
-    return (
-        select["type"] == "SELECT_NODE"
-        and _is_spans(select["from_table"])
-        and not select["cte_map"].get("map")
-        and not any(
-            node.get("type") == "SUBQUERY"
-            or node.get("sample")
-            or node.get("column_name_alias")
-            or str(node.get("function_name")).lower() in _VOLATILE
-            for node in nodes(select)
-        )
-    )
-
-
-def _first_rows(select: Node) -> int | None:
-    """LIMIT plus OFFSET, if the rows beyond them can have no effect."""
-    kinds = [modifier["type"] for modifier in select["modifiers"]]
-    if (
-        kinds not in (["LIMIT_MODIFIER"], ["ORDER_MODIFIER", "LIMIT_MODIFIER"])
-        or select["aggregate_handling"] != "STANDARD_HANDLING"
-        or any(select[clause] for clause in ("group_expressions", "group_sets", "having"))
-        or any(node.get("class") == "WINDOW" for node in nodes(select))
-    ):
-        return None
-    limit = select["modifiers"][-1]
-    # Without an order, pages would not follow each other.
-    if limit["limit_type"] != "ROW_COUNT" or (limit["offset"] and len(kinds) == 1):
-        return None
-    parts = [limit["limit"] or {}, *filter(None, [limit["offset"]])]
-    counts = [str(part.get("literal", {}).get("text")) for part in parts]
-    if not all(count.isascii() and count.isdigit() for count in counts):
-        return None
-    return rows if (rows := sum(map(int, counts))) <= _MOST_ROWS else None
-
-
-def _deciding_columns(select: Node) -> list[Node]:
-    """Those of its columns that may have a say in which rows come first."""
-    columns: list[Node] = select["select_list"]
-    orders = [order for modifier in select["modifiers"] for order in modifier.get("orders", [])]
-    clauses = list(nodes({"where": select["where_clause"], "orders": orders}))
-    used = {name for node in clauses for name in _lower(node.get("column_names", []))}
-    by_name = all(order["expression"]["type"] in ("COLUMN_REF", "FUNCTION") for order in orders)
-    if not by_name or not all(name.isidentifier() for name in used):
-        return columns
-
-    def decides(column: Node) -> bool:
-        name = column["alias"] or column.get("column_names", [""])[-1]
-        return name.lower() in used or any(
-            # Some functions, such as unnest, make rows.
-            node.get("function_name", "->>") not in _EXTRACTING
-            or any(node.get(change) for change in ("columns", "replace_list", "rename_list"))
-            for node in nodes(column)
-        )
-
-    return list(filter(decides, columns))
-
-
-def _lower(names: list[str]) -> list[str]:
-    return [name.lower() for name in names]
+    return _Found(*found)

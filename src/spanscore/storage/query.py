@@ -159,7 +159,8 @@ def _fetch(cursor: Cursor, sql: str, most_rows: int) -> Table:
     cells = ", ".join(_as_json(f"#{n}", str(kind)) for n, kind in enumerate(relation.types, 1))
     # An oversized row is dropped inside DuckDB, before Python makes copies of it.
     rows = cursor.execute(
-        f"{narrowed(cursor, sql)} SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
+        f"{narrowed(cursor, sql, most_rows + 1)} "
+        f"SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
         f"FROM (SELECT json_array({cells}) AS line FROM query(?) LIMIT {most_rows + 1})",
         [sql],
     )

@@ -9,12 +9,12 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from contextlib import suppress
 
 import duckdb
 
+from spanscore.fairness import FairLock
 from spanscore.storage import statement
 from spanscore.storage.ceiling import growth_limited, lift_inherited_limit
 from spanscore.storage.database import empty_database
@@ -26,37 +26,39 @@ _IDLE_SECONDS = 120
 
 
 class Rehearsals:
+    """One process, since it takes 80 MB, and most plans only a few milliseconds."""
+
     def __init__(self, seconds: float) -> None:
         self._seconds = min(seconds, MAX_SECONDS)
-        self._idle: list[tuple[float, subprocess.Popen[bytes]]] = []
-        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._asked_at = 0.0
+        self._turn = FairLock()
 
     def check(self, sql: str) -> None:
         """Raises QueryError if planning costs too much. Other errors are left to the real run."""
-        process = self._process()
-        if not _ask(process, sql):
-            _end(process)
-            raise QueryError(
-                f"Planning the query takes over {self._seconds:g} s or {MAX_MB} MB of memory. "
-                "Repeat fewer subqueries or aliases, and compute smaller constants."
-            )
-        with self._lock:
-            self._idle.append((time.monotonic(), process))
+        with self._turn.held():
+            planned = _ask(process := self._running(), sql)
+            self._asked_at = time.monotonic()
+            if not planned:
+                _end(process)
+                raise QueryError(
+                    f"Planning the query takes over {self._seconds:g} s or {MAX_MB} MB of memory. "
+                    "Repeat fewer subqueries or aliases, and compute smaller constants."
+                )
 
     def close(self) -> None:
-        with self._lock:
-            while self._idle:
-                _end(self._idle.pop()[1])
+        if self._process:
+            self._process.kill()
+            with self._turn.held():
+                _end(self._process)
 
-    def _process(self) -> "subprocess.Popen[bytes]":
-        with self._lock:
-            while self._idle:
-                since, process = self._idle.pop()
-                if time.monotonic() - since < _IDLE_SECONDS - 5 and process.poll() is None:
-                    return process
-                _end(process)
+    def _running(self) -> "subprocess.Popen[bytes]":
+        if process := self._process:
+            if time.monotonic() - self._asked_at < _IDLE_SECONDS - 5 and process.poll() is None:
+                return process
+            _end(process)
         command = [sys.executable, "-P", "-m", __name__, str(self._seconds)]
-        process = subprocess.Popen(
+        process = self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
         if not _ask(process, ""):
