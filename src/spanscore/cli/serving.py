@@ -1,5 +1,6 @@
 """What a serving command prints, and how it is stopped."""
 
+import ctypes
 import gc
 import signal
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from spanscore.collector.outgoing.backend import shown
 from spanscore.web.server import Server
+
+_TRIM_SECONDS = 2
 
 
 def stop_signal() -> threading.Event:
@@ -30,6 +33,14 @@ def tune_interpreter() -> None:
     # Rows hold no cycles, and a request makes thousands.
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+def wait_for(stopped: threading.Event) -> None:
+    """Meanwhile glibc is made to hand back what large requests and results have freed."""
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    while not stopped.wait(_TRIM_SECONDS):
+        if trim:
+            trim(0)
 
 
 def announce(server: Server, database: Path) -> None:

@@ -17,5 +17,9 @@ class QueryError(ValueError):
     """A user's query is wrong, forbidden, or past a limit."""
 
 
+class QueryTooLarge(QueryError):
+    """A query needs more memory than it may have."""
+
+
 def first_line(error: BaseException) -> str:
     return str(error).partition("\n")[0]

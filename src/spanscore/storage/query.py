@@ -1,6 +1,5 @@
 """Runs users' SQL within limits on time, memory and the size of the result."""
 
-import json
 import threading
 import time
 from collections.abc import Callable
@@ -16,18 +15,17 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import statement
 from spanscore.storage.ceiling import growth_limited
 from spanscore.storage.database import Database
-from spanscore.storage.errors import QueryError, StorageError
-from spanscore.storage.narrowing import narrowed
+from spanscore.storage.errors import QueryError, QueryTooLarge, StorageError
+from spanscore.storage.fetching import MAX_BYTES, MAX_ROWS, Table, fetch
 from spanscore.storage.rehearsal import Rehearsals
-from spanscore.traces.jsontext import too_deep
+
+__all__ = ["MAX_BYTES", "MAX_ROWS", "THREAD", "UNHURRIED_SECONDS", "Queries", "Table"]
 
 Result = TypeVar("Result")
 
 DEFAULT_SECONDS = 20.0
 # With no ingest to protect, a query may take its time.
 UNHURRIED_SECONDS = 3600
-MAX_ROWS = 100_000
-MAX_BYTES = 64 * 2**20
 THREAD = "query"
 _AT_ONCE = 4
 # DuckDB may give up on the whole database when a query runs it out of memory.
@@ -37,16 +35,7 @@ _SPILLING_SHARE = 0.2
 _WATCH_SECONDS = 0.02
 # Left for ingest above DuckDB's own limit.
 _HEADROOM_MB = 1024
-_MAX_DEPTH = 200
 _NEEDS_LESS = "Narrow it by start_time, or raise memory_mb under [limits]."
-
-
-@dataclass
-class Table:
-    columns: list[str]
-    rows: list[list[Any]] = field(default_factory=list)
-    # Says that rows were left out, and why.
-    note: str | None = None
 
 
 @dataclass
@@ -65,8 +54,8 @@ class Queries:
         self._database, self._seconds, self._rehearsals = database, seconds, rehearsals
         self._places = threading.Semaphore(_AT_ONCE)
 
-    def run(self, sql: str, most_rows: int = MAX_ROWS) -> Table:
-        return self.guarded(sql, lambda cursor: _fetch(cursor, sql, most_rows))
+    def run(self, sql: str, most_rows: int = MAX_ROWS, *, as_json: bool = False) -> Table:
+        return self.guarded(sql, lambda cursor: fetch(cursor, sql, most_rows, as_json=as_json))
 
     def guarded(
         self, sql: str, work: Callable[[Cursor], Result], cancelled: threading.Event | None = None
@@ -108,7 +97,7 @@ class Queries:
             used = self._working_memory_mb()
             at_start = used if at_start is None else min(at_start, used)
             if used - at_start > allowed:
-                raise QueryError(
+                raise QueryTooLarge(
                     f"The query was stopped at {allowed:.0f} MB of memory. {_NEEDS_LESS}"
                 )
 
@@ -134,7 +123,7 @@ class Queries:
                 except (duckdb.FatalException, duckdb.InternalException):
                     raise
                 except (duckdb.OutOfMemoryException, MemoryError):
-                    raise QueryError(f"The query ran out of memory. {_NEEDS_LESS}") from None
+                    raise QueryTooLarge(f"The query ran out of memory. {_NEEDS_LESS}") from None
                 except duckdb.Error as error:
                     raise QueryError(str(error)) from None
             running.result.set_result(result)
@@ -151,43 +140,3 @@ def _interrupt(running: _Running) -> None:
             with suppress(duckdb.Error):
                 running.cursor.interrupt()
         wait([running.result], _WATCH_SECONDS)
-
-
-def _fetch(cursor: Cursor, sql: str, most_rows: int) -> Table:
-    relation = cursor.sql(sql)
-    table = Table(relation.columns)
-    cells = ", ".join(_as_json(f"#{n}", str(kind)) for n, kind in enumerate(relation.types, 1))
-    # An oversized row is dropped inside DuckDB, before Python makes copies of it.
-    rows = cursor.execute(
-        f"{narrowed(cursor, sql, most_rows + 1)} "
-        f"SELECT CASE WHEN strlen(line) <= {MAX_BYTES} THEN line END "
-        f"FROM (SELECT json_array({cells}) AS line FROM query(?) LIMIT {most_rows + 1})",
-        [sql],
-    )
-    room = MAX_BYTES
-    while (fetched := rows.fetchone()) is not None:
-        [text] = fetched
-        if text is None or (room := room - len(text)) < 0 or len(table.rows) == most_rows:
-            table.note = (
-                f"The result was cut at {len(table.rows):,} rows: the limits are {most_rows:,} "
-                f"rows and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
-            )
-            break
-        table.rows.append(_row(text))
-    return table
-
-
-def _row(text: str) -> list[Any]:
-    with suppress(ValueError, RecursionError):
-        row: list[Any] = json.loads(text, parse_constant=str)
-        if text.count("[") + text.count("{") <= _MAX_DEPTH or not too_deep(row, _MAX_DEPTH):
-            return row
-    raise QueryError(
-        f"A value is not valid JSON, or is nested more than {_MAX_DEPTH} deep. Cast it to VARCHAR."
-    )
-
-
-def _as_json(column: str, kind: str) -> str:
-    if kind.startswith("TIMESTAMP") and not kind.endswith("]"):
-        return f"strftime({column}::TIMESTAMP, '%Y-%m-%dT%H:%M:%S.%fZ')"
-    return column

@@ -70,20 +70,25 @@ class Writer:
         return done
 
     def _run(self) -> None:
-        while True:
-            with self._ready:
-                self._ready.wait_for(lambda: self._deliveries or self._writes or self._closing)
-                group, self._deliveries = self._deliveries, []
-                write = self._writes.popleft() if self._writes else None
-            if not group and not write:
-                return
-            with self._writing.held():
-                if group:
-                    began = time.monotonic()
-                    self._store(group)
-                    self.seconds_storing += time.monotonic() - began
-                if write:
-                    _settle(write[1], self._commit(write[0]))
+        while self._write_next():
+            pass
+
+    def _write_next(self) -> bool:
+        """A call of its own, so that no rows are held on to during the wait for the next."""
+        with self._ready:
+            self._ready.wait_for(lambda: self._deliveries or self._writes or self._closing)
+            group, self._deliveries = self._deliveries, []
+            write = self._writes.popleft() if self._writes else None
+        if not group and not write:
+            return False
+        with self._writing.held():
+            if group:
+                began = time.monotonic()
+                self._store(group)
+                self.seconds_storing += time.monotonic() - began
+            if write:
+                _settle(write[1], self._commit(write[0]))
+        return True
 
     def _store(self, group: list[tuple[Delivery, Future[None]]]) -> None:
         error = self._commit(partial(self._inbox.store, [delivery for delivery, _ in group]))

@@ -47,7 +47,7 @@ def serve(
     ] = False,
 ) -> None:
     """Collect traces, and score them."""
-    from spanscore.cli.serving import announce, stop_signal, tune_interpreter
+    from spanscore.cli.serving import announce, stop_signal, tune_interpreter, wait_for
     from spanscore.collector.access import Access, Tls
     from spanscore.collector.outgoing.backend import checked_url
     from spanscore.collector.settings import load_settings
@@ -65,7 +65,7 @@ def serve(
     with Server(db or DEFAULT_DB, settings, listening) as server:
         tune_interpreter()
         announce(server, db or DEFAULT_DB)
-        stopped.wait()
+        wait_for(stopped)
 
 
 @commands.command()
