@@ -1,9 +1,9 @@
 """English prose without a model: sentences, the words that carry meaning, and negation."""
 
 import re
-from functools import lru_cache
 
 from spanscore.evaluators.models.texts import mostly_not_latin, windows
+from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import word_set, words
 
 LONGEST_SENTENCE = 600
@@ -61,7 +61,7 @@ def is_negated(text: str) -> bool:
     return _NEGATION.search(text) is not None
 
 
-@lru_cache(maxsize=16384)
+@remembered(1_000_000)
 def stem(word: str) -> str:
     """Rough, and only for comparing: `shipped`, `shipping` and `ships` all give `ship`."""
     if not word.isalpha():

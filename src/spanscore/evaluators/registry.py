@@ -28,7 +28,7 @@ DEFAULTS = {
     "retrieval_relevance": Builtin("retrieval_relevance", "retriever"),
     "answer_similarity": Builtin("answer_similarity"),
     "answer_correctness": Builtin("answer_correctness"),
-    "groundedness": Builtin("groundedness"),
+    "groundedness": Builtin("groundedness", revision=2),
 }
 _CHECKS = (
     *("exact_match", "regex", "contains", "not_contains", "valid_json", "length"),

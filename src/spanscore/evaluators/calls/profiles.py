@@ -87,7 +87,7 @@ def with_synonyms(found: Set[str]) -> frozenset[str]:
     return frozenset(found).union(*map(_SYNONYMS.__getitem__, _SYNONYMS.keys() & found))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _profile(name: str, description: str, details: str, required: tuple[str, ...]) -> Profile:
     words = name_words(name)
     hands_over = not _HANDS_OVER.isdisjoint(words) or words[:2] == ("transfer", "to")

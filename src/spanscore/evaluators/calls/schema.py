@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from spanscore.evaluators import patterns
 from spanscore.evaluators.calls.dialects import standardise
 from spanscore.evaluators.calls.matchers import is_number
+from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.wording import listing, shorten, show
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def schema_errors(value: Any, schema: Any) -> list[str]:
     return list(dict.fromkeys(_explain(error) for error in errors))
 
 
-@lru_cache(maxsize=1024)
+@remembered(2_000_000)
 def _validator(spelling: str) -> Any:
     from referencing import Registry
 

@@ -1,8 +1,8 @@
 """The content words of requests and tool definitions, in a form that can be compared."""
 
 import re
-from functools import lru_cache
 
+from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import word_set
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
@@ -46,7 +46,7 @@ def split_words(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text.replace("IDs", "Ids"))]
 
 
-@lru_cache(maxsize=8192)
+@remembered(500_000)
 def name_words(name: str) -> tuple[str, ...]:
     return tuple(singular(word) for word in split_words(name[:200]))
 
@@ -60,7 +60,7 @@ def singular(word: str) -> str:
     return word[:-1] if plural else word
 
 
-@lru_cache(maxsize=32768)
+@remembered(1_000_000)
 def stem(word: str) -> str:
     """Crude, but the same for `cancel`, `cancelled` and `cancellation`."""
     word = _ENDINGS.sub("", singular(word)).rstrip("iy") or word

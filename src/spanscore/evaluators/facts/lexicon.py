@@ -1,9 +1,8 @@
 """The little that is known about words: which carry no fact, which mean alike, and their stems."""
 
-from functools import lru_cache
-
 import regex
 
+from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import fold, word_set
 
 
@@ -125,11 +124,18 @@ _SENSES = {
 }
 
 
-@lru_cache(maxsize=16384)
 def sense(word: str, literal: bool) -> tuple[str, bool]:
     """A key that words of one meaning share, and whether this word is its opposite."""
-    if literal:
-        return stem(SAME_NAME.get(word, word)), False
+    return (_name(word), False) if literal else _meaning(word)
+
+
+@remembered(500_000)
+def _name(word: str) -> str:
+    return stem(SAME_NAME.get(word, word))
+
+
+@remembered(500_000)
+def _meaning(word: str) -> tuple[str, bool]:
     prefix = _NEGATIVE_PREFIX.match(word)
     root = stem(word[prefix.end() :] if prefix else word)
     key, opposite = _SENSES.get(root, (root, False))

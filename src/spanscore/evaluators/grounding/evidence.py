@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.prose import sentences, stem, stems
+from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import Date, Quantity, find_values, words
 from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.model import Document, Message, ToolCall
@@ -192,12 +193,10 @@ def wording_of(claim: Claim) -> frozenset[str]:
     return claim.stems - stems(" ".join(value.text for value in values_in(claim.text)))
 
 
-def values_in(text: str) -> Sequence[Date | Quantity]:
-    return _remembered(text) if len(text) < 20_000 else find_values(text)
-
-
 # A system prompt and a conversation's history come again with each turn.
-_remembered = lru_cache(maxsize=1024)(find_values)
+@remembered(200_000)
+def values_in(text: str) -> Sequence[Date | Quantity]:
+    return find_values(text)
 
 
 def _is_document(field: Field) -> bool:

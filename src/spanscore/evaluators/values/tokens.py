@@ -1,11 +1,12 @@
 """Words in any script, without regard to case or accents."""
 
 import unicodedata
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import regex
+
+from spanscore.evaluators.remembering import remembered
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # A letter of a script that puts spaces between words. Patterns that use it need `regex.V1`.
@@ -46,7 +47,7 @@ def fold(text: str) -> str:
     return ascii_digits(unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS))
 
 
-_fold_word = lru_cache(maxsize=8192)(fold)
+_fold_word = remembered(500_000)(fold)
 
 
 def ascii_digits(text: str) -> str:
