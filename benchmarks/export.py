@@ -23,6 +23,7 @@ CASES = {
     "csv": ("--format", "csv"),
     "otlp": ("--format", "otlp"),
     "query": ("--query", "FROM scores JOIN traces USING (trace_id)"),
+    "spans": ("--query", "FROM spans"),
 }
 
 

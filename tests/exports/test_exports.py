@@ -18,8 +18,8 @@ from spanscore.collector.otlp.signals import TRACES
 from spanscore.collector.settings import Settings
 from spanscore.collector.store import Store
 from spanscore.exports.saving import save_folders
-from spanscore.storage import slices
-from spanscore.storage.errors import StorageError
+from spanscore.storage import exports, slices
+from spanscore.storage.errors import QueryTooLarge, StorageError
 from spanscore.web.archives import packed, unpacked
 from spanscore.web.client import ServerError
 from tests.building import agent, id_of, llm, request, retriever, trace
@@ -100,6 +100,19 @@ def test_slices_together_equal_their_view_and_replace_earlier_parts(
         assert unordered(written) == unordered(server.sql(f"FROM {view}"))
     run("export", tmp_path, "--url", server.url, "--format", "csv", "--views", "spans")
     assert [part.name for part in (tmp_path / "spans").iterdir()] == ["part-00000.csv"]
+
+
+def test_a_query_that_is_too_large_runs_again_over_a_copy_of_spans(file, monkeypatch):
+    def too_large(*_):
+        raise QueryTooLarge("The query ran out of memory.")
+
+    sql = "FROM spans s JOIN traces USING (trace_id) ORDER BY span_id"
+    direct = query(sql, db=file)
+    monkeypatch.setattr(slices, "SLICE_BYTES", 30_000)
+    monkeypatch.setattr(exports, "narrowed", too_large)
+    assert query(sql, db=file) == direct and len(direct) == 60
+    with pytest.raises(ValueError, match="out of memory"):
+        query("FROM traces", db=file)
 
 
 def test_a_time_range_reaches_views_without_a_time(server, tmp_path):

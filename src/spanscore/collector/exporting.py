@@ -1,22 +1,33 @@
 """One export from an open database, as a run of files, whether a server or a command holds it."""
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, Self
+from typing import IO, Literal, NamedTuple, Self
 
 import duckdb
-from pydantic import AwareDatetime, ValidationError, model_validator
+from pydantic import AwareDatetime, model_validator
 
 from spanscore.configuring import Table, suggestion
 from spanscore.errors import InputError
 from spanscore.storage.database import Database
-from spanscore.storage.errors import StorageError
-from spanscore.storage.exports import Part, Period, public_views, query_part, view_parts
+from spanscore.storage.errors import QueryTooLarge, StorageError
+from spanscore.storage.exports import (
+    Part,
+    Period,
+    public_views,
+    query_part,
+    staged_spans,
+    view_parts,
+)
 from spanscore.storage.query import Queries
+
+# Of DuckDB's memory. A larger join goes on disk, and leaves the rest to ingest.
+_SPILLING_SHARE = 0.2
 
 
 class Plan(Table):
@@ -27,15 +38,6 @@ class Plan(Table):
     sql: str | None = None
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
-
-    @classmethod
-    def of(cls, given: Any) -> Self:
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            message = problem["msg"].removeprefix("Value error, ")
-            raise InputError(": ".join([*map(str, problem["loc"]), message]) + ".") from None
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -93,19 +95,38 @@ class Export:
         """Each with its folder's name."""
         plan = self._plan
         if plan.sql is not None:
-            write = partial(query_part, sql=plan.sql, format=plan.format, folder=scratch)
-            yield "query", self._queries.guarded(plan.sql, write, self.cancelled)
+            yield "query", self._query(plan.sql, scratch)
         elif plan.format == "otlp":
             yield from (("spans", part) for part in self._otlp(scratch))
         else:
             yield from self._views(scratch)
 
-    def _views(self, scratch: Path) -> Iterator[tuple[str, Part]]:
-        plan = self._plan
+    def _query(self, sql: str, scratch: Path) -> Part:
+        write = partial(query_part, sql=sql, format=self._plan.format)
+        try:
+            return self._queries.guarded(sql, partial(write, folder=scratch), self.cancelled)
+        except QueryTooLarge:
+            if not re.search(r"\bspans\b", sql, re.IGNORECASE):
+                raise
+        # Apart from the first attempt, which may not have stopped writing yet.
+        folder = scratch / "staged"
+        with self._snapshot() as cursor:
+            write = partial(write, folder=folder, with_clause=staged_spans(cursor, folder))
+        return self._queries.guarded(sql, write, self.cancelled)
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """One transaction, so that all that is read shows the same moment."""
         with self._database.cursor() as cursor:
             self._cursor = cursor
-            # One transaction, so that all views show the same moment.
+            spill_mb = round(self._database.memory_mb * _SPILLING_SHARE)
+            cursor.execute(f"SET operator_memory_limit = '{spill_mb}MiB'")
             cursor.execute("BEGIN TRANSACTION READ ONLY")
+            yield cursor
+
+    def _views(self, scratch: Path) -> Iterator[tuple[str, Part]]:
+        plan = self._plan
+        with self._snapshot() as cursor:
             known = public_views(cursor)
             for view in plan.views:
                 if view not in known:

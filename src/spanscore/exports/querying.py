@@ -11,6 +11,7 @@ from spanscore.errors import InputError
 from spanscore.exports.fetching import fetched
 from spanscore.exports.saving import save_joined
 from spanscore.lake.trino import is_trino
+from spanscore.mistakes import validated
 from spanscore.places import reader
 from spanscore.storage.parquet_files import arrow_frame, pandas_frame, python_rows
 
@@ -66,7 +67,7 @@ def query(
     with tempfile.TemporaryDirectory() as folder:
         # Parquet carries the types that JSON would lose.
         result = Path(folder, "result.parquet")
-        with fetched(Plan.of({"sql": sql}), place, url, token) as files:
+        with fetched(validated(Plan, {"sql": sql}), place, url, token) as files:
             save_joined(files, result)
         if library is None:
             return python_rows(result)

@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from spanscore.collector.core import Collector
 from spanscore.collector.exporting import Export, Plan
 from spanscore.collector.intake import Unavailable
+from spanscore.mistakes import validated
 from spanscore.web.api import parsed_body
 from spanscore.web.archives import packed
 from spanscore.web.bodies import Bodies
@@ -31,7 +32,7 @@ def export_routes(collector: Collector, bodies: Bodies) -> list[BaseRoute]:
 
     async def export(request: Request) -> Response:
         with collector.intake.place_in_queue() as hold:
-            plan = Plan.of(parsed_body(await bodies.read(request, hold)) or {})
+            plan = validated(Plan, parsed_body(await bodies.read(request, hold)))
         return _Archive(Export(collector.database, collector.queries, plan), places)
 
     return [Route("/api/export", export, methods=["POST"])]

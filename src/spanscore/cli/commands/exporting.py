@@ -44,14 +44,16 @@ def export(
     from spanscore.cli.exporting import export_to, format_of
     from spanscore.collector.exporting import Plan
     from spanscore.configuring import moment
+    from spanscore.mistakes import validated
 
-    plan = Plan.of(
+    plan = validated(
+        Plan,
         {
             "format": str(format or format_of(target) or FileFormat.PARQUET),
             "views": (views or "").lower().replace(",", " ").split(),
             "sql": sys.stdin.read() if query == "-" else query,
             "since": None if since is None else moment(since),
             "until": None if until is None else moment(until),
-        }
+        },
     )
     export_to(target, plan, chosen_db(db, url), url, token)
