@@ -218,7 +218,7 @@ def test_only_what_hangs_times_out():
         return released.wait() if n else "quick"
 
     async def waits(n):
-        return await asyncio.Event().wait() if n else "quick"
+        return await asyncio.to_thread(released.wait) if n else "quick"
 
     evaluators = {"fine": lambda output: True, "stuck": lambda output: released.wait()}
     results = [
@@ -243,6 +243,22 @@ def test_no_error_of_one_row_ends_the_run(error, options):
     result = evaluate([{"data": 1}, {"data": 0}], executor, {"a": lambda output: 1}, **options)
     assert [row.status for row in result.rows] == ["failed", "passed"]
     assert result.rows[0].error.startswith("The executor raised")
+
+
+def test_an_interruption_stops_the_other_rows_and_reaches_the_caller():
+    cancelled = []
+
+    async def executor(n):
+        if n:
+            raise KeyboardInterrupt
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.append(n)
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate([{"data": 0}, {"data": 1}], executor, {"a": lambda output: 1})
+    assert cancelled == [0]
 
 
 def test_repeats_get_fresh_data_and_do_not_narrow_the_interval():

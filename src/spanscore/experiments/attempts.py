@@ -6,7 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from spanscore.experiments.calling import Caller, Overdue, cause, is_interruption, within
+from spanscore.experiments.calling import (
+    Caller,
+    Overdue,
+    cause,
+    is_interruption,
+    out_of_task,
+    within,
+)
 from spanscore.experiments.plan import Task
 from spanscore.experiments.spans.row_trace import RowTrace
 from spanscore.experiments.values import plain
@@ -53,7 +60,7 @@ class Attempt:
             with self.trace.current():
                 result = await within(seconds, work())
         except BaseException as error:
-            self._fail(error)
+            self._fail(out_of_task(error))
         else:
             self._end(result)
 

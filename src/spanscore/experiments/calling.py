@@ -5,8 +5,9 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from spanscore.traces.jsontext import well_formed
@@ -19,6 +20,10 @@ LoopRunner = Callable[[Coroutine[Any, Any, None]], None]
 
 class Overdue(Exception):
     """Our own time limit passed, which a function's `TimeoutError` does not mean."""
+
+
+class _Carried(BaseException):
+    """Takes a KeyboardInterrupt out through the tasks. By itself it would stop them uncleaned."""
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -38,25 +43,42 @@ def is_interruption(error: BaseException) -> bool:
     return not isinstance(error, Exception | SystemExit | asyncio.CancelledError)
 
 
+def out_of_task(interruption: BaseException) -> BaseException:
+    return _Carried(interruption) if isinstance(interruption, KeyboardInterrupt) else interruption
+
+
 async def inline(call: Callable[[], Any]) -> Any:
     return call()
 
 
+class DaemonThreads(ThreadPoolExecutor):
+    """A daemon for each call, so that one that timed out holds up neither the run nor the exit."""
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                done.set_result(function(*args, **kwargs))
+            except BaseException as error:
+                done.set_exception(error)
+
+        threading.Thread(target=work, name="spanscore-row", daemon=True).start()
+        return done
+
+
 async def in_thread(call: Callable[[], Any]) -> Any:
-    """A daemon, so that a call that has timed out holds up neither the run nor the exit."""
-    done: Future[tuple[Any, BaseException | None]] = Future()
-    done.set_running_or_notify_cancel()
-
-    def work() -> None:
+    def guarded() -> tuple[Any, BaseException | None]:
         try:
-            done.set_result((call(), None))
+            return call(), None
         except BaseException as error:
-            done.set_result((None, error))
+            # A future cannot carry every exception: StopIteration would leave it waiting.
+            return None, error
 
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(work,), name="spanscore-row", daemon=True).start()
+    done = DaemonThreads().submit(contextvars.copy_context().run, guarded)
     result, error = await asyncio.wrap_future(done)
-    if error:
+    if error is not None:
         raise error
     return result
 
@@ -79,8 +101,8 @@ async def within(seconds: float | None, work: Awaitable[Value]) -> Value:
     async def guarded() -> tuple[Any, BaseException | None]:
         try:
             return await work, None
-        except SystemExit as error:
-            # Out of a task, it would end the loop.
+        except (SystemExit, KeyboardInterrupt) as error:
+            # Out of a task, these would end the loop.
             return None, error
 
     task = asyncio.ensure_future(guarded())
@@ -93,7 +115,7 @@ async def within(seconds: float | None, work: Awaitable[Value]) -> Value:
         await asyncio.wait([task], timeout=0.1)
         raise Overdue(f"timed out after {seconds:g} s")
     result, error = task.result()
-    if error:
+    if error is not None:
         raise error
     return result  # type: ignore[no-any-return]
 
@@ -104,14 +126,17 @@ def event_loop() -> Iterator[LoopRunner]:
     runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
     if not _in_event_loop():
         with runner:
-            yield runner.run
+            yield partial(_run, runner, contextvars.copy_context())
         return
     with ThreadPoolExecutor(1) as thread:
         loop = thread.submit(runner.get_loop).result()
 
         def run(work: Coroutine[Any, Any, None]) -> None:
-            running = thread.submit(runner.run, work, context=contextvars.copy_context())
+            running = thread.submit(_run, runner, contextvars.copy_context(), work)
             try:
+                # A signal that lands on another thread does not wake this one.
+                while not wait([running], timeout=0.1).done:
+                    pass
                 running.result()
             finally:
                 if not running.done():
@@ -121,6 +146,15 @@ def event_loop() -> Iterator[LoopRunner]:
             yield run
         finally:
             thread.submit(runner.close).result()
+
+
+def _run(
+    runner: asyncio.Runner, context: contextvars.Context, work: Coroutine[Any, Any, None]
+) -> None:
+    try:
+        runner.run(work, context=context)
+    except _Carried as carried:
+        raise carried.args[0] from None
 
 
 def _cancel_all() -> None:

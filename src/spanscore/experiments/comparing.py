@@ -1,23 +1,21 @@
 """`compare()`: two runs, wherever they are kept."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from spanscore.comparisons import Comparison, Run, compare_runs
 from spanscore.comparisons.records import run_from
 from spanscore.errors import InputError
-from spanscore.experiments.recording import Place
+from spanscore.experiments.place import PathLike, Place
 from spanscore.traces.jsontext import loads
 
-Reference = Run | str | os.PathLike[str]
+Reference = Run | PathLike
 
 
 def compare(
     before: Reference,
     after: Reference,
     *,
-    db: str | os.PathLike[str] | None = None,
+    db: PathLike | None = None,
     url: str | None = None,
     token: str | None = None,
 ) -> Comparison:
@@ -26,37 +24,25 @@ def compare(
     A run is a result of `evaluate()`, a JSON report's path, or a stored run's id or name.
     `NAME` is the latest of that name, and `NAME~1` the one before it.
     """
-    if db and url:
-        raise InputError("Give db or url, not both.")
-    place = Place(Path(db) if db else None, url, token or os.environ.get("SPANSCORE_TOKEN"))
-    return compare_runs(*_runs([before, after], place))
+    place = Place(db, url, token)
+    return compare_runs(_run(before, place), _run(after, place))
 
 
-def _runs(references: Sequence[Reference], place: Place) -> list[Run]:
-    runs = [_at_hand(reference) for reference in references]
-    if all(isinstance(run, Run) for run in runs):
-        return [run for run in runs if isinstance(run, Run)]
+def _run(reference: Reference, place: Place) -> Run:
+    if isinstance(reference, Run):
+        return reference
+    if not isinstance(reference, str) or reference.lower().endswith(".json"):
+        return _reported(Path(reference))
     if not place.url and not place.file.exists():
         raise InputError(f"There is no database at {place.file}. Name yours with --db.")
     with place.opened() as call:
-        return [
-            run if isinstance(run, Run) else run_from(call("stored_experiment", {"run": run}))
-            for run in runs
-        ]
-
-
-def _at_hand(reference: Reference) -> Run | str:
-    if isinstance(reference, Run):
-        return reference
-    if isinstance(reference, str) and not reference.lower().endswith(".json"):
-        return reference
-    return _reported(Path(reference))
+        return run_from(call("stored_experiment", {"run": reference}))
 
 
 def _reported(path: Path) -> Run:
     try:
         records = loads(path.read_bytes())
-        runs = [run_from(record) for record in records]
+        runs = list(map(run_from, records if isinstance(records, list) else [records]))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError, AttributeError):

@@ -1,6 +1,5 @@
 """`evaluate()`: its arguments, checked and put together as a run."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,14 @@ from spanscore.configuring import Table, suggestion
 from spanscore.errors import InputError
 from spanscore.experiments.attempts import Executor
 from spanscore.experiments.calling import is_async
-from spanscore.experiments.plan import Data, plain_members, plan
-from spanscore.experiments.recording import Place
+from spanscore.experiments.place import PathLike, Place
+from spanscore.experiments.plan import Data, plan
 from spanscore.experiments.results import Result
 from spanscore.experiments.running import Experiment
 from spanscore.experiments.scheduling import ROWS_AT_ONCE, Schedule
 from spanscore.experiments.scorers import Evaluators, scorers_for
 from spanscore.experiments.session import current_session
-from spanscore.experiments.values import plain
+from spanscore.experiments.values import plain, plain_members
 from spanscore.mistakes import validated
 
 __all__ = ["ROWS_AT_ONCE", "evaluate"]
@@ -60,10 +59,10 @@ def evaluate(
     repeats: int = 1,
     resume: bool = False,
     store: bool = True,
-    db: str | os.PathLike[str] | None = None,
+    db: PathLike | None = None,
     url: str | None = None,
     token: str | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: PathLike | None = None,
     tracer_provider: TracerProvider | None = None,
     **laminar_options: Any,
 ) -> Result:
@@ -104,12 +103,9 @@ def evaluate(
 
 
 def _place(options: _Options) -> Place | None:
-    if options.db and options.url:
-        raise InputError("Give db or url, not both.")
     if options.resume and not options.store:
         raise InputError("A run that is not stored cannot be resumed.")
-    token = options.token or os.environ.get("SPANSCORE_TOKEN")
-    return Place(options.db, options.url, token, options.config) if options.store else None
+    return Place(options.db, options.url, options.token, options.config) if options.store else None
 
 
 def _name_of(executor: Executor) -> str:

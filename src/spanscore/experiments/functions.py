@@ -14,6 +14,7 @@ from spanscore.experiments.calling import (
     inline,
     is_async,
     is_interruption,
+    out_of_task,
     within,
 )
 from spanscore.traces.outcomes import Failed, Outcome, Skipped
@@ -50,7 +51,7 @@ class OwnEvaluator:
             return Failed(f"The evaluator {error}.")
         except BaseException as error:
             if is_interruption(error):
-                raise
+                raise out_of_task(error) from None
             return Failed(cause(error))
 
     def _arguments(self, case: Case) -> tuple[list[Any], dict[str, Any]] | Skipped | Failed:

@@ -14,7 +14,7 @@ from spanscore.datasets import load_dataset, text_of
 from spanscore.errors import InputError
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.evaluators.wording import show
-from spanscore.experiments.values import plain
+from spanscore.experiments.values import plain, plain_members
 from spanscore.traces.expected import PARSERS
 
 Data = Iterable[Any] | str | PathLike[str]
@@ -55,10 +55,6 @@ def plan(data: Data, repeats: int) -> list[Task]:
             own = _copy(row["data"]) if repeat else row["data"]
             tasks.append(Task(index, repeat, key, own, target, metadata, expected, stored))
     return tasks
-
-
-def plain_members(members: Mapping[str, Any]) -> dict[str, Any]:
-    return {plain(str(name)): plain(value) for name, value in members.items()}
 
 
 def fingerprint(tasks: Iterable[Task], evaluators: Iterable[str]) -> str:

@@ -6,57 +6,31 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import NamedTuple
 
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import ReadableSpan
 
 from spanscore.background import Repeating
 from spanscore.comparisons.records import Record
-from spanscore.places import Operator, operator
+from spanscore.experiments.place import Place
 from spanscore.traces.jsontext import dumps
-from spanscore.web.address import find_address
 
 log = logging.getLogger(__name__)
 
-DEFAULT_DB = Path("spanscore.duckdb")
 _PAUSE_SECONDS = 2
 _BATCH_BYTES = 4 * 2**20
 # With the rest of a batch, this stays under a collector's default limit on a request.
 _MOST_TRACE_BYTES = 32 * 2**20
-# A file's lock belongs to the whole process, so it cannot keep two threads apart.
-_opening = threading.RLock()
-
-
-class Place(NamedTuple):
-    db: Path | None = None
-    url: str | None = None
-    token: str | None = None
-    config: Path | None = None
-
-    @property
-    def file(self) -> Path:
-        return self.db or DEFAULT_DB
-
-    @contextmanager
-    def opened(self) -> Iterator[Operator]:
-        with _opening, operator(self.file, self.url, self.token, self.config) as call:
-            yield call
-
-    def server(self) -> str | None:
-        address = None if self.url else find_address(self.file)
-        return address.url if address else self.url and self.url.rstrip("/")
 
 
 class Recorder:
     """A fault of storage never stops a run: rows wait, and are sent again."""
 
     def __init__(self, place: Place, heading: Callable[[str], Record]) -> None:
-        # The executor may change the working folder.
-        self._place = place._replace(db=place.file.absolute())
+        self._place = place
         self._heading, self._status = heading, "running"
         self._waiting: deque[tuple[Record, list[ReadableSpan]]] = deque()
+        self._saving = threading.Lock()
         self.fault: str | None = None
 
     def add(self, row: Record, spans: Sequence[ReadableSpan]) -> None:
@@ -72,12 +46,12 @@ class Recorder:
             status = "finished"
         finally:
             saving.stopping.set()
-            with _opening:
+            with self._saving:
                 self._status = status
                 self._save_last()
 
     def _save_news(self) -> None:
-        with _opening:
+        with self._saving:
             if self._waiting and self._status == "running":
                 self._save()
 

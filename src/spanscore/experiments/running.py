@@ -13,15 +13,16 @@ from spanscore.collector.operations.experiments import score_record
 from spanscore.comparisons.records import Record, row_from, row_record
 from spanscore.comparisons.runs import Row, tabulate
 from spanscore.experiments.attempts import Attempt, Executor
+from spanscore.experiments.place import Place
 from spanscore.experiments.plan import Task, fingerprint
-from spanscore.experiments.recording import Place, Recorder
+from spanscore.experiments.recording import Recorder
 from spanscore.experiments.results import Result
 from spanscore.experiments.scheduling import Schedule
 from spanscore.experiments.scorers import Scorer
 from spanscore.experiments.scoring import Scoring, row_outcomes
 from spanscore.experiments.spans.capture import CAPTURE
 from spanscore.experiments.spans.row_trace import RowTrace
-from spanscore.experiments.values import plain
+from spanscore.experiments.values import plain_members
 
 
 @dataclass
@@ -116,7 +117,7 @@ class Experiment:
             attempt.duration_ms,
         )
         record = row_record(row) | task.stored | {"output": attempt.stored_output}
-        record["scores"] = {name: plain(score) for name, score in record["scores"].items()}
+        record["scores"] = {name: plain_members(score) for name, score in record["scores"].items()}
         record["span_scores"] = [score_record(trace.trace_id, *verdict) for verdict in verdicts]
         return row, record
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from spanscore.experiments.attempts import Attempt
 from spanscore.experiments.calling import (
     Caller,
+    DaemonThreads,
     LoopRunner,
     event_loop,
     in_thread,
@@ -52,6 +53,9 @@ class Schedule(NamedTuple):
 
     async def _overlapping(self, attempts: Iterable[Attempt], conclude: Conclude) -> None:
         waiting = iter(attempts)
+        if self.timeout:
+            # For an async executor that hangs inside `to_thread`.
+            asyncio.get_running_loop().set_default_executor(DaemonThreads())
 
         async def work() -> None:
             for attempt in waiting:

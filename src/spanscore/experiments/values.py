@@ -25,6 +25,11 @@ def plain(value: Any) -> Any:
     return found
 
 
+def plain_members(members: Mapping[str, Any]) -> dict[str, Any]:
+    """Stays an object, however long its members are."""
+    return {plain(str(name)): plain(value) for name, value in members.items()}
+
+
 def _plain(value: Any, above: tuple[int, ...]) -> Any:
     if value is None or isinstance(value, bool):
         return value

@@ -1,12 +1,14 @@
 """Runs each source, reports on its runs, and applies the gate."""
 
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from types import FrameType
 from typing import Any, NamedTuple
 
 from spanscore.cli.experiments import reports
@@ -68,7 +70,8 @@ def run_and_report(sources: list[Source], overrides: dict[str, Any], reporting: 
     for source in sources:
         session = Session(overrides, source.path.stem, progress, on_result)
         try:
-            with active(session), nullcontext() if is_table else _output_to_stderr():
+            aside = nullcontext() if is_table else _output_to_stderr()
+            with active(session), aside, _interrupted_by_sigterm():
                 codes.append(_run(source, results))
         except KeyboardInterrupt:
             print("\nInterrupted. To go on, run it again with --resume.", file=sys.stderr)
@@ -114,6 +117,21 @@ def _from_script(error: Exception, script: Path) -> Any:
     while frames and Path(frames.tb_frame.f_code.co_filename).name != script.name:
         frames = frames.tb_next
     return frames
+
+
+@contextmanager
+def _interrupted_by_sigterm() -> Iterator[None]:
+    """That is how CI cancels a job, whose finished rows should be stored all the same."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -12,8 +12,7 @@ from spanscore.cli.experiments.lines import brief, number, summaries, title, wor
 from spanscore.comparisons import Run
 from spanscore.comparisons.gates import reasons
 from spanscore.comparisons.records import run_record
-from spanscore.experiments.plan import plain_members
-from spanscore.experiments.values import plain
+from spanscore.experiments.values import plain, plain_members
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#@]|(?<=\w):(?=//)|(?<=www)\.")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

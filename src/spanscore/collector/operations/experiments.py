@@ -24,7 +24,8 @@ from spanscore.traces.outcomes import Outcome, Source
 
 _Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
-_Word = Annotated[str, Field(pattern=r"^\w+$")]
+# The view `spans` splices these into JSON.
+_Word = Annotated[str, Field(pattern=r'^[^"\\{,\x00-\x1f]+$')]
 _Status = Literal["scored", "skipped", "failed"]
 
 
