@@ -87,7 +87,8 @@ def main() -> None:
         try:
             names = label(server)
             [[spans]] = server.sql("SELECT sum(span_count) FROM traces")
-            print(f"{spans:,} spans, {len(names)} queues of {QUEUE_TRACES}, {THUMBS:,} thumbs")
+            [[thumbs]] = server.sql("SELECT count(*) FROM scores WHERE role = 'end_user'")
+            print(f"{spans:,} spans, {len(names)} queues of {QUEUE_TRACES}, {thumbs:,} thumbs")
             measure(server, names[0])
         finally:
             server.kill()

@@ -8,7 +8,7 @@ import pytest
 from spanscore.collector import trials
 from spanscore.evaluators.judge.rubric import RUBRICS, choose_rubric
 from spanscore.labels.kappa import Matrix
-from tests.building import STATUS, agent, id_of, llm, retriever, tool, trace
+from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
 from tests.labels.labelled import JUDGE, POLITE, agreement, call, evaluation, label, run
 from tests.mock_openai import MockOpenAI, error, verdict
 
@@ -133,6 +133,16 @@ def test_a_trace_that_the_rubric_itself_shows_is_not_tested(judge, attempt, tmp_
     assert entry["live"]["compared"] == 10
 
 
+def test_a_built_in_evaluator_is_tried_with_the_ground_truth_that_was_posted(
+    server, judge, attempt
+):
+    ids = [id_of(server.scored(trace(agent(), llm(made)))) for made in (STATUS, TRACK)]
+    call(server, "expectations", [{"trace_id": it, "tool_calls": [TRACK]} for it in ids])
+    label(server, "function_choice", zip(ids, [False, True], strict=True))
+    [entry] = attempt(judge, "", "--score", "function_choice", "--format", "json")
+    assert (entry["matrix"], entry["live"]) == (Matrix(1, 0, 0, 1)._asdict(), None)
+
+
 def test_a_judge_that_breaks_is_not_taken_to_disagree(attempt):
     with MockOpenAI(lambda _: error(400, "No such model.")) as mock:
         text = attempt(mock, POLITE)
@@ -149,16 +159,15 @@ def test_a_bad_trial_is_refused_before_the_judge_is_paid(judge, attempt):
     assert judge.requests == []
 
 
-@pytest.mark.parametrize("rubric", sorted({*RUBRICS} - {"document_relevance"}))
-def test_any_built_in_rubric_takes_the_examples_of_any_score(server, tmp_path, rubric):
-    root = agent() | evaluation(f"for_{rubric}", 1)
+def test_any_built_in_rubric_takes_the_examples_of_any_score(server, tmp_path):
+    root = agent() | evaluation("general", 1)
     spans = trace(root, retriever("order", ["It ships today."]), llm(STATUS), tool(STATUS))
-    server.scored(spans)
-    label(server, f"for_{rubric}", {id_of(spans): False})
-    run(server, "agreement", "--score", f"for_{rubric}", "--examples", tmp_path / "a.toml")
-    chosen = choose_rubric(rubric, examples=str(tmp_path / "a.toml"))
-    added = chosen.examples[-1]
-    assert (added.trace_id, chosen.passes(added.label)) == (id_of(spans), False)
+    label(server, "general", {id_of(server.scored(spans)): False})
+    run(server, "agreement", "--score", "general", "--examples", tmp_path / "a.toml")
+    for rubric in {*RUBRICS} - {"document_relevance"}:
+        chosen = choose_rubric(rubric, examples=str(tmp_path / "a.toml"))
+        added = chosen.examples[-1]
+        assert (added.trace_id, chosen.passes(added.label)) == (id_of(spans), False), rubric
 
 
 def test_an_example_of_one_document_is_kept_from_every_search_that_found_it(

@@ -16,7 +16,7 @@ from spanscore.storage import queues
 
 def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> Json:
     labelled = LabelledSet(cursor, asked, scores)
-    entries = []
+    entries: list[Json] = []
     for name, items in labelled.items(labelled.names()).items():
         entries += _entries(cursor, labelled, name, items, asked)
     listed = [found for entry in entries for found in entry["disagreements"]]

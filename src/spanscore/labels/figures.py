@@ -87,14 +87,14 @@ def _reading(matrix: Matrix) -> str:
 
 
 def _notes(matrix: Matrix, reasons: Counter[str]) -> list[str]:
-    notes = []
+    notes, compared = [], sum(matrix)
     if counts := [f"{reasons[key]:,} {words}" for key, words in _LEFT_OUT.items() if reasons[key]]:
         notes.append(f"Left out: {'; '.join(counts)}.")
-    if reasons["split"] and sum(matrix):
+    if reasons["split"] and compared:
         notes.append("Split cases tend to be the hard ones, so the rest may flatter the evaluator.")
-    if 0 < sum(matrix) < _ENOUGH:
+    if 0 < compared < _ENOUGH:
         notes.append(f"With fewer than {_ENOUGH} labels, these figures may be far off.")
-    if sum(matrix) and (one_sided := _one_sided(matrix)):
+    if compared and (one_sided := _one_sided(matrix)):
         notes.append(f"{one_sided} Kappa says nothing here.")
     return notes
 
@@ -102,7 +102,8 @@ def _notes(matrix: Matrix, reasons: Counter[str]) -> list[str]:
 def _among_reviewers(items: Sequence[Item], limit: int) -> Json:
     """On pass or fail; or on the labels' words, where none of them means either."""
     has_verdicts = any(label.passed is not None for item in items for label in item.labels)
-    names, shared, differing = set(), [], []
+    names: set[str] = set()
+    shared, differing = [], []
     pairs: dict[tuple[str, str], list[tuple[Hashable, Hashable]]] = defaultdict(list)
     for item in items:
         said = {
