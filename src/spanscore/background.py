@@ -9,6 +9,10 @@ log = logging.getLogger(__name__)
 _STOP_SECONDS = 1
 
 
+class Worker(threading.Thread):
+    """One may be inside DuckDB when the process ends."""
+
+
 class Repeating:
     """Calls `step` on a thread: at once if it returned True, else after a pause.
 
@@ -20,7 +24,7 @@ class Repeating:
         self.stopping = threading.Event()
         # Why the last step failed, if it did.
         self.fault: str | None = None
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread = Worker(target=self._run, name=name, daemon=True)
 
     def start(self) -> None:
         self._thread.start()

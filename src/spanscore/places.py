@@ -37,7 +37,13 @@ class Destination(NamedTuple):
 @contextmanager
 def reader(db: Path, url: str | None, token: str | None) -> Iterator[Reader]:
     if url and is_trino(url):
-        with trino_reader(url, token) as run:
+        with trino_reader(url) as run:
+            yield run
+        return
+    if not url and (db / "_delta_log").is_dir():
+        from spanscore.lake.reading import folder_reader
+
+        with folder_reader(db) as run:
             yield run
         return
     place = reach(db, url, token, lambda: Database(db, read_only=True))

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 
+from spanscore.background import Worker
 from spanscore.cli.commands import app
 
 
@@ -24,7 +25,8 @@ def main() -> None:
     except SystemExit as ending:
         # A query that would not stop aborts the process if it ends while Python shuts down.
         query = sys.modules.get("spanscore.storage.query")
-        if query and any(thread.name == query.THREAD for thread in threading.enumerate()):
+        threads = threading.enumerate()
+        if query and any(t.name == query.THREAD or isinstance(t, Worker) for t in threads):
             sys.stdout.flush()
             os._exit(ending.code if isinstance(ending.code, int) else 0)
         raise

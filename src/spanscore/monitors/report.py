@@ -10,9 +10,16 @@ from spanscore.storage.query import Table
 
 
 def build_report(
-    run: Callable[[str], Table], start: datetime, end: datetime, service: str | None, top: int
+    run: Callable[[str], Table],
+    start: datetime,
+    end: datetime,
+    service: str | None,
+    top: int,
+    *,
+    lake: bool = False,
 ) -> dict[str, Any]:
-    found = {topic: run(sql).rows for topic, sql in queries(start, end, service, top).items()}
+    asked = queries(start, end, service, top, lake=lake)
+    found = {topic: run(sql).rows for topic, sql in asked.items()}
     [[traces, errors, cost]] = found["totals"]
     worst: dict[str, dict[str, Any]] = {}
     for trace_id, sender, question, name, score, explanation in found["worst"]:

@@ -82,7 +82,7 @@ class Database:
     def scratch(self) -> Iterator[Path]:
         """A new folder, and the only kind in which SQL may write, read or attach files."""
         self._scratch.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
 
     @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage import journal
 from spanscore.storage.batches import as_table
 from spanscore.storage.experiments import delete_if_empty
 from spanscore.storage.work import wanted
@@ -57,7 +58,7 @@ def of_users(cursor: Cursor, user_ids: list[str], keys: Collection[str]) -> set[
 def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> Counter[str]:
     """Returns the rows deleted from each table. `everywhere` tells the journal's readers too."""
     deleted: Counter[str] = Counter()
-    tables = _trace_tables(cursor)
+    tables, labelled = _trace_tables(cursor), set[str]()
     with as_table(cursor, wanted(trace_ids)):
         cursor.execute(
             "DELETE FROM private.journal j USING batch b WHERE "
@@ -68,8 +69,11 @@ def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> C
                 INSERT INTO private.journal (trace_key, trace_id, change, start_time)
                 SELECT trace_key, b.trace_id, 'erased', start_time
                 FROM batch b LEFT JOIN private.traces USING (trace_key)""")
-            cursor.execute(
-                "DELETE FROM private.reports USING batch b WHERE carrier_key = b.trace_key"
+            labelled = _ids(
+                cursor.execute(
+                    "DELETE FROM private.reports r USING batch b "
+                    "WHERE carrier_key = b.trace_key RETURNING r.trace_id"
+                )
             )
         runs = cursor.execute(
             "SELECT DISTINCT experiment_id FROM private.experiment_rows "
@@ -81,6 +85,7 @@ def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> C
                     f"DELETE FROM private.{table} t USING batch b WHERE t.{column} = b.{column}"
                 ).fetchall()
     delete_if_empty(cursor, [experiment_id for (experiment_id,) in runs])
+    journal.note(cursor, labelled - set(trace_ids), "labelled")
     return deleted
 
 

@@ -60,7 +60,7 @@ class Server:
             reachable = _joined(_ANY_TO_LOOPBACK.get(host, host), http_socket.getsockname()[1])
             self.url = f"{'https' if listening.tls else 'http'}://{reachable}"
             parts.enter_context(monitoring(self.collector, self.url))
-            parts.enter_context(archiving(self.collector, self.url))
+            parts.enter_context(archiving(self.collector))
             certificate = str(listening.tls.certificate.absolute()) if listening.tls else None
             address = Address(self.url, listening.access.local_token, certificate)
             parts.enter_context(address_left(database, address))

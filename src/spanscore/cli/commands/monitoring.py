@@ -69,6 +69,7 @@ def report(
 
     from spanscore.cli.reporting import print_report
     from spanscore.configuring import moment, seconds_in
+    from spanscore.lake.trino import is_trino
     from spanscore.monitors.report import build_report
     from spanscore.places import reader
 
@@ -82,7 +83,7 @@ def report(
     except (InputError, OverflowError) as error:
         raise InputError(f"--until: {error}.") from None
     with reader(chosen_db(db, url), url, token) as run:
-        found = build_report(run, start, end, service, top)
+        found = build_report(run, start, end, service, top, lake=is_trino(url or ""))
     if format is Style.JSON:
         print(json.dumps(found, indent=2))
     else:

@@ -11,6 +11,7 @@ CREATE TABLE private.journal (
     trace_key UBIGINT NOT NULL,
     trace_id VARCHAR NOT NULL,
     change VARCHAR NOT NULL,
+    noted_at TIMESTAMPTZ NOT NULL DEFAULT now(),
     -- Only of an erased trace, which has no other row to say it.
     start_time TIMESTAMPTZ
 );

@@ -3,16 +3,23 @@
 from datetime import UTC, datetime
 
 
-def queries(start: datetime, end: datetime, service: str | None, top: int) -> dict[str, str]:
+def queries(
+    start: datetime, end: datetime, service: str | None, top: int, *, lake: bool = False
+) -> dict[str, str]:
+    """The lake's views carry each trace's start, so there other days' files can be skipped."""
+    # Trino skips no files for a time that is more precise than its columns.
+    since, until = (_moment(edge, "milliseconds" if lake else "auto") for edge in (start, end))
+    within = f"trace_start_time BETWEEN {since} AND {until}" if lake else "true"
+    scores, calls = (f"(SELECT * FROM {view} WHERE {within})" for view in ("scores", "tool_calls"))
     of_service = "" if service is None else f"AND service = {_quoted(service)}"
     chosen = f"""WITH chosen AS (
         SELECT trace_id, service, start_time, duration_ms, status, cost, input FROM traces
-        WHERE start_time >= {_moment(start)} AND start_time < {_moment(end)}
+        WHERE start_time >= {since} AND start_time < {until}
             AND experiment_id IS NULL {of_service}
     ), results AS (
         SELECT s.trace_id, s.span_id, s.name, s.version, s.status, s.score, s.passed,
             s.explanation, s.with_reference, s.created_at
-        FROM scores s JOIN chosen t ON t.trace_id = s.trace_id WHERE s.source <> 'human'
+        FROM {scores} s JOIN chosen t ON t.trace_id = s.trace_id WHERE s.source <> 'human'
     )"""
     return {
         "totals": f"""{chosen} SELECT count(*), {_count("status = 'error'")}, sum(cost)
@@ -34,7 +41,7 @@ def queries(start: datetime, end: datetime, service: str | None, top: int) -> di
         "tools": f"""{chosen}
             SELECT c.name, c.expected_name, count(DISTINCT r.trace_id) AS traces, min(r.trace_id)
             FROM results r
-            LEFT JOIN tool_calls c ON r.trace_id = c.trace_id AND r.span_id = c.span_id
+            LEFT JOIN {calls} c ON r.trace_id = c.trace_id AND r.span_id = c.span_id
             WHERE r.name = 'function_choice' AND NOT r.passed
                 AND (c.expected_name IS NULL OR c.expected_name <> c.name)
             GROUP BY c.name, c.expected_name ORDER BY 3 DESC, 1, 2 LIMIT {top}""",
@@ -58,8 +65,8 @@ def _count(condition: str) -> str:
     return f"count(CASE WHEN {condition} THEN 1 END)"
 
 
-def _moment(moment: datetime) -> str:
-    return f"TIMESTAMP '{moment.astimezone(UTC).replace(tzinfo=None).isoformat(' ')}'"
+def _moment(moment: datetime, precision: str) -> str:
+    return f"TIMESTAMP '{moment.astimezone(UTC).replace(tzinfo=None).isoformat(' ', precision)}'"
 
 
 def _quoted(text: str) -> str:

@@ -1,0 +1,68 @@
+"""Copies changed traces out of a collector's database, as they stand at one moment."""
+
+from collections import Counter
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage import journal, outgoing
+from spanscore.storage.batches import as_table, clusters
+from spanscore.storage.lake.schema import literal
+from spanscore.storage.work import wanted
+
+_PORTION_BYTES = 48 * 2**20
+_ROW_BYTES = 500
+_SEQ_GAP, _MOST_RANGES = 4096, 128
+
+
+def mark_for(cursor: Cursor, lake_id: str) -> int | None:
+    """How far the journal is in this lake. None if the mark was set for another, or never."""
+    known = cursor.execute("FROM private.lake WHERE id = ?", [lake_id]).fetchall()
+    return journal.mark(cursor, journal.LAKE) if known else None
+
+
+def set_mark(lake_id: str, position: int, cursor: Cursor) -> None:
+    cursor.execute("DELETE FROM private.lake")
+    cursor.execute("INSERT INTO private.lake VALUES (?)", [lake_id])
+    journal.set_mark(journal.LAKE, position, cursor)
+
+
+def portions(cursor: Cursor, trace_ids: list[str]) -> list[list[str]]:
+    """The traces in groups that fit in memory."""
+    sizes: Counter[str] = Counter()
+    for place in _places(cursor, trace_ids):
+        sizes[place.trace_id] += place.size + _ROW_BYTES
+    groups: list[list[str]] = []
+    room = -1
+    for trace_id in trace_ids:
+        if sizes[trace_id] > room:
+            groups.append([])
+            room = _PORTION_BYTES
+        groups[-1].append(trace_id)
+        room -= sizes[trace_id]
+    return groups
+
+
+def copy_out(cursor: Cursor, trace_ids: list[str], folder: Path) -> None:
+    """Writes a file for each private table, named after it, with these traces' rows."""
+    cursor.begin()
+    queries = {
+        table: f"FROM private.{table} SEMI JOIN batch USING (trace_key)"
+        for table in ("traces", "tool_calls", "documents", "scores", "journal")
+    }
+    queries["reports"] = "FROM private.reports r SEMI JOIN batch USING (trace_id) ORDER BY r.rowid"
+    if seqs := [place.seq for place in _places(cursor, trace_ids)]:
+        ranges = " UNION ALL ".join(
+            f"FROM private.spans WHERE seq BETWEEN {low} AND {high}"
+            for low, high in clusters(seqs, _SEQ_GAP, _MOST_RANGES)
+        )
+        queries["spans"] = f"FROM ({ranges}) SEMI JOIN batch USING (trace_key)"
+    with as_table(cursor, wanted(trace_ids)):
+        for table, query in queries.items():
+            target = literal(folder / f"{table}.parquet")
+            cursor.execute(f"COPY ({query}) TO {target} (COMPRESSION uncompressed)")
+
+
+def _places(cursor: Cursor, trace_ids: list[str]) -> list[outgoing.Place]:
+    heads = outgoing.heads(cursor, set(trace_ids))
+    return outgoing.places(cursor, "spans", heads) if heads else []

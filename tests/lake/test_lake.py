@@ -1,0 +1,281 @@
+"""A lake in a folder, read by DuckDB. `make test-lake` does the same with S3 and Trino."""
+
+import json
+import shutil
+import time
+from contextlib import contextmanager
+
+import duckdb
+import pytest
+
+from spanscore.collector.archiving import Archiver
+from spanscore.collector.operations import operations
+from spanscore.collector.settings import Settings
+from spanscore.collector.store import Store
+from spanscore.collector.upkeep.copies import snapshot
+from spanscore.lake import log, tidying
+from spanscore.lake.stores import Folder
+from spanscore.storage.errors import StorageError
+from spanscore.storage.lake import extraction
+from spanscore.storage.lake.schema import VIEWS
+from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
+from tests.lake.comparing import contents, together
+
+DAY_NS = 86_400 * 10**9
+CHOICE = "SELECT passed FROM scores WHERE name = 'function_choice'"
+
+
+def order(call=STATUS, *, days_ago=0, **root):
+    spans = trace(
+        agent(tool_calls=[STATUS]) | root, llm(call), tool(call), retriever("q", ["a", "b"])
+    )
+    for span in spans:
+        span.start_time_unix_nano -= days_ago * DAY_NS
+        span.end_time_unix_nano -= days_ago * DAY_NS
+    return spans
+
+
+def label(member, spans, text, **fields):
+    given = {"trace_id": id_of(spans), "name": "tone", "label": text, "author": "a"} | fields
+    operations()["annotations"](member.collector, [given])
+
+
+def live_files(lake, part):
+    state = log.Log(Folder(lake.root), lake.root.parent)
+    state.refresh()
+    return [file for file in state.files.values() if file.part == part]
+
+
+def is_on_disk(lake, text):
+    with duckdb.connect() as connection:
+        query = "SELECT contains(string_agg(r::VARCHAR), ?) FROM read_parquet(?) r"
+        paths = (str(path).replace("[", "[[]") for path in lake.root.glob("day=*/*/*"))
+        return any(connection.execute(query, [text, path]).fetchone()[0] for path in paths)
+
+
+@contextmanager
+def hours_later(hours):
+    now = time.time
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(time, "time", lambda: now() + hours * 3600)
+        yield
+
+
+class Crash(BaseException):
+    pass
+
+
+class Watched(Folder):
+    """Calls `watch` before and after each change to the folder."""
+
+    def __init__(self, root, watch):
+        super().__init__(root)
+        self.watch = watch
+
+    def create(self, name, data):
+        self.watch("before commit")
+        created = super().create(name, data)
+        self.watch("after commit")
+        return created
+
+    def put(self, name, content):
+        super().put(name, content)
+        self.watch("after upload")
+
+
+def once(moment, act):
+    waiting = [act]
+    return lambda now: waiting.pop()() if now == moment and waiting else None
+
+
+def test_the_lake_has_every_column_of_the_five_views(one):
+    assert {view: one.collector.queries.run(f"FROM {view}").columns for view in VIEWS} == VIEWS
+
+
+def test_the_lake_is_the_sum_of_its_collectors(one, other, lake, monkeypatch):
+    odd = order(**{"note": "né \0 '\" 🙂"})
+    odd[0].start_time_unix_nano, odd[1].end_time_unix_nano = 1, 2**63 - 1
+    one.score(order(), order(TRACK, days_ago=3), odd)
+    label(one, odd, "kind")
+    one.archive()
+    monkeypatch.setattr(extraction, "_PORTION_BYTES", 1)
+    other.archive(order(TRACK), order(days_ago=3))
+    found = lake.contents()
+    assert found == together(one.contents(), other.contents())
+    assert [len(rows) for rows in found.values()] == [20, 5, 5, 10, 6]
+    days = lake.sql("SELECT DISTINCT 'day=' || start_time::DATE FROM traces ORDER BY 1")
+    assert [[path.name] for path in sorted(lake.root.glob("day=*"))] == days
+
+
+def test_later_spans_scores_and_labels_supersede_earlier_ones(one, lake):
+    *steps, root = spans = order(TRACK)
+    root.start_time_unix_nano -= 2 * DAY_NS
+    label(one, spans, "early", span_id=root.span_id.hex())
+    one.archive(steps[:2], *(order() for _ in range(8)))
+    one.archive(spans)
+    assert lake.contents() == one.contents()
+    assert lake.sql(f"{CHOICE} AND NOT passed") == [[False]]
+
+    label(one, spans, "rude")
+    one.collector.writer.write(
+        lambda cursor: cursor.execute("DELETE FROM private.scores WHERE NOT passed")
+    )
+    one.archive()
+    assert lake.contents() == one.contents()
+    assert lake.sql(f"{CHOICE} AND NOT passed") == []
+    assert lake.sql("SELECT label FROM scores WHERE name = 'tone'") == [["rude"]]
+    assert live_files(lake, "superseded")
+
+
+@pytest.mark.parametrize("moment", ["after upload", "before commit", "after commit"])
+def test_a_crash_neither_loses_nor_doubles(one, lake, moment):
+    def crash():
+        raise Crash
+
+    first = one.archive(order())
+    before = one.contents()
+    label(one, first, "kind")
+    one.score(order(TRACK))
+    one.restart(Watched(lake.root, once(moment, crash)))
+    with pytest.raises(Crash):
+        one.archive()
+    assert lake.contents() == (one.contents() if moment == "after commit" else before)
+    one.restart()
+    one.archive()
+    assert lake.contents() == one.contents()
+
+
+def test_small_files_are_merged_unseen_by_readers(one, lake, monkeypatch):
+    monkeypatch.setattr(log, "CHECKPOINT_COMMITS", 2)
+    for _ in range(3):
+        one.archive(order())
+    assert len(live_files(lake, "spans")) == 3
+    expected, seen = one.contents(), []
+    monkeypatch.setattr(tidying, "FAN_IN", 3)
+    with lake.reader() as began_earlier:
+        one.restart(
+            Watched(lake.root, lambda _: seen.append(lake.sql("SELECT count(*) FROM spans")))
+        )
+        one.archive()
+        one.restart()
+        one.archive()
+        assert contents(began_earlier) == expected
+    assert len(seen) > 6 and all(count == [[12]] for count in seen)
+    assert len(live_files(lake, "spans")) == 1
+
+    with hours_later(25):
+        one.restart()
+        one.archive()
+    assert len(list(lake.root.glob("day=*/part=spans/*"))) == 1
+    assert not (lake.root / f"_delta_log/{0:020}.json").exists()
+    assert lake.contents() == expected
+
+
+def test_a_merge_gives_way_to_a_change_that_overtakes_it(one, other, lake, monkeypatch):
+    doomed = one.archive(order())
+    one.archive(order())
+    other.call("delete", trace_ids=[id_of(doomed)])
+    monkeypatch.setattr(tidying, "FAN_IN", 2)
+    one.restart(Watched(lake.root, once("before commit", other.archive)))
+    one.archive()
+    assert lake.sql("SELECT count(*), count(DISTINCT trace_id) FROM spans") == [[4, 1]]
+
+
+def test_a_trace_that_two_collectors_commit_at_once_counts_once(one, other, lake):
+    whole, split = order(), order()
+    one.archive()
+    one.score(whole, split[2:])
+    other.score(whole, split[:3])
+    one.restart(Watched(lake.root, once("before commit", other.archive)))
+    one.archive()
+    assert lake.sql("SELECT count(*), count(DISTINCT span_id) FROM spans") == [[8, 8]]
+    assert lake.sql("SELECT span_count, name FROM traces ORDER BY 1") == [
+        [2, "agent"],
+        [4, "agent"],
+    ]
+
+
+def test_retention_waits_for_the_lake_and_leaves_it_alone(one, other, lake):
+    *early, late, root = old = order(days_ago=3)
+    one.archive()
+    one.score([*early, root])
+    assert one.call("prune", max_age="1d")["traces"] == 0
+    one.archive()
+    archived = one.contents()
+    assert one.call("prune", max_age="1d")["traces"] == 1
+    one.archive()
+    assert lake.contents() == archived
+
+    label(one, old, "kind")
+    one.archive([late])
+    label(other, old, "rude")
+    other.archive()
+    assert lake.contents()["traces"] == archived["traces"]
+    assert lake.sql("SELECT count(*) FROM spans") == [[4]]
+    assert lake.sql("SELECT name, label FROM scores WHERE source = 'human'") == [["tone", "rude"]]
+    assert lake.sql(CHOICE) == [[True]]
+
+
+def test_deletion_reaches_the_lakes_views_and_then_its_files(one, other, lake):
+    held, elsewhere = order(**{"user.id": "secret-1"}), order(days_ago=9, secret="secret-2")
+    one.score(held, order())
+    label(one, held, "secret-3")
+    one.archive()
+    other.archive(elsewhere)
+    assert is_on_disk(lake, "secret-")
+    one.call("delete", user_ids=["secret-1"], trace_ids=[id_of(elsewhere)])
+    one.archive()
+    assert lake.contents() == one.contents()
+
+    other.collector.writer.write(lambda cursor: cursor.execute("DELETE FROM private.lake"))
+    other.archive()
+    assert lake.contents() == one.contents()
+    with hours_later(2):
+        one.restart()
+        one.archive()
+    assert not is_on_disk(lake, "secret-")
+
+    one.archive(held)
+    assert lake.contents() == one.contents()
+
+
+def test_a_restored_backup_undoes_nothing(one, lake, tmp_path):
+    labelled, erased, grown = order(), order(), order()
+    one.archive()
+    one.score(labelled, erased, grown[1:])
+    label(one, labelled, "kind")
+    with snapshot(one.collector) as backup:
+        shutil.copy(backup, tmp_path / "restored")
+    label(one, labelled, "rude")
+    one.call("delete", trace_ids=[id_of(erased)])
+    one.archive(grown, order())
+    with Store(tmp_path / "restored", Settings()) as restored:
+        assert Archiver(restored, Folder(lake.root), tmp_path).catch_up() == 3
+    assert lake.contents() == one.contents()
+
+
+def test_a_lake_that_was_replaced_is_filled_again(one, lake):
+    one.archive(order())
+    shutil.rmtree(lake.root)
+    one.archive()
+    assert lake.contents() == one.contents()
+
+
+@pytest.mark.parametrize(
+    ("first_commit", "complaint"),
+    [
+        (None, "no whole _delta_log"),
+        ("{", "cannot be read"),
+        (json.dumps({"metaData": {"configuration": {}}}), "another program"),
+    ],
+)
+def test_what_is_not_a_whole_lake_is_left_alone(one, lake, first_commit, complaint):
+    (lake.root / "day=2026-01-01").mkdir(parents=True)
+    (lake.root / "day=2026-01-01/a.parquet").touch()
+    if first_commit:
+        (lake.root / "_delta_log").mkdir()
+        (lake.root / f"_delta_log/{0:020}.json").write_text(first_commit)
+    before = sorted(lake.root.rglob("*"))
+    with pytest.raises(StorageError, match=complaint):
+        one.archive()
+    assert sorted(lake.root.rglob("*")) == before
