@@ -24,7 +24,7 @@ def merge_once(lake: Lake) -> bool:
     """Returns whether there was anything to do."""
     chosen = next(_jobs(list(lake.bundles().values()), lake.writer), None)
     if chosen:
-        _merge(lake, chosen)
+        merge(lake, chosen)
     return bool(chosen)
 
 
@@ -74,7 +74,7 @@ def _as_many_as_fit(bundles: list[Bundle]) -> list[Bundle]:
     return [b for b in bundles[:_MOST_BUNDLES] if (size := size + b.size) <= _FULL_BYTES]
 
 
-def _merge(lake: Lake, chosen: list[Bundle]) -> None:
+def merge(lake: Lake, chosen: list[Bundle]) -> None:
     name, day, added = new_bundle(chosen[0].family), chosen[0].day, []
     with lake.folder() as folder, workshop(folder) as cursor:
         struck = [lake.store.fetch(b.struck.name, folder) for b in chosen if b.struck]
