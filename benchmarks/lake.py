@@ -1,6 +1,7 @@
 """What the lake costs in bytes and CPU: python -m benchmarks.lake [--spans N]
 
-A database is filled as by `benchmarks.filling`, and archived to a folder in this process.
+Bytes are measured on scored traces that all differ, since Parquet would store a repeated text once.
+CPU time is measured on copies of them, as `benchmarks.filling` makes. The lake is a folder.
 """
 
 import argparse
@@ -9,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.filling import fill
+from benchmarks.filling import multiply, scored_seed
 from spanscore.collector.archiving import Archiver
 from spanscore.collector.settings import Settings
 from spanscore.collector.store import Store
@@ -21,28 +22,35 @@ from spanscore.lake.stores import Folder
 _DAYS = 10 / 1440
 
 
-def measure(database: Path, folder: Path) -> dict[str, object]:
-    files = Folder(folder / "lake")
+def archived(database: Path, folder: Path) -> tuple[Lake, int, float]:
+    """The lake, its number of spans, and the CPU seconds that they took."""
+    folder.mkdir()
+    lake = Lake(Folder(folder / "lake"), folder, "benchmark")
     with Store(database, Settings()) as store, store.database.scratch() as scratch:
         [[spans]] = store.queries.run("SELECT count(*) FROM spans").rows
         began = time.process_time()
-        Archiver(store, files, scratch).catch_up()
-        archiving = time.process_time() - began
-    lake = Lake(files, folder, "benchmark")
+        Archiver(store, lake.store, scratch).catch_up()
+        seconds = time.process_time() - began
     lake.log.refresh()
-    sizes, bundles = Counter[str](), list(lake.bundles().values())
+    return lake, spans, seconds
+
+
+def main(folder: Path, wanted: int, evaluators: str | None) -> None:
+    seed = scored_seed(folder, evaluators)
+    multiply(seed, filled := folder / "filled.duckdb", wanted, _DAYS)
+
+    lake, spans, _ = archived(seed, folder / "small")
+    sizes = Counter[str]()
     for file in lake.log.files.values():
         sizes[file.part] += file.size
+    shares = ", ".join(f"{part} {size / spans:.0f}" for part, size in sizes.most_common())
+    print(f"Bytes a span, over {spans:,}: {sizes.total() / spans:.0f} ({shares})")
+
+    lake, spans, seconds = archived(filled, folder / "large")
+    print(f"CPU to archive a span, over {spans:,}: {seconds / spans * 1e6:.0f} µs")
     began = time.process_time()
-    tidying.merge(lake, bundles)
-    merging = time.process_time() - began
-    return {
-        "spans": spans,
-        "bytes a span": round(sizes.total() / spans),
-        **{f"  of which {part}": round(size / spans) for part, size in sizes.most_common()},
-        "CPU microseconds a span, to archive": round(archiving / spans * 1e6),
-        "CPU microseconds a span, to merge once": round(merging / spans * 1e6),
-    }
+    tidying.merge(lake, list(lake.bundles().values()))
+    print(f"CPU to merge a span once: {(time.process_time() - began) / spans * 1e6:.0f} µs")
 
 
 if __name__ == "__main__":
@@ -51,6 +59,4 @@ if __name__ == "__main__":
     parser.add_argument("--evaluators", help="as for `serve`")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        fill(database := Path(name, "filled.duckdb"), flags.spans, _DAYS, flags.evaluators)
-        for figure, value in measure(database, Path(name)).items():
-            print(f"{figure}: {value:,}")
+        main(Path(name), flags.spans, flags.evaluators)

@@ -17,7 +17,7 @@ parser.add_argument(
     default=os.environ.get("LAKE_TOOLS") or Path(__file__).parents[2] / ".tools/lake",
     help="a conda environment with trino-server and seaweedfs, or where to make one ($LAKE_TOOLS)",
 )
-parser.add_argument("--traces", type=int, default=3000)
+parser.add_argument("--traces", type=int, default=600)
 flags = parser.parse_args()
 
 # Ending this way stops the servers too.

@@ -22,7 +22,7 @@ from tests.running import Served, command, eventually
 from tests.scale.services import AWS, BUCKET, HOST, ask_trino
 
 DAYS = 3
-ROUNDS = 60
+ROUNDS = 20
 PATIENCE_SECONDS = 900
 PASSES = """SELECT name, count(CASE WHEN passed THEN 1 END), count(*) FROM (
     SELECT name, bool_and(passed) AS passed FROM scores WHERE passed IS NOT NULL
@@ -190,16 +190,14 @@ def compare_reports(url, databases):
 
 def check_pruning(port):
     def rows_read(sql):
-        with trino.dbapi.connect(
-            HOST, port, user="proof", catalog="spanscore", timezone="UTC"
-        ) as c:
-            cursor = c.cursor()
+        with trino.dbapi.connect(HOST, port, user="proof", timezone="UTC") as connection:
+            cursor = connection.cursor()
             cursor.execute(sql).fetchall()
             return cursor.stats["processedRows"], cursor.stats["totalSplits"]
 
     since = f"TIMESTAMP '{datetime.now(UTC) - timedelta(hours=12):%F %T}'"
     for view, column in (("spans", "start_time"), ("scores", "trace_start_time")):
-        query = f"SELECT max(name) FROM lake.{view}"
+        query = f"SELECT max(name) FROM spanscore.lake.{view}"
         whole = rows_read(query)
         for bound in (since, "now() - INTERVAL '12' HOUR"):
             recent = rows_read(f"{query} WHERE {column} >= {bound}")

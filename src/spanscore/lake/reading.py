@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from spanscore.errors import InputError
 from spanscore.lake.log import Log
 from spanscore.lake.stores import Folder, explained
+from spanscore.storage.fetching import Table
 from spanscore.storage.lake.querying import lake_queries
-from spanscore.storage.query import Table
 
 
 @contextmanager

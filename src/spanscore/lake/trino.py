@@ -11,8 +11,8 @@ from spanscore.errors import InputError
 from spanscore.lake.extra import require
 from spanscore.lake.trino_values import as_table
 from spanscore.storage.errors import QueryError, StorageError, first_line
+from spanscore.storage.fetching import Table
 from spanscore.storage.lake import trino_sql
-from spanscore.storage.query import Table
 
 _SCHEMES = {"trino": ("http", 8080), "trinos": ("https", 443)}
 _FORM = "Write Trino's address as trino://[user@]host[:port][/catalog[/schema]], or trinos://."

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from spanscore.storage.query import MAX_BYTES, MAX_ROWS, Table, cut_note
+from spanscore.storage.fetching import MAX_BYTES, MAX_ROWS, Table, cut_note
 
 
 def as_table(cursor: Any) -> Table:

@@ -8,9 +8,9 @@ import duckdb
 
 from spanscore.storage import statement
 from spanscore.storage.errors import QueryError
+from spanscore.storage.fetching import Table, fetch
 from spanscore.storage.lake.parquet import reading, workshop
 from spanscore.storage.lake.schema import COLUMNS, TABLE, view_statements
-from spanscore.storage.query import Table, fetch
 
 
 @contextmanager
