@@ -31,7 +31,7 @@ def runs(site):
 def test_runs_are_listed_with_what_could_not_be_scored(site, runs):
     new, old = get(site, "/experiments").all("tbody tr")
     assert [cell.text for cell in new.all(".num")[:4]] == ["3 of 5", "1", "0", "1"]
-    assert "right 0.80" in old.text
+    assert [run.one(".badge").text for run in (old, new)] == ["right 0.80", "right 0.75 · 1 failed"]
 
 
 def test_a_runs_worst_rows_come_first_and_open_their_traces(site, runs):

@@ -75,9 +75,9 @@ def test_the_buckets_of_a_chart_divide_its_traces(site, page):
 
 
 def test_reasons_that_differ_only_in_their_values_are_one(page):
-    reason, score, traces = (cell.text for cell in page.all("#reasons tbody tr")[0].all("td"))
-    assert "order_number: expected '1234'" in reason
-    assert (score, traces) == ("parameter_extraction", "2")
+    reason, traces = (cell.text for cell in page.all("#reasons tbody tr")[0].all("td"))
+    assert "parameter_extraction In order_status, order_number: expected '1234'" in reason
+    assert traces == "2"
 
 
 def test_the_grid_has_tools_expected_as_rows(page):
@@ -91,6 +91,18 @@ def test_of_many_tools_the_confused_ones_are_kept():
     pairs = {(f"tool_{n}", f"tool_{n}"): 100 for n in range(20)} | {("y", "z"): 1}
     grid = overview._grid(pairs)
     assert "y" in grid.expected and "z" in grid.chosen and grid.tools_left_out == 14
+
+
+def test_many_scores_of_one_trace_are_counted_apart(site):
+    grades = [
+        {"gen_ai.evaluation.name": f"grade_{n:02}", "gen_ai.evaluation.score.label": label}
+        for n, label in enumerate(["pass", "fail", "so-so"] * 6)
+    ]
+    stored(site, "graded", trace(agent(), *grades))
+    page = get(site, "/", service="graded")
+    rates = [tile(page, f"grade_{n:02}").one(".figure").text for n in range(18)]
+    assert rates == ["100%", "0%", "No rate"] * 6
+    assert "from the sender" in tile(page, "grade_00").text
 
 
 def test_old_traces_show_when_there_are_no_new_ones(site):
@@ -122,7 +134,7 @@ def test_a_collectors_life_from_empty_to_alerting_and_behind(serve, monkeypatch)
     stored(server, "shop", turn())
     # With no root span, it waits.
     server.send(turn()[:-1])
-    assert "1 trace still" in eventually(lambda: get(server, "/").all("#backlog"))[0].text
+    assert "1 trace still" in eventually(lambda: get(server, "/").all("#backlog p"))[0].text
     latest, earlier = get(server, "/").all(".scores .tile")
     assert "latest version" in latest.text and latest.one(".figure").text == "100%"
     assert "earlier version" in earlier.text and earlier.one(".figure").text == "0%"

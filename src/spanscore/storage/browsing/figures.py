@@ -91,8 +91,8 @@ def traffic(cursor: Cursor, selection: Selection, step: int) -> dict[int | None,
 
 
 def scores(cursor: Cursor, selection: Selection, step: int) -> list[Series]:
-    # A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is four
-    # times quicker than a group for each trace and score. The lowest bit set is the worst verdict.
+    # A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is much
+    # quicker than a group for each trace and score. The lowest bit set is the worst verdict.
     bits = len(VERDICTS)
     in_word = 63 // bits
     rows = selection.fetch(
@@ -100,22 +100,19 @@ def scores(cursor: Cursor, selection: Selection, step: int) -> list[Series]:
         f"""
         WITH series AS MATERIALIZED (
             SELECT name, version, n // {in_word} AS word, n % {in_word} * {bits} AS shift FROM (
-                SELECT *, row_number() OVER () AS n
+                SELECT *, row_number() OVER ()::INTEGER AS n
                 FROM (SELECT DISTINCT name, version FROM {RESULTS})
             )
         ), words AS (
-            SELECT any_value(bucket) AS bucket, word, bit_or(1::BIGINT << (shift + rank)) AS mask
+            SELECT trace_key, word, bit_or(1::BIGINT << (shift + rank)) AS mask
             FROM (SELECT trace_key, name, version, {RANK} AS rank FROM {RESULTS})
-            JOIN (
-                SELECT trace_key, epoch_us(start_time) // {step} AS bucket FROM {selection.traces()}
-            ) USING (trace_key)
-            JOIN series USING (name, version)
-            GROUP BY trace_key, word
+            JOIN series USING (name, version) GROUP BY trace_key, word
+        ), alike AS (
+            SELECT epoch_us(start_time) // {step} AS bucket, word, mask, count(*) AS traces
+            FROM words JOIN {selection.traces()} USING (trace_key) GROUP BY ALL
         )
         SELECT name, version, bucket, bit_count((own & -own) - 1), sum(traces) FROM (
-            SELECT *, (mask >> shift) & {2**bits - 1} AS own
-            FROM (SELECT bucket, word, mask, count(*) AS traces FROM words GROUP BY ALL)
-            JOIN series USING (word)
+            SELECT *, (mask >> shift) & {2**bits - 1} AS own FROM alike JOIN series USING (word)
         ) WHERE own > 0 GROUP BY ALL""",
     )
     found: dict[tuple[str, str], Series] = {}

@@ -43,6 +43,11 @@ class Result(NamedTuple):
     role: str | None
 
 
+def exists(cursor: Cursor, trace_id: str) -> bool:
+    query = f"SELECT 1 FROM private.spans WHERE {_own(trace_id)} LIMIT 1"
+    return bool(cursor.execute(query, {"trace_id": trace_id}).fetchall())
+
+
 def standing(cursor: Cursor, trace_id: str, names: list[str]) -> Standing | None:
     """`names` are the evaluators in use."""
     own = _own(trace_id)

@@ -3,17 +3,24 @@
 from datetime import datetime
 from typing import NamedTuple
 
-import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.browsing.selection import time_at
 
 _MOST_NAMES = 200
+_SCORES = '"MAP(VARCHAR, STRUCT(status VARCHAR, score DOUBLE))"'
+
+
+class Mean(NamedTuple):
+    name: str
+    mean: float | None
+    skipped: int
+    failed: int
 
 
 class Listed(NamedTuple):
     started_at: datetime
-    average_scores: dict[str, float]
+    means: list[Mean]
     # How many rows have each status.
     rows: dict[str, int]
     experiment_id: str
@@ -26,14 +33,28 @@ def latest(cursor: Cursor, offset: int, limit: int) -> tuple[list[Listed], int]:
     """A page, and how many runs there are in all."""
     [(total,)] = cursor.execute("SELECT count(*) FROM private.experiments").fetchall()
     rows = cursor.execute(f"""
-        SELECT epoch_us(started_at), average_scores, counts, experiment_id, name, group_name, status
-        FROM experiments LEFT JOIN (
-            SELECT experiment_id, histogram(status) AS counts FROM private.experiment_rows
-            GROUP BY experiment_id
-        ) USING (experiment_id)
-        ORDER BY started_at DESC LIMIT {limit} OFFSET {offset}""").fetchall()
+        WITH runs AS (
+            FROM private.experiments ORDER BY started_at DESC LIMIT {limit} OFFSET {offset}
+        ), results AS (
+            SELECT experiment_id, status, scores
+            FROM private.experiment_rows SEMI JOIN runs USING (experiment_id)
+        ), means AS (
+            SELECT experiment_id, it.key AS name, avg(it.value.score) AS mean,
+                count(*) FILTER (it.value.status = 'skipped') AS skipped,
+                count(*) FILTER (it.value.status = 'failed') AS failed
+            FROM (
+                SELECT experiment_id, unnest(map_entries(from_json(scores, '{_SCORES}'))) AS it
+                FROM results
+            ) GROUP BY ALL
+        )
+        SELECT epoch_us(started_at),
+            (SELECT list((m.name, mean, skipped, failed) ORDER BY m.name) FROM means m
+                WHERE m.experiment_id = runs.experiment_id),
+            (SELECT histogram(r.status) FROM results r WHERE r.experiment_id = runs.experiment_id),
+            experiment_id, name, group_name, status
+        FROM runs ORDER BY started_at DESC""").fetchall()
     return [
-        Listed(time_at(at), orjson.loads(means), counts or {}, *rest)
+        Listed(time_at(at), list(map(Mean._make, means or ())), counts or {}, *rest)
         for at, means, counts, *rest in rows
     ], total
 

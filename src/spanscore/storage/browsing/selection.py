@@ -54,7 +54,8 @@ _CONDITIONS = {
     "upto": "first_seq <= $upto",
     "feedback": f"""trace_id IN (SELECT trace_id FROM {REPORTS}
         WHERE role = 'end_user' AND passed = ($feedback = 'up'))""",
-    "q": "(contains(lower(input), lower($q)) OR contains(lower(output), lower($q)))",
+    # As literal text in any case, which is quicker than ILIKE or lower().
+    "q": "(regexp_matches(input, $q, 'il') OR regexp_matches(output, $q, 'il'))",
 }
 
 

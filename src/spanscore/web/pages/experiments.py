@@ -11,14 +11,13 @@ from spanscore.errors import InputError
 from spanscore.storage.browsing import runs
 from spanscore.traces.outcomes import Failed, Outcome, Score
 from spanscore.web.formatting import clip
-from spanscore.web.pages.filters import Filters, one_of
+from spanscore.web.pages.filters import ROW_STATUSES, Filters
 from spanscore.web.pages.paging import Paging
 from spanscore.web.replies import Refusal
 from spanscore.web.visits import Visit
 
 _A_PAGE = 50
-# Both are in the order in which rows are shown.
-_STATUSES = ("wrong", "failed", "skipped", "passed")
+# In the order in which rows are shown.
 _CHANGES = ("worse", "mixed", "better", "same")
 
 
@@ -43,10 +42,10 @@ def show_one(visit: Visit) -> Response:
         run = _run(cursor, visit.path["run"])
         others = runs.names(cursor)
     others.pop(run.experiment_id, None)
-    by_status: dict[str, list[Row]] = {status: [] for status in _STATUSES}
+    by_status: dict[str, list[Row]] = {status: [] for status in ROW_STATUSES}
     for row in run.rows:
         by_status[row.status].append(row)
-    shown = [_status(filters.given["rows"])] if "rows" in filters.given else _STATUSES
+    shown = [filters.value("rows")] if "rows" in filters.given else ROW_STATUSES
     return visit.render(
         "experiment.html",
         run=run,
@@ -80,13 +79,6 @@ def _run(cursor: Cursor, reference: str) -> Run:
     if run := load_run(cursor, reference):
         return run
     raise Refusal(404, f"No run has the id or the name {clip(reference, 100)!r}.")
-
-
-def _status(text: str) -> str:
-    try:
-        return one_of(_STATUSES)(text)
-    except ValueError as error:
-        raise InputError(f"rows: {error}.") from None
 
 
 def _side_by_side(comparison: Comparison) -> list[Beside]:

@@ -23,7 +23,10 @@ RANGES = {
     ALL_TIME: "All time",
 }
 OF_TRACES = tuple(field.name for field in fields(Selection))
+# Of an experiment's rows, in the order in which they are shown.
+ROW_STATUSES = ("wrong", "failed", "skipped", "passed")
 _LARGEST = 2**53
+_LONGEST_SEARCH = 1000
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Filters:
         return url(path, **self.changed(**changes).given)
 
 
-def one_of(choices: Collection[str]) -> Callable[[str], str]:
+def _one_of(choices: Collection[str]) -> Callable[[str], str]:
     def read(text: str) -> str:
         if text not in choices:
             raise ValueError(f"{clip(text, 60)!r} is not one of {', '.join(choices)}")
@@ -81,6 +84,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _search(text: str) -> str:
+    if len(text) > _LONGEST_SEARCH:
+        raise ValueError(f"search for at most {_LONGEST_SEARCH:,} characters")
+    return text.strip()
+
+
 def _milliseconds(text: str) -> float:
     try:
         if math.isfinite(value := float(text)):
@@ -93,12 +102,13 @@ def _milliseconds(text: str) -> float:
 _READERS: dict[str, Callable[[str], object]] = {
     "since": lambda text: None if text == ALL_TIME else moment(text),
     "until": moment,
-    "q": str.strip,
-    "verdict": one_of((*VERDICTS, DECIDED)),
-    "status": one_of(("error", "ok", "unset")),
-    "feedback": one_of(("up", "down")),
-    "cost": one_of(("unknown",)),
-    "order": one_of(ORDERS),
+    "q": _search,
+    "verdict": _one_of((*VERDICTS, DECIDED)),
+    "status": _one_of(("error", "ok", "unset")),
+    "feedback": _one_of(("up", "down")),
+    "cost": _one_of(("unknown",)),
+    "rows": _one_of(ROW_STATUSES),
+    "order": _one_of(ORDERS),
     "slower": _milliseconds,
     "page": _count,
     "upto": _count,

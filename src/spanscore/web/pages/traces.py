@@ -6,7 +6,7 @@ from dataclasses import replace
 from duckdb import DuckDBPyConnection as Cursor
 from starlette.responses import Response
 
-from spanscore.storage.browsing import figures, listing
+from spanscore.storage.browsing import figures, listing, one_trace
 from spanscore.storage.browsing.selection import Selection
 from spanscore.web.pages.filters import OF_TRACES, RANGES, Filters
 from spanscore.web.pages.paging import Paging
@@ -20,10 +20,10 @@ _TURNS_SHOWN = 5
 def show(visit: Visit) -> Response:
     filters = Filters.read(visit.query, (*OF_TRACES, "order", "page"))
     selection, paging = filters.selection(), Paging(filters, _TRACES_A_PAGE)
-    if selection.q and re.fullmatch("[0-9a-fA-F]{32}", selection.q):
-        return see(f"/traces/{selection.q.lower()}")
-    order = filters.value("order") or "newest"
+    order, pasted = filters.value("order") or "newest", (selection.q or "").lower()
     with visit.collector.database.cursor() as cursor:
+        if re.fullmatch("[0-9a-f]{32}", pasted) and one_trace.exists(cursor, pasted):
+            return see(f"/traces/{pasted}")
         selection = _frozen(cursor, selection)
         found, total = listing.traces(cursor, selection, order, paging.offset, paging.size)
         return _page(visit, cursor, "traces.html", selection, paging, traces=found, total=total)
