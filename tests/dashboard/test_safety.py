@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.building import agent, id_of, llm, pairs, retriever, tool, trace
-from tests.dashboard.visiting import FORM, Page, get, stored, submit, turn
+from tests.dashboard.visiting import FORM, Page, form_token, get, stored, submit, turn
 
 MARKUP = """'"></textarea></title><x-evil onclick="a()">{{ 7*7 }}\0"""
 IMAGE = "data:image/png;base64," + "QUJD" * 5000
@@ -86,8 +86,7 @@ def test_forms_are_refused_from_other_sites(site, path):
     path = path.format(id_of(spans))
     fields = {"answer": "a", "name": "forged", "label": "pass", "sql": "SELECT 1"}
     assert site.post(path, urlencode(fields), FORM).status == 403
-    token = get(site, "/sql").one("#editor input")["value"]
-    body = urlencode(fields | {"form_token": token})
+    body = urlencode(fields | {"form_token": form_token(site)})
     assert site.post(path, body, FORM | {"Origin": "https://other.example"}).status == 403
     assert site.rows("name", "scores", spans, "AND source = 'human'") == []
     assert site.post(path, body, FORM | {"Origin": site.url}).status in (200, 303)

@@ -1,6 +1,7 @@
 """Pages as a test reads them without a browser, and traces to fill them with."""
 
 import re
+from functools import cache
 from html.parser import HTMLParser
 from urllib.parse import urlencode
 
@@ -84,9 +85,13 @@ def get(server, path, status=200, /, **query):
     return page
 
 
+@cache
+def form_token(server):
+    return get(server, "/sql").one("#editor input")["value"]
+
+
 def submit(server, path, /, **fields):
-    [token] = {f["value"] for f in get(server, "/sql").all("input") if f["name"] == "form_token"}
-    return server.post(path, urlencode({"form_token": token} | fields), FORM)
+    return server.post(path, urlencode({"form_token": form_token(server)} | fields), FORM)
 
 
 def turn(made=STATUS, expected=STATUS, *, question=QUESTION, minutes_ago=0, session=None, **root):
