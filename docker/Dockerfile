@@ -5,7 +5,7 @@ WORKDIR /src
 COPY pyproject.toml uv.lock README.md ./
 COPY src ./src
 RUN UV_PROJECT_ENVIRONMENT=/opt/spanscore \
-    uv sync --frozen --no-dev --no-editable --no-cache --compile-bytecode
+    uv sync --frozen --extra lake --no-dev --no-editable --no-cache --compile-bytecode
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home spanscore && install -d -o spanscore -g spanscore /data
