@@ -21,8 +21,7 @@ def result(second, passed, status="scored"):
     end = int(second * 1e9)
     verdict = (passed, float(passed)) if status == "scored" else (None, None)
     trace = ("shop", end, end, end - 10**9, end)
-    unseen = (0, 0, False, True, False)
-    return Result(str(second), "function_choice", "1", status, *verdict, 0, 0, 0, *trace, *unseen)
+    return Result(str(second), "function_choice", "1", status, *verdict, 0, *trace, False, False)
 
 
 class Simulation:

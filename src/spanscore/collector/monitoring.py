@@ -1,21 +1,27 @@
 """Runs the monitors for a collector, and fills its registry of metrics."""
 
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
-from prometheus_client import Gauge, ProcessCollector
+from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector as MetricSource
 
 from spanscore.background import Repeating
 from spanscore.collector.core import Collector
 from spanscore.collector.intake import Intake
+from spanscore.collector.settings import ConfigFile
 from spanscore.monitors.figures import ScoreCounters, WatchGauges
 from spanscore.monitors.lag import Lag
 from spanscore.monitors.roster import Roster
 from spanscore.monitors.watch import Watch
 
-_CHECK_SECONDS = 1
+_CHECK_SECONDS = 2
+_POLL_SECONDS = 0.1
+_SCRAPE_PATIENCE_SECONDS = 2
 _DELIVERY_SECONDS = 0.25
 _INGEST = {
     "spans": ("spans_received", "Spans that were acknowledged, copies included."),
@@ -28,21 +34,13 @@ _INGEST = {
 
 @contextmanager
 def monitoring(collector: Collector, url: str) -> Iterator[None]:
-    settings, registry = collector.settings, collector.metrics
-    versions = {rule.name: rule.version for rule in collector.rules}
-    roster = Roster(settings.monitor, settings.alerts, versions)
-    watch = Watch(
-        collector.database,
-        collector.writer,
-        roster,
-        Lag(list(versions), collector.scoring.unassembled, settings.alerts.max_backlog),
-        settings.alerts.public_url or url,
-        ScoreCounters([*versions, *roster.reported], registry).count,
-    )
-    checking = Repeating("Monitoring", watch.step, _CHECK_SECONDS)
+    registry = collector.metrics
+    # It is registered first, so that a scrape reaches it before the figures that it refreshes.
+    registry.register(pace := _Pace())
+    watch = watch_of(collector, collector.settings, url, registry)
+    checking = Repeating("Monitoring", partial(pace.step, watch), _POLL_SECONDS)
     sending = [Repeating("A webhook", c.step, _DELIVERY_SECONDS) for c in watch.couriers.values()]
     registry.register(_IngestCounters(collector.intake))
-    registry.register(WatchGauges(watch))
     ProcessCollector(registry=registry)
     stuck = Gauge("spanscore_monitors_stuck", "1 while monitors cannot run.", registry=registry)
     stuck.set_function(lambda: checking.fault is not None)
@@ -51,6 +49,54 @@ def monitoring(collector: Collector, url: str) -> Iterator[None]:
             job.start()
             parts.callback(job.close)
         yield
+
+
+def watch_of(
+    collector: Collector, config: ConfigFile, url: str, registry: CollectorRegistry
+) -> Watch:
+    versions = {rule.name: rule.version for rule in collector.rules}
+    roster = Roster(config.monitor, config.alerts, versions)
+    counters = ScoreCounters([*versions, *roster.reported])
+    watch = Watch(
+        collector.database,
+        collector.writer,
+        roster,
+        Lag(list(versions), collector.scoring.unassembled, config.alerts.max_backlog),
+        config.alerts.public_url or url,
+        counters.count,
+    )
+    registry.register(counters)
+    registry.register(WatchGauges(watch))
+    return watch
+
+
+class _Pace(MetricSource):
+    """Checks every few seconds, and at once for a scrape, which then shows all that was scored."""
+
+    def __init__(self) -> None:
+        self._due_at = 0.0
+        self._asked: threading.Event | None = None
+        self._lock = threading.Lock()
+
+    def step(self, watch: Watch) -> bool:
+        with self._lock:
+            asked, self._asked = self._asked, None
+        if asked is None and time.monotonic() < self._due_at:
+            return False
+        self._due_at = time.monotonic() + _CHECK_SECONDS
+        try:
+            if more := watch.step():
+                self._due_at = 0
+        finally:
+            if asked:
+                asked.set()
+        return more
+
+    def collect(self) -> Iterable[Metric]:
+        with self._lock:
+            asked = self._asked = self._asked or threading.Event()
+        asked.wait(_SCRAPE_PATIENCE_SECONDS)
+        return ()
 
 
 class _IngestCounters(MetricSource):

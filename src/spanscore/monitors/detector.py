@@ -21,6 +21,8 @@ _BASELINE_STAKES = _LIMIT_STAKES[2:]
 _SIDE_STAKE_HANDICAP = 2
 # No one trace may count for more than this.
 _LARGEST_FACTOR = 20
+# A few traces whose mean is this many times the usual would spoil the baseline.
+_FREAK = 10
 _FEWEST_TO_FIRE = 8
 _FEWEST_TO_RECOVER = 20
 _PLENTY_TO_RECOVER = 100
@@ -180,6 +182,8 @@ class Detector:
             incident.losses, incident.respite = incident.losses.plus(incident.respite), Tally()
 
     def _learn(self) -> None:
+        if not self.norm.scale and self.bets and self.held.mean > _FREAK * self.healthy:
+            self.held = Tally()
         faded = math.exp((self.learnt_at - self.seen_at) / self.norm.baseline_seconds)
         kept = max(faded, min(1, _LASTING_TRACES / (self.baseline.count or 1)))
         self.baseline, self.learnt_at = self.held.plus(self.baseline, kept), self.seen_at
@@ -202,7 +206,7 @@ class Detector:
             self.bets = [
                 (stake, max(least, room + baseline.highest_mean(z, scale)))
                 for stake in _BASELINE_STAKES
-                for z in [1.3 if stake >= _MAIN_STAKE else 3]
+                for z in [0.9 if stake >= _MAIN_STAKE else 3]
             ]
 
     def _usual_within(self, limit: float) -> float:

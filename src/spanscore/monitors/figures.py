@@ -1,72 +1,67 @@
-"""Scores, queues and alerts for Prometheus. A scrape reads memory, and never the database."""
+"""Scores, queues and alerts for Prometheus."""
 
-from collections import Counter as Counts
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Summary
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+    SummaryMetricFamily,
+)
 from prometheus_client.registry import Collector
 
 from spanscore.monitors.watch import Watch
-from spanscore.storage.monitoring.feed import TRACE, WAITING, Result
+from spanscore.storage.monitoring.feed import DURATION_BOUNDS, TRACE, Total
 
 _OUTCOMES = ("passed", "not_passed", "no_verdict", "skipped", "failed")
-_SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
-class ScoreCounters:
+class ScoreCounters(Collector):
     """Only configured names become labels, so no sender can add a series."""
 
-    def __init__(self, names: Iterable[str], registry: CollectorRegistry) -> None:
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"spanscore_{name}", meaning, labels, registry=registry)
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = sorted(names)
+        # By a figure's name and its labels.
+        self._sums: defaultdict[tuple[object, ...], float] = defaultdict(float)
 
-        self._names = set(names)
-        self._traces = counter("traces", "Live traces that were assembled.", "status")
-        self._spent = counter("agent_cost_dollars", "What live traces cost.")
-        self._durations = Histogram(
-            "spanscore_trace_duration_seconds",
-            "Of live traces.",
-            registry=registry,
-            buckets=_SECONDS,
+    def count(self, totals: Iterable[Total]) -> None:
+        sums = self._sums
+        for total in totals:
+            name = total.name
+            if name == TRACE or name in self._names:
+                sums[name, _outcome(total)] += total.traces
+                sums[name, "bucket", total.bucket] += total.traces
+                for field in ("values", "value_sum", "input_tokens", "output_tokens", "cost"):
+                    sums[name, field] += getattr(total, field)
+
+    def collect(self) -> Iterator[Metric]:
+        sums = self._sums.copy()
+        traces = _counter("traces", "Traces that were assembled.", "status")
+        traces.add_metric(["ok"], sums[TRACE, "passed"])
+        traces.add_metric(["error"], sums[TRACE, "not_passed"])
+        spent = _counter("agent_cost_dollars", "What the traces cost.")
+        spent.add_metric([], sums[TRACE, "cost"])
+        bounds = [*(str(float(bound)) for bound in DURATION_BOUNDS), "+Inf"]
+        within = accumulate(sums[TRACE, "bucket", n] for n in range(len(bounds)))
+        durations = HistogramMetricFamily(
+            "spanscore_trace_duration_seconds", "Of traces.", labels=[]
         )
-        self._outcomes = counter("scores", "Traces, by score and outcome.", "score", "outcome")
-        self._values = Summary(
-            "spanscore_score_value", "Traces' mean scores.", ["score"], registry=registry
-        )
-        self._tokens = counter("judge_tokens", "The judge's tokens.", "score", "direction")
-        self._cost = counter("judge_cost_dollars", "What the judge cost.", "score")
-        for status in ("ok", "error"):
-            self._traces.labels(status)
+        durations.add_metric([], list(zip(bounds, within, strict=True)), sums[TRACE, "value_sum"])
+        outcomes = _counter("scores", "Traces, by score and outcome.", "score", "outcome")
+        values = SummaryMetricFamily("spanscore_score_value", "Traces' scores.", labels=["score"])
+        tokens = _counter("judge_tokens", "The judge's tokens.", "score", "direction")
+        cost = _counter("judge_cost_dollars", "What the judge cost.", "score")
         for name in self._names:
-            self._bill(name, 0, 0, 0)
             for outcome in _OUTCOMES:
-                self._outcomes.labels(name, outcome)
-
-    def count(self, results: list[Result]) -> None:
-        outcomes: Counts[tuple[str, str]] = Counts()
-        for result in results:
-            name = result.name
-            if name == TRACE and not result.is_repeat:
-                self._traces.labels("ok" if result.passed else "error").inc()
-                self._spent.inc(max(0, result.cost or 0))
-                self._durations.observe(max(0, result.end_ns - result.start_ns) / 1e9)
-            elif name in self._names and result.status != WAITING:
-                if result.input_tokens and not result.is_billed:
-                    self._bill(
-                        name, result.input_tokens, result.output_tokens or 0, result.cost or 0
-                    )
-                if not result.is_repeat and not result.is_backfill:
-                    outcomes[name, _outcome(result)] += 1
-                    if result.status == "scored" and result.score is not None:
-                        self._values.labels(name).observe(result.score)
-        for labels, traces in outcomes.items():
-            self._outcomes.labels(*labels).inc(traces)
-
-    def _bill(self, name: str, input_tokens: int, output_tokens: int, cost: float) -> None:
-        self._tokens.labels(name, "input").inc(input_tokens)
-        self._tokens.labels(name, "output").inc(output_tokens)
-        self._cost.labels(name).inc(max(0, cost))
+                outcomes.add_metric([name, outcome], sums[name, outcome])
+            values.add_metric([name], int(sums[name, "values"]), sums[name, "value_sum"])
+            for direction in ("input", "output"):
+                tokens.add_metric([name, direction], sums[name, f"{direction}_tokens"])
+            cost.add_metric([name], sums[name, "cost"])
+        yield from (traces, spent, durations, outcomes, values, tokens, cost)
 
 
 class WatchGauges(Collector):
@@ -84,7 +79,7 @@ class WatchGauges(Collector):
             for score, queue in queues.items():
                 family.add_metric([score], getattr(queue, field))
             yield family
-        firing: Counts[tuple[str, str]] = Counts()
+        firing: Counter[tuple[str, str]] = Counter()
         for monitor in self._watch.monitors:
             firing[monitor.identity.name, monitor.identity.metric] += monitor.alert_id is not None
         family = GaugeMetricFamily("spanscore_alerts_open", "Alerts.", labels=["monitor", "metric"])
@@ -96,7 +91,11 @@ class WatchGauges(Collector):
         yield CounterMetricFamily("spanscore_webhook_failures", "Attempts that failed.", failures)
 
 
-def _outcome(result: Result) -> str:
-    if result.status != "scored":
-        return result.status
-    return {True: "passed", False: "not_passed", None: "no_verdict"}[result.passed]
+def _counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"spanscore_{name}", meaning, labels=labels)
+
+
+def _outcome(total: Total) -> str:
+    if total.status != "scored":
+        return total.status
+    return {True: "passed", False: "not_passed", None: "no_verdict"}[total.passed]

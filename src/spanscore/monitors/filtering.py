@@ -6,10 +6,17 @@ from collections.abc import Sequence
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.evaluators.selection import Selection
-from spanscore.monitors.monitor import Monitor
+from spanscore.monitors.monitor import Identity, Monitor
 from spanscore.storage.monitoring import evidence
-from spanscore.storage.monitoring.feed import WAITING, Result
+from spanscore.storage.monitoring.feed import TRACE, WAITING, Interest, Result
 from spanscore.traces.model import Span, Trace
+
+
+def interest_of(monitors: Sequence[Monitor], reported: list[str]) -> Interest:
+    """A filter on spans may match a rare kind of trace, which a sample would miss."""
+    names = {m.identity.score for m in monitors if m.identity.score is not None}
+    whole = {identity.score or TRACE for identity in _choosy(monitors)}
+    return Interest(sorted(names), sorted(whole), reported)
 
 
 def share_out(
@@ -21,7 +28,7 @@ def share_out(
     for result in results:
         if result.status == WAITING or result.version == versions.get(result.name):
             by_score[result.name].append(result)
-    choosy = [m.identity for m in monitors if m.identity.filter.keys() - {"service"}]
+    choosy = _choosy(monitors)
     keys = {key for identity in choosy for key in identity.filter} - {"service", "model"}
     spans: dict[str, list[evidence.SpanFacts]] = defaultdict(list)
     if starts := {r.trace_id: r.first_seq for i in choosy for r in by_score[i.score]}:
@@ -39,3 +46,7 @@ def share_out(
         share, selection = by_score[identity.score], Selection(identity.filter)
         shares.append([r for r in share if matches(selection, r)] if identity.filter else share)
     return shares
+
+
+def _choosy(monitors: Sequence[Monitor]) -> list[Identity]:
+    return [m.identity for m in monitors if m.identity.filter.keys() - {"service"}]

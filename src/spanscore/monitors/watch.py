@@ -1,9 +1,9 @@
 """Feeds the monitors what is new, and commits their state together with their alerts."""
 
 import logging
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from time import monotonic, time
 from uuid import uuid4
 
 import orjson
@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.monitors.delivery import Courier
 from spanscore.monitors.explaining import explain
-from spanscore.monitors.filtering import share_out
+from spanscore.monitors.filtering import interest_of, share_out
 from spanscore.monitors.lag import Lag
 from spanscore.monitors.message import log_text
 from spanscore.monitors.monitor import Breach, Monitor
@@ -20,15 +20,17 @@ from spanscore.storage import journal
 from spanscore.storage.database import Database
 from spanscore.storage.monitoring import alerts, feed
 from spanscore.storage.monitoring.alerts import Announcement, News, RecoveryRow, StateRow
-from spanscore.storage.monitoring.feed import WAITING, Result
+from spanscore.storage.monitoring.feed import WAITING, Batch, Total
 from spanscore.storage.writer import Writer
 
 log = logging.getLogger(__name__)
 
 _READER = "monitors"
-_BATCH_ENTRIES = 2000
+_BATCH_ENTRIES = 5000
 # What a new monitor starts from, and what an old one needs to explain its next alert.
 _LOOK_BACK_ENTRIES = 5000
+# Of one service. A burst is read whole, and more than this for long would add only cost.
+_TRACES_A_SECOND, _BURST_TRACES = 100, 5000
 # For a clock that is set back a little.
 _CLOCK_SLACK_SECONDS = 5
 _TIDY_SECONDS = 300
@@ -43,16 +45,18 @@ class Watch:
         roster: Roster,
         lag: Lag,
         base_url: str,
-        count: Callable[[list[Result]], None],
+        count: Callable[[Sequence[Total]], None],
     ) -> None:
-        """`count` is given each batch of results once it is committed."""
+        """`count` is given each batch's totals once it is committed."""
         self._database, self._writer, self._roster = database, writer, roster
         self._base_url, self._count = base_url, count
         self.lag = lag
         self.couriers: Mapping[str, Courier] = {
             key: Courier(url, base_url, database, writer) for key, url in roster.webhooks.items()
         }
-        self.monitors = roster.monitors(lag, time.time())
+        self.monitors = roster.monitors(lag, time())
+        self._interest = interest_of(self.monitors, roster.reported)
+        self._allowance, self._allowed_at = float(_BURST_TRACES), monotonic()
         self._position: int | None = None
         self._tidied_at = 0.0
         # Every score up to this time has been read.
@@ -61,42 +65,51 @@ class Watch:
     def step(self) -> bool:
         """Says whether more is waiting. After a fault it starts from what was last committed."""
         position, self._position = self._position, None
-        now, news = time.time(), News()
+        now, news = time(), News()
         with self._database.cursor() as cursor:
             if position is None:
                 position = self._load(cursor, news, now)
             cursor.begin()
             last = journal.last_position(cursor)
             through = max(position, min(last, position + _BATCH_ENTRIES))
-            results = self._read(cursor, position, through) if through > position else []
+            batch = self._read(cursor, position, through, self._allowed())
+            self._allowance -= batch.taken
             if position < through == last:
                 self._read_until = feed.latest_score(cursor, min(self._read_until, now))
             cursor.commit()
-            shares = share_out(cursor, results, self.monitors)
+            shares = share_out(cursor, batch.results, self.monitors)
             self.lag.measure(cursor, now)
             for monitor, share in zip(self.monitors, shares, strict=True):
                 monitor.take(share, now)
                 self._check(cursor, monitor, news, now)
         if through > position or news:
-            self._writer.write(partial(self._save, results, news, through, now))
-        self._count(results)
+            self._writer.write(partial(self._save, batch, news, through, now))
+        self._count(batch.totals)
         self._announce(news)
         self._position = through
-        if results and now - self._tidied_at > _TIDY_SECONDS:
+        if batch.totals and now - self._tidied_at > _TIDY_SECONDS:
             self._tidied_at = now
             self._writer.write(partial(feed.forget_counted, now - self._roster.longest_window))
         return through < last
 
-    def _read(self, cursor: Cursor, after: int, through: int) -> list[Result]:
-        since = min(self._read_until, time.time()) - _CLOCK_SLACK_SECONDS
-        return feed.results_between(cursor, after, through, since, self._roster.reported)
+    def _allowed(self) -> int:
+        before, self._allowed_at = self._allowed_at, monotonic()
+        earned = (self._allowed_at - before) * _TRACES_A_SECOND
+        self._allowance = min(self._allowance + earned, _BURST_TRACES)
+        return max(1, int(self._allowance))
+
+    def _read(self, cursor: Cursor, after: int, through: int, most: int) -> Batch:
+        if through <= max(0, after):
+            return Batch([])
+        since = min(self._read_until, time()) - _CLOCK_SLACK_SECONDS
+        return feed.read(cursor, range(after + 1, through + 1), since, self._interest, most)
 
     def _load(self, cursor: Cursor, news: News, now: float) -> int:
         self._read_until = 0
         position = journal.mark(cursor, _READER)
         if position is None:
             position = max(0, journal.last_position(cursor) - _LOOK_BACK_ENTRIES)
-        before = self._read(cursor, position - _LOOK_BACK_ENTRIES, position) if position else []
+        before = self._read(cursor, position - _LOOK_BACK_ENTRIES, position, _BURST_TRACES).results
         taken = [r._replace(is_repeat=False) for r in before if r.is_repeat or r.status == WAITING]
         monitors, saved = self._roster.monitors(self.lag, now), alerts.states(cursor)
         for monitor, share in zip(monitors, share_out(cursor, taken, monitors), strict=True):
@@ -135,15 +148,13 @@ class Watch:
             Announcement(alert_id, "resolved", w, now) for w in told if w in self.couriers
         ]
 
-    def _save(
-        self, results: list[Result], news: News, through: int, now: float, cursor: Cursor
-    ) -> None:
+    def _save(self, batch: Batch, news: News, through: int, now: float, cursor: Cursor) -> None:
         states = [
             StateRow(m.identity.key, m.alert_id, orjson.dumps(m.told), m.state())
             for m in self.monitors
         ]
         alerts.save(cursor, news, states)
-        feed.mark_counted(cursor, results, now)
+        feed.mark_counted(cursor, batch, now)
         journal.set_mark(_READER, through, cursor)
 
     def _announce(self, news: News) -> None:

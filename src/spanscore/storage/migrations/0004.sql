@@ -47,11 +47,14 @@ CREATE TABLE private.monitor_states (
     state JSON NOT NULL
 );
 
--- Hashes of the results that monitors have lately seen, so that none counts twice.
+-- The results that monitors have lately seen, so that none counts twice.
 CREATE TABLE private.counted (
-    outcome UBIGINT NOT NULL,
-    bill UBIGINT NOT NULL,
+    key UBIGINT NOT NULL,
     start_ns UBIGINT NOT NULL,
+    outcome VARCHAR NOT NULL,
+    billed_tokens BIGINT,
+    -- It was tallied, but there were too many for the monitors to be given it.
+    left_out BOOLEAN NOT NULL,
     counted_at DOUBLE NOT NULL
 );
 

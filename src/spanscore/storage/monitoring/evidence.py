@@ -41,11 +41,13 @@ def spans_of(
 ) -> list[SpanFacts]:
     """In order of arrival. No span of these traces has a `seq` under `since`."""
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys]
-    values = "json_extract(attributes, $keys), json_extract(resource, $keys)" if keys else "[], []"
+    quoted = [orjson.dumps(key).decode() for key in keys]
+    values = f"{_values('attributes', keys)}, {_values('resource', keys)}"
     with as_table(cursor, wanted(trace_ids)):
         # Numbers first: text is only decompressed for the ranges that hold the wanted rows.
         [(seqs,)] = cursor.execute(
-            f"SELECT list(seq) FROM private.spans SEMI JOIN batch USING (trace_key) WHERE seq >= {since}"
+            "SELECT list(seq) FROM private.spans SEMI JOIN batch USING (trace_key) "
+            f"WHERE seq >= {since}"
         ).fetchall()
         if not seqs:
             return []
@@ -57,13 +59,20 @@ def spans_of(
             f"""SELECT trace_id, name, model,
                 CASE status WHEN 'error' THEN left(coalesce(status_message, ''), 500) END, {values}
             FROM ({ranges}) SEMI JOIN batch USING (trace_key) ORDER BY seq""",
-            {"keys": pointers} if keys else {},
+            {"keys": pointers, "quoted": quoted} if keys else {},
         ).fetchall()
 
-    def named(texts: list[str | None]) -> dict[str, Any]:
-        return {key: orjson.loads(text) for key, text in zip(keys, texts, strict=True) if text}
+    def named(texts: list[str | None] | None) -> dict[str, Any]:
+        pairs = zip(keys, texts, strict=True) if texts else ()
+        return {key: orjson.loads(text) for key, text in pairs if text}
 
     return [SpanFacts._make((*row[:4], named(row[4]), named(row[5]))) for row in rows]
+
+
+def _values(column: str, keys: list[str]) -> str:
+    """A search of the text spares most spans from being parsed."""
+    has_key = " OR ".join(f"contains({column}, $quoted[{n + 1}])" for n in range(len(keys)))
+    return f"CASE WHEN {has_key} THEN json_extract({column}, $keys) END" if keys else "NULL"
 
 
 def verdicts_of(

@@ -6,6 +6,7 @@ import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import journal
+from spanscore.storage.monitoring.evidence import spans_of
 
 _ENTRIES_AT_ONCE = 5000
 
@@ -24,8 +25,12 @@ def scored_traces(
     if through > start and most:
         values = {"after": start, "through": through, "failures": failures, "service": service}
         rows = cursor.execute(f"{_TRACES} LIMIT {most}", values).fetchall()
+    traces = [orjson.loads(trace) for trace, _ in reversed(rows)]
+    if broken := {trace["trace_id"]: trace for trace in traces if trace["status"] == "error"}:
+        for span in spans_of(cursor, broken, min(first_seq for _, first_seq in rows), []):
+            if span.error and not broken[span.trace_id]["error"]:
+                broken[span.trace_id]["error"] = span.error
     cursor.commit()
-    traces = [orjson.loads(trace) for (trace,) in reversed(rows)]
     return {"traces": traces, "through": through, "more": through < end}
 
 
@@ -36,7 +41,7 @@ WITH entries AS (
     GROUP BY trace_key
 ), done AS MATERIALIZED (
     SELECT trace_key, trace_id, service, start_time, start_ns, end_ns, status,
-        left(input, 300) AS input, left(error, 300) AS error, position
+        left(input, 300) AS input, first_seq, position
     FROM private.traces JOIN entries USING (trace_key)
     WHERE listed AND experiment_id IS NULL AND ($service::VARCHAR IS NULL OR service = $service)
         AND trace_key NOT IN (
@@ -63,8 +68,8 @@ WITH entries AS (
 SELECT json_object(
     'trace_id', trace_id, 'start_time', strftime(start_time, '%Y-%m-%dT%H:%M:%S.%fZ'),
     'service', service, 'duration_ms', (end_ns::HUGEINT - start_ns) / 1e6, 'status', status,
-    'error', error, 'input', input, 'scores', coalesce(scores, [])
-)
+    'error', NULL, 'input', input, 'scores', coalesce(scores, [])
+), first_seq
 FROM done LEFT JOIN results USING (trace_id)
 WHERE NOT $failures OR went_wrong OR status = 'error'
 ORDER BY position DESC"""
