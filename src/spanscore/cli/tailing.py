@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from spanscore.monitors.wording import duration, plain
+from spanscore.monitors.wording import plain
 from spanscore.places import reach
 from spanscore.storage.database import Database
 from spanscore.storage.monitoring.tail import scored_traces
@@ -74,7 +74,7 @@ def _described(trace: Json) -> str:
     faults = [s for s in scores if s["passed"] is False or s["status"] == "failed"]
     lines = [
         f"{trace['start_time'][11:19]}  {_verdict(trace):<8}  {trace['trace_id']}  "
-        f"{plain(trace['service'] or '-', 40)}  {duration(max(0, trace['duration_ms']) / 1000)}  "
+        f"{plain(trace['service'] or '-', 40)}  {trace['duration_ms']:,.0f} ms  "
         f"{plain(trace['input'] or '', 100)}".rstrip()
     ]
     if trace["status"] == "error":

@@ -39,7 +39,7 @@ class _Failure(NamedTuple):
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """Span text goes only to the address that was configured."""
 
-    def redirect_request(self, *_: Any) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: Any) -> None:
         return None
 
 
