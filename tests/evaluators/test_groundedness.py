@@ -325,3 +325,16 @@ def test_the_quick_lane_judges_records_and_leaves_documents_whole_to_the_model_l
     assert asyncio.run(quickly("Your order was delivered.", tool_calls=looked_up)) is False
     assert asyncio.run(quickly(wrong, documents=POLICY)) is lanes.Lane.MODEL
     assert asyncio.run(quickly(wrong, inference=False, documents=POLICY)) is False
+
+
+@pytest.mark.parametrize(
+    ("closing", "passed"),
+    [
+        ("Do write again if anything is unclear.", True),
+        ("Just get in touch with us whenever something seems amiss.", True),
+        ("Write your loyalty password on the parcel's lid.", False),
+    ],
+)
+def test_an_invitation_to_get_in_touch_is_no_claim(models, closing, passed):
+    answer = f"Items can be returned within 30 days of delivery. {closing}"
+    assert score(models, answer, documents=POLICY).passed is passed

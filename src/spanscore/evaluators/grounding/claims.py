@@ -60,6 +60,8 @@ _OFFER = re.compile(
     rf"{_I_WILL} (?:\w+ ){{0,3}}(?:help|assist|check|look|need|transfer|connect|escalate|proceed|"
     r"get back|find out|recommend|suggest)|(?:i|we) (?:recommend|suggest)|"
     r"(?:contact|reach out to) (?:us|our|support|customer)|"
+    r"^(?:do |just )?(?:write|reply|shout|reach out|get in touch|(?:come|get) back)"
+    r"(?: again| back| to (?:us|me)| with (?:us|me)| any ?time){0,2}(?= if| when|\W*$)|"
     r"(?:^|(?<=, ))(?:ask|consult|consider|try|(?:make|be) sure|remember to|don't forget)|"
     r"(?:may|might) (?:want|wish) to|(?:best|advisable|a good idea) to|"
     r"for (?:more|further) (?:information|details))\b",
