@@ -16,6 +16,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import formats
+from spanscore.storage.allowance import Allowance
 from spanscore.storage.errors import Busy, Locked, StorageError, first_line
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class Database:
     def __init__(
         self, path: Path, *, read_only: bool = False, memory_mb: int = DEFAULT_MEMORY_MB
     ) -> None:
-        self.path, self.memory_mb = path, memory_mb
+        self.path, self.allowance = path, Allowance(memory_mb)
         self._read_only = read_only
         self._changed = threading.Condition()
         self._cursors: set[Cursor] = set()
@@ -59,6 +60,10 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def memory_mb(self) -> int:
+        return self.allowance.megabytes
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
@@ -150,13 +155,15 @@ class Database:
                 with self._attached(read_only=True) as probe:
                     version = formats.stored_version(probe, self.path)
             if self._read_only and version == len(formats.MIGRATIONS):
-                return _locked_down(self._attached(read_only=True))
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            connection = self._attached(read_only=False)
+                connection, first = self._attached(read_only=True), False
+            else:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                connection = self._attached(read_only=False)
             try:
                 # Reopening writes nothing, so that a full disk can still be read.
                 if first or version < len(formats.MIGRATIONS):
                     formats.migrate(connection, version)
+                self.allowance.fit_stored(connection)
                 return _locked_down(connection)
             except duckdb.Error:
                 connection.close()
@@ -166,7 +173,12 @@ class Database:
 
     def _attached(self, *, read_only: bool) -> Cursor:
         path = str(self.path.absolute())
-        settings = {"memory_limit": f"{self.memory_mb}MiB", "temp_directory": f"{path}.tmp"}
+        settings: dict[str, str | int] = {
+            # Until the size of the file's spans is known.
+            "memory_limit": f"{self.allowance.most_mb}MiB",
+            "threads": self.allowance.threads,
+            "temp_directory": f"{path}.tmp",
+        }
         connection = duckdb.connect(config=_SETTINGS | settings)
         try:
             literal = path.replace("'", "''")
@@ -197,6 +209,7 @@ def empty_database() -> Cursor:
 def _locked_down(connection: Cursor) -> Cursor:
     connection.execute(
         "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false;"
-        "SET allowed_configs = ['operator_memory_limit']; SET lock_configuration = true"
+        "SET allowed_configs = ['memory_limit', 'operator_memory_limit'];"
+        "SET lock_configuration = true"
     )
     return connection

@@ -91,7 +91,7 @@ class Writer:
         return True
 
     def _store(self, group: list[tuple[Delivery, Future[None]]]) -> None:
-        error = self._commit(partial(self._inbox.store, [delivery for delivery, _ in group]))
+        error = self._commit(partial(self._insert, [delivery for delivery, _ in group]))
         self.attempts += 1
         for member in group:
             if error and len(group) > 1:
@@ -99,6 +99,12 @@ class Writer:
                 self._store([member])
             else:
                 _settle(member[1], error)
+
+    def _insert(self, deliveries: list[Delivery], cursor: Cursor) -> None:
+        sizes = [span.size for delivery in deliveries for span in delivery.spans]
+        sizes += [log.size for delivery in deliveries for log in delivery.logs]
+        self._database.allowance.fit_new(cursor, sizes)
+        self._inbox.store(deliveries, cursor)
 
     def _commit(self, write: Write) -> Exception | None:
         try:
