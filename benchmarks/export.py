@@ -1,8 +1,6 @@
 """Speed and memory of an export: python -m benchmarks.export [--db PATH | --spans N] [--quick]"""
 
-import argparse
 import shutil
-import subprocess
 import tempfile
 import time
 from contextlib import suppress
@@ -10,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.figures import flags, show
 from benchmarks.filling import fill
 from spanscore import query
 from tests.running import ENVIRONMENT, SPANSCORE, Served
@@ -41,22 +40,25 @@ def measure(case, db, target, server=None):
     others = [psutil.Process(server.process.pid)] if server else []
     (cpu_before, _), began = usage(others), time.monotonic()
     arguments = [SPANSCORE, "export", target, "--db", db, *CASES[case]]
-    with psutil.Popen(arguments, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as export:
+    log = target.with_suffix(".log")
+    with (
+        log.open("w") as out,
+        psutil.Popen(arguments, env=ENVIRONMENT, stdout=out, stderr=out) as export,
+    ):
         samples = [usage([export, *others])]
         while export.poll() is None:
             samples.append(usage([export, *others]))
             time.sleep(0.02)
     if export.returncode:
-        raise SystemExit(f"The {case} export failed.")
+        raise SystemExit(f"The {case} export failed: {log.read_text()}")
     seconds, (cpu, peak) = time.monotonic() - began, map(max, zip(*samples, strict=True))
     written = sum(path.stat().st_size for path in target.rglob("*.*"))
     shutil.rmtree(target)
-    print(
-        f"{case:<8} from the {'server' if server else 'file':<7}{seconds:7.1f} s"
-        f"{cpu - cpu_before:7.1f} s of CPU{written / 2**20:8,.0f} MiB written"
-        f"{peak / 2**20:7,.0f} MiB of memory (target {TARGET_MIB:,})",
-        flush=True,
-    )
+    name = f"Export of {case} from the {'server' if server else 'file'}"
+    show(name, seconds, "s")
+    show("  CPU", cpu - cpu_before, "s")
+    show("  written", written / 2**20, "MiB")
+    show("  memory", peak / 2**20, "MiB", most=TARGET_MIB)
 
 
 def main(db, spans, quick, cases):
@@ -72,21 +74,20 @@ def main(db, spans, quick, cases):
             measure(case, copy, target)
         server = Served(folder, "--evaluators", "none")
         try:
-            measure(cases[0], copy, target, server)
+            for case in cases:
+                measure(case, copy, target, server)
         finally:
             server.kill()
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--db", type=Path, help="a filled database, which is copied")
+    parser = flags(__doc__, db=True)
     parser.add_argument("--spans", type=int, default=100_000, help="without --db")
-    parser.add_argument("--quick", action="store_true", help=f"{QUICK_SPANS:,} spans")
     parser.add_argument(
         "--cases",
         nargs="+",
         choices=CASES,
-        default=["parquet", "query"],
-        help="the first is also run through a server",
+        default=["parquet"],
+        help="each runs on the file, and then through a server",
     )
     main(**vars(parser.parse_args()))

@@ -13,6 +13,7 @@ from spanscore.datasets.fields import Fields
 from spanscore.datasets.writing import from_result, write_dataset
 from spanscore.storage.query import Table
 from tests.building import agent, llm, trace
+from tests.test_project import blocks
 
 CALL = {"name": "order_status", "arguments": {"order_id": "7"}}
 ONLY_CHOICE = ("--evaluators", "function_choice")
@@ -24,6 +25,17 @@ def dataset(*arguments):
 
 def asking(question):
     return trace(agent(question), llm(CALL, question=question))
+
+
+@pytest.mark.parametrize("sql", blocks("sql", "datasets.md"), ids=lambda sql: sql[:30])
+def test_the_manuals_queries_run(shared, sql):
+    assert shared.api("sql", {"sql": sql}).json()["columns"]
+
+
+def test_the_manual_shows_what_is_printed(tmp_path):
+    (file := tmp_path / "support.csv").write_text(*blocks("csv", "datasets.md"))
+    _, *printed = blocks("console", "datasets.md")[0].splitlines()
+    assert [line.rstrip() for line in dataset("show", file).stdout.splitlines()] == printed
 
 
 def test_show_says_which_column_became_what(tmp_path):

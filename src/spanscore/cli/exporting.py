@@ -1,15 +1,15 @@
 """Runs an export, with progress."""
 
 import sys
-import time
 from collections import Counter
-from collections.abc import Generator, Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from spanscore.background import Repeating
 from spanscore.cli.tables import counted
 from spanscore.collector.exporting import File, Plan
 from spanscore.errors import InputError
@@ -29,14 +29,13 @@ def format_of(target: Path) -> str | None:
 
 def export_to(target: Path, plan: Plan, db: Path, url: str | None, token: str | None) -> None:
     file = _single_file(target, plan)
-    rows: Counter[str] = Counter()
+    unit = "span" if plan.format == "otlp" else "row"
     try:
-        with fetched(plan, db, url, token) as files, closing(_shown(files, rows)) as shown:
-            (save_joined if file else save_folders)(shown, file or target)
+        with _Progress(unit) as progress, fetched(plan, db, url, token) as files:
+            (save_joined if file else save_folders)(progress.counting(files), file or target)
     except OSError as error:
         raise InputError(f"Cannot export to {target}: {error.strerror or error}.") from None
-    for folder, count in rows.items():
-        unit = "span" if plan.format == "otlp" else "row"
+    for folder, count in progress.rows.items():
         print(f"{file or target / folder}: {counted(count, unit)}")
 
 
@@ -53,20 +52,40 @@ def _single_file(target: Path, plan: Plan) -> Path | None:
     return target
 
 
-def _shown(files: Iterable[File], rows: Counter[str]) -> Generator[File, None, None]:
-    console, logged = Console(stderr=True), time.monotonic()
-    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    is_log = not console.is_terminal
-    with Progress(*columns, console=console, transient=True, disable=is_log) as bar:
-        task = bar.add_task("Exporting", total=None)
+class _Progress:
+    """A bar in a terminal. In a log, a line now and then, also while one long query runs."""
+
+    def __init__(self, unit: str) -> None:
+        self.rows: Counter[str] = Counter()
+        console = Console(stderr=True)
+        columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+        self._bar = Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal
+        )
+        self._task = self._bar.add_task("Exporting", total=None)
+        self._unit, self._log = unit, Repeating("progress", self._write_line, _LOG_SECONDS)
+
+    def __enter__(self) -> Self:
+        (self._log if self._bar.disable else self._bar).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.disable:
+            self._log.close()
+        else:
+            self._bar.stop()
+
+    def counting(self, files: Iterable[File]) -> Iterator[File]:
         for file in files:
             yield file
-            rows[file.folder] += file.rows
-            done = rows[file.folder]
-            state = f"{file.folder}: {done:,}" + (f" of {file.total:,}" if file.total else "")
+            self.rows[file.folder] += file.rows
+            done, of = self.rows[file.folder], f" of {file.total:,}" if file.total else ""
+            state = f"{file.folder}: {counted(done, self._unit)}{of}"
             # rich stops the clock of a task that is complete, though more views may follow.
             total = file.total and file.total + 1
-            bar.update(task, description=state, completed=done, total=total)
-            if is_log and time.monotonic() - logged > _LOG_SECONDS:
-                print(state, file=sys.stderr)
-                logged = time.monotonic()
+            self._bar.update(self._task, description=state, completed=done, total=total)
+
+    def _write_line(self) -> None:
+        [task] = self._bar.tasks
+        if (seconds := task.elapsed or 0) >= _LOG_SECONDS:
+            print(f"{task.description} ({seconds:.0f} s)", file=sys.stderr)
