@@ -59,6 +59,8 @@ def _record(comparison: Comparison, name: str, difference: Difference) -> dict[s
         "name": name,
         "before_id": comparison.before.experiment_id,
         "after_id": comparison.after.experiment_id,
+        "only_before": comparison.only_before,
+        "only_after": comparison.only_after,
         **{key: getattr(difference, key) for key in (*figures, "newly_failed", "newly_skipped")},
         "flips": [
             {
