@@ -216,9 +216,10 @@ def test_senders_add_no_series_and_a_late_span_no_count(watching):
 def test_heavy_traffic_is_thinned_but_tallied_whole_and_spares_rare_slices(watching, monkeypatch):
     monkeypatch.setattr("spanscore.monitors.watch._BURST_TRACES", 20)
     watching.start(f"{FLOOR}[[monitor]]\nmax_latency = '0.1s'\nfilter = {{ rare = true }}")
+    watching.scored(many(1, **{"spanscore.experiment.id": "run"}))
     watching.send(many(10, good, rare=True), service="bank")
     watching.send(many(30, good), service="bank")
-    watching.scored(many(50))
+    watching.scored(many(25) + aged(many(25), 86_400))
     assert [alert["details"]["traces"] for alert in watching.alerts()] == [20, 10]
     assert watching.figure("scores_total", score="function_choice", outcome="not_passed") == 50
     assert watching.figure("score_value_sum", score="function_choice") == 40

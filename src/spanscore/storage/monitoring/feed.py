@@ -74,8 +74,9 @@ def read(cursor: Cursor, entries: range, made_since: float, wanted: Interest, mo
 
     `made_since` is a time before any of these entries, which spares a search of older scores.
     """
+    news = _news(entries, made_since, bool(wanted.reported), most)
     cursor.execute(
-        f"CREATE TEMP TABLE news AS {_news(entries, made_since, bool(wanted.reported), most)}",
+        f"CREATE OR REPLACE TEMP TABLE news AS {news}",
         {"reported": wanted.reported} if wanted.reported else {},
     )
     rows = cursor.execute(
@@ -85,10 +86,11 @@ def read(cursor: Cursor, entries: range, made_since: float, wanted: Interest, mo
         [wanted.names, wanted.whole],
     ).fetchall()
     totals = cursor.execute(_TOTALS).fetchall()
-    [(taken,)] = cursor.execute(f"SELECT least(max(place), {most}) FROM news").fetchall()
+    [(new,)] = cursor.execute("SELECT coalesce(max(place), 0) FROM news").fetchall()
     counted = na.Array(cursor.sql(_COUNTED))
     cursor.execute("DROP TABLE news")
-    return Batch(list(map(Result._make, rows)), list(map(Total._make, totals)), taken, counted)
+    results = list(map(Result._make, rows))
+    return Batch(results, list(map(Total._make, totals)), min(new, most), counted)
 
 
 def latest_score(cursor: Cursor, made_since: float) -> float:
@@ -145,7 +147,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         GROUP BY key
     ), placed AS (
         SELECT * EXCLUDE (status, cost), CASE WHEN outcomes IS NULL THEN row_number() OVER (
-            PARTITION BY service, outcomes IS NULL ORDER BY revision DESC
+            PARTITION BY service, outcomes IS NULL ORDER BY end_ns DESC
         ) ELSE 0 END AS place
         FROM live LEFT JOIN seen USING (trace_key)
     )
