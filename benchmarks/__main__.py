@@ -42,12 +42,13 @@ def main() -> int:
     parser = flags(__doc__, db=True)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(available()))
     parser.add_argument("--mlflow", type=Path, help="its command, to measure it beside ingest")
+    parser.add_argument("--peer", type=Path, help="a Python that has sentence-transformers")
     options = parser.parse_args()
     if unknown := set(options.names) - set(available()):
         parser.error(
             f"there is no benchmark {min(unknown)!r}. Choose from {', '.join(available())}"
         )
-    for path in filter(None, (options.db, options.mlflow)):
+    for path in filter(None, (options.db, options.mlflow, options.peer)):
         if not path.is_file():
             parser.error(f"there is no file {path}")
     gigabytes = psutil.virtual_memory().total / 2**30
@@ -66,6 +67,8 @@ def main() -> int:
                 command += ["--quick"]
             if options.mlflow and b"[--mlflow " in usage.stdout:
                 command += ["--mlflow", str(options.mlflow.absolute())]
+            if options.peer and b"[PEER]" in usage.stdout:
+                command += [str(options.peer.absolute())]
             began = time.monotonic()
             code, short = run(command)
             print(f"({time.monotonic() - began:.0f} s)")
