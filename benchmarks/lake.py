@@ -4,13 +4,13 @@ Bytes are measured on scored traces that all differ, since Parquet would store a
 CPU time is measured on copies of them, as `benchmarks.filling` makes. The lake is a folder.
 """
 
-import argparse
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.filling import multiply, scored_seed
+from benchmarks.figures import flags, show
+from benchmarks.filling import SEED_TRACES, multiply, scored_seed
 from spanscore.collector.archiving import Archiver
 from spanscore.collector.settings import Settings
 from spanscore.collector.store import Store
@@ -35,28 +35,29 @@ def archived(database: Path, folder: Path) -> tuple[Lake, int, float]:
     return lake, spans, seconds
 
 
-def main(folder: Path, wanted: int, evaluators: str | None) -> None:
-    seed = scored_seed(folder, evaluators)
+def main(folder: Path, traces: int, wanted: int) -> None:
+    seed = scored_seed(folder, traces=traces)
     multiply(seed, filled := folder / "filled.duckdb", wanted, _DAYS)
 
     lake, spans, _ = archived(seed, folder / "small")
     sizes = Counter[str]()
     for file in lake.log.files.values():
         sizes[file.part] += file.size
-    shares = ", ".join(f"{part} {size / spans:.0f}" for part, size in sizes.most_common())
-    print(f"Bytes a span, over {spans:,}: {sizes.total() / spans:.0f} ({shares})")
+    show(f"Size of a span, over {spans:,}", sizes.total() / spans, "bytes")
+    for part, size in sizes.most_common():
+        show(f"  of which {part}", size / spans, "bytes")
 
     lake, spans, seconds = archived(filled, folder / "large")
-    print(f"CPU to archive a span, over {spans:,}: {seconds / spans * 1e6:.0f} µs")
+    show(f"CPU to archive a span, over {spans:,}", seconds / spans * 1e6, "µs")
     began = time.process_time()
     tidying.merge(lake, list(lake.bundles().values()))
-    print(f"CPU to merge a span once: {(time.process_time() - began) / spans * 1e6:.0f} µs")
+    show("CPU to merge a span once", (time.process_time() - began) / spans * 1e6, "µs")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = flags(__doc__)
     parser.add_argument("--spans", type=int, default=120_000)
-    parser.add_argument("--evaluators", help="as for `serve`")
-    flags = parser.parse_args()
+    options = parser.parse_args()
+    sizes = (20, 1200) if options.quick else (SEED_TRACES, options.spans)
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), flags.spans, flags.evaluators)
+        main(Path(name), *sizes)

@@ -223,7 +223,8 @@ def test_deletion_reaches_the_lakes_views_and_then_its_files(one, other, lake):
     one.archive()
     other.archive(elsewhere)
     assert is_on_disk(lake, "secret-")
-    one.call("delete", user_ids=["secret-1"], trace_ids=[id_of(elsewhere)])
+    deleted = one.call("delete", user_ids=["secret-1"], trace_ids=[id_of(elsewhere)])
+    assert deleted["traces"] == 1 and "only the lake holds" in deleted["note"]
     one.archive()
     assert lake.contents() == one.contents()
 

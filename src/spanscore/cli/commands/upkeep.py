@@ -39,6 +39,8 @@ def delete(
         print(f"Traces that would be deleted: {deleted['traces']:,}.")
     else:
         _print_deleted(deleted, "No trace matched.")
+    if "note" in deleted:
+        print(deleted["note"], file=sys.stderr)
 
 
 @commands.command()

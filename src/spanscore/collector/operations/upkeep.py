@@ -10,6 +10,11 @@ from spanscore.errors import InputError
 from spanscore.mistakes import validated
 from spanscore.storage.expiry import file_bytes
 
+_IN_THE_LAKE = (
+    "A deletion reaches the lake at the next archiving. Traces that only the lake holds are not "
+    "counted here, and are found by trace id alone, not by session or user."
+)
+
 
 def delete(store: Store, given: Any) -> object:
     asked = validated(erasing.Erasure, given)
@@ -18,7 +23,8 @@ def delete(store: Store, given: Any) -> object:
     for trace_id in asked.trace_ids:
         if not re.fullmatch("[0-9a-f]{32}", trace_id):
             raise InputError(f"{trace_id[:100]!r} is not a trace id, which is 32 hex digits.")
-    return erasing.erase(store, asked)
+    deleted = erasing.erase(store, asked)
+    return deleted | {"note": _IN_THE_LAKE} if store.settings.lake else deleted
 
 
 def prune(store: Store, given: Any) -> object:
