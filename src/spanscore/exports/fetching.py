@@ -9,7 +9,6 @@ from spanscore.collector.exporting import Export, File, Plan
 from spanscore.places import reach
 from spanscore.storage.database import Database
 from spanscore.storage.query import UNHURRIED_SECONDS, Queries
-from spanscore.storage.slices import widest_read_mb
 from spanscore.web.archives import unpacked
 from spanscore.web.client import Client, ServerError
 
@@ -19,7 +18,8 @@ _MEMORY_MB, _QUERY_MEMORY_MB = 512, 1024
 
 @contextmanager
 def fetched(plan: Plan, db: Path, url: str | None, token: str | None) -> Iterator[Iterator[File]]:
-    place = reach(db, url, token, lambda: _opened(db, plan))
+    memory_mb = _MEMORY_MB if plan.sql is None else _QUERY_MEMORY_MB
+    place = reach(db, url, token, lambda: Database(db, read_only=True, memory_mb=memory_mb))
     if isinstance(place, Client):
         try:
             with place.download("/api/export", plan.model_dump(mode="json")) as reply:
@@ -30,11 +30,3 @@ def fetched(plan: Plan, db: Path, url: str | None, token: str | None) -> Iterato
         export = Export(place, Queries(place, UNHURRIED_SECONDS), plan)
         with place, closing(export.files()) as files:
             yield files
-
-
-def _opened(db: Path, plan: Plan) -> Database:
-    with Database(db, read_only=True) as database, database.cursor() as cursor:
-        # Room for what is read, and for the copies that merging and writing make of it.
-        room = 4 * widest_read_mb(cursor)
-    base = _MEMORY_MB if plan.sql is None else _QUERY_MEMORY_MB
-    return Database(db, read_only=True, memory_mb=base + room)

@@ -54,11 +54,3 @@ def slices(cursor: Cursor, view: str, condition: str) -> list[Slice]:
         )
         for low, high, rows in edges or [(1, 0, 0)]
     ]
-
-
-def widest_read_mb(cursor: Cursor) -> int:
-    """To read one span, DuckDB unpacks the whole vector of 2,048 in which it lies."""
-    [(size,)] = cursor.execute("""
-        SELECT coalesce(max(bytes), 0)
-        FROM (SELECT sum(size) AS bytes FROM private.spans GROUP BY rowid // 2048)""").fetchall()
-    return int(size) // 2**20
