@@ -11,7 +11,7 @@ _ARRIVES = "Your parcel is in transit and arrives on Friday."
 _EVALUATORS = ["function_choice", "parameter_extraction", "answer_correctness"]
 
 
-def _row(question: str, answer: str, tool: str, **arguments: str) -> dict[str, Any]:
+def _row(question: str, answer: str, tool: str, **arguments: Any) -> dict[str, Any]:
     call = {"name": tool, "arguments": arguments or {"query": {"$any": True}}}
     return {"data": question, "target": answer, "expected": {"tool_calls": [call]}}
 

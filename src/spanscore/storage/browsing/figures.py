@@ -84,7 +84,9 @@ def traffic(cursor: Cursor, selection: Selection, step: int) -> dict[int | None,
         FROM {selection.traces()} GROUP BY ROLLUP (bucket)""",
     )
     return {
-        bucket: Traffic(traces, wrong, errors, *ms, cost, priced, sum(filter(None, tokens)))
+        bucket: Traffic(
+            traces, wrong, errors, ms[0], ms[1], cost, priced, sum(filter(None, tokens))
+        )
         for bucket, traces, wrong, errors, ms, cost, priced, *tokens in rows
         if traces
     }

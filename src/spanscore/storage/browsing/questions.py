@@ -23,16 +23,17 @@ ORDER BY t.start_time DESC
 LIMIT 100""",
     ),
     "rates": Question(
-        "What is each score's pass rate, by service?",
+        "What is each score's pass rate in the last day?",
         """\
-SELECT service, v.name, version, round(avg(passed::INT), 3) AS pass_rate, count(passed) AS decided,
+SELECT service, name, version, round(avg(passed::INT), 3) AS pass_rate, count(passed) AS decided,
     count(*) FILTER (skipped) AS skipped, count(*) FILTER (failed) AS failed
 FROM (
-    SELECT trace_id, name, version, bool_and(passed) AS passed,
-        bool_and(status = 'skipped') AS skipped, bool_or(status = 'failed') AS failed
-    FROM scores WHERE source <> 'human' GROUP BY ALL
-) v JOIN traces USING (trace_id)
-WHERE experiment_id IS NULL
+    SELECT trace_id, service, s.name, version, bool_and(passed) AS passed,
+        bool_and(s.status = 'skipped') AS skipped, bool_or(s.status = 'failed') AS failed
+    FROM scores s JOIN traces USING (trace_id)
+    WHERE start_time > now() - INTERVAL 1 DAY AND source <> 'human' AND experiment_id IS NULL
+    GROUP BY ALL
+)
 GROUP BY ALL ORDER BY pass_rate""",
     ),
     "tools": Question(

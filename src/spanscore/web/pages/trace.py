@@ -76,7 +76,7 @@ def show(visit: Visit, refused: Refused | None = None) -> Response:
         duration_ms=(max(span.end_ns for span in trace.spans) - start_ns) / 1e6,
         rows=rows,
         names={span.span_id: span.name for span in trace.spans},
-        detailed=_detailed(stored, asked.get("span")),
+        detailed=_detailed(stored, scores, asked.get("span")),
         chosen_span=asked.get("span"),
         scores=scores,
         by_span=by_span,
@@ -121,9 +121,9 @@ def _read(cursor: Cursor, stored: StoredTrace) -> Trace:
 
 def _turns(cursor: Cursor, trace: Trace) -> tuple[list[listing.Listed], int]:
     """The conversation up to this trace and a little beyond, and its whole length."""
-    if not trace.session_id:
-        return [], 0
     session = Selection(session=trace.session_id)
+    if not trace.session_id or listing.count(cursor, session) < 2:
+        return [], 0
     start = time_at(min(span.start_ns for span in trace.spans) // 1000)
     earlier = listing.count(cursor, replace(session, until=start))
     return listing.traces(
@@ -131,10 +131,13 @@ def _turns(cursor: Cursor, trace: Trace) -> tuple[list[listing.Listed], int]:
     )
 
 
-def _detailed(stored: StoredTrace, chosen: str | None) -> dict[str, object]:
-    """The resource of each span whose details are on the page."""
-    room, found = _DETAILED_BYTES, {}
-    for span in stored.spans:
+def _detailed(stored: StoredTrace, scores: list[Result], chosen: str | None) -> dict[str, object]:
+    """The resource of each span whose details are on the page. The faulty ones come first."""
+    room = _DETAILED_BYTES
+    found: dict[str, object] = {}
+    faulty = {score.span_id for score in scores if score.verdict == "not_passed"}
+    faulty |= {span.span_id for span in stored.spans if span.status == "error"}
+    for span in sorted(stored.spans, key=lambda span: (span.span_id not in faulty, span.start_ns)):
         size = len(span.attributes) + len(span.events)
         if span.span_id == chosen or (size <= room and len(found) < _DETAILED_SPANS):
             found[span.span_id] = loads(span.resource)
