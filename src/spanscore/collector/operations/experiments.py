@@ -119,9 +119,11 @@ def experiment(store: Store, given: Any) -> object:
     batch = validated(_Batch, given)
     redact = store.intake.redact or _unchanged
     run = batch.run
-    fields = run.model_dump() | {"started_at": run.started_at.isoformat()}
-    fields |= {"evaluators": dumps(run.evaluators), "metadata": dumps(redact(run.metadata))}
-    heading = RunRow(**fields)
+    heading = RunRow(**dict(run))._replace(
+        started_at=run.started_at.isoformat(),
+        evaluators=dumps(run.evaluators),
+        metadata=dumps(redact(run.metadata)),
+    )
     rows = [_result_row(run.experiment_id, row, redact) for row in batch.rows]
     scores = [_score_row(r.trace_id, score, redact) for r in batch.rows for score in r.span_scores]
     take_spans(store, batch.spans)
