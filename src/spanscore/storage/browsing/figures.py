@@ -34,7 +34,7 @@ class Traffic(NamedTuple):
     p95_ms: float
     cost: float | None
     priced: int
-    tokens: int | None
+    tokens: int
 
 
 @dataclass
@@ -80,14 +80,12 @@ def traffic(cursor: Cursor, selection: Selection, step: int) -> dict[int | None,
         SELECT epoch_us(start_time) // {step} AS bucket, count(*),
             count(*) FILTER (trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed)),
             count(*) FILTER (status = 'error'), quantile_disc({DURATION_MS}, [0.5, 0.95]),
-            sum(cost), count(cost), sum(input_tokens), sum(output_tokens)
+            sum(cost), count(cost), coalesce(sum(input_tokens), 0) + coalesce(sum(output_tokens), 0)
         FROM {selection.traces()} GROUP BY ROLLUP (bucket)""",
     )
     return {
-        bucket: Traffic(
-            traces, wrong, errors, ms[0], ms[1], cost, priced, sum(filter(None, tokens))
-        )
-        for bucket, traces, wrong, errors, ms, cost, priced, *tokens in rows
+        bucket: Traffic._make((traces, wrong, errors, *ms, *spent))
+        for bucket, traces, wrong, errors, ms, *spent in rows
         if traces
     }
 
