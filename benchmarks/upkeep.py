@@ -1,16 +1,14 @@
-"""Upkeep beside traffic and queries: python -m benchmarks.upkeep [--spans N]"""
+"""Upkeep beside traffic and queries: backup, deletion, expiry and compaction."""
 
-import argparse
-import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from benchmarks import filling, traffic
+from benchmarks import traffic
+from benchmarks.figures import flags, show
+from benchmarks.serving import MODEL_FREE, count, filled, serving
 from tests.running import Served, command
 
-EVALUATORS = "function_choice,parameter_extraction"
 SLOW_QUERY = "SELECT kind, sum(length(attributes::VARCHAR)) FROM spans GROUP BY kind"
 
 
@@ -36,29 +34,25 @@ class Load:
 
 
 def measure(server: Served) -> None:
-    [[stored, trace_id]] = server.sql("SELECT count(*), min(trace_id) FROM spans")
-    print(f"{stored:,} spans in {server.db.stat().st_size / 1e6:,.0f} MB")
-    steps = [
-        ("backup", server.folder / "backup.duckdb"),
-        ("delete", "--trace", trace_id),
-        ("delete", "--user", "nobody"),
-        ("prune", "--max-age", "84h"),
-        ("compact",),
-    ]
+    [[trace_id]] = server.sql("SELECT min(trace_id) FROM traces")
+    steps = {
+        "Backup": ("backup", server.folder / "backup.duckdb"),
+        "Deleting a trace": ("delete", "--trace", trace_id),
+        "Searching for a user's traces": ("delete", "--user", "nobody"),
+        "Expiring the older half": ("prune", "--max-age", "84h"),
+        "Compacting the rest": ("compact",),
+    }
     load = Load(server)
+    show("Spans", count(server, "spans"))
     with ThreadPoolExecutor(2) as threads:
         running = [threads.submit(load.send), threads.submit(load.ask)]
         try:
-            for step in steps:
+            for name, step in steps.items():
                 began, first = time.monotonic(), len(load.waits)
-                result = command(*step, "--url", server.url)
-                result.check_returncode()
-                seconds = time.monotonic() - began
+                command(*step, "--url", server.url).check_returncode()
+                show(name, time.monotonic() - began, "s")
                 time.sleep(1)
-                print(
-                    f"{step[0]}: {seconds:.1f} s; the longest wait of a sender "
-                    f"{max(load.waits[first:]):.2f} s. {result.stdout.strip()}"
-                )
+                show("  the longest wait of a sender", max(load.waits[first:]), "s")
         finally:
             load.done.set()
         for work in running:
@@ -66,13 +60,6 @@ def measure(server: Served) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spans", type=int, default=1_000_000)
-    with tempfile.TemporaryDirectory() as folder:
-        filling.fill(Path(folder, "test.duckdb"), parser.parse_args().spans, 7, EVALUATORS)
-        served = Served(Path(folder), "--evaluators", EVALUATORS)
-        try:
-            measure(served)
-        finally:
-            served.kill()
-            print(served.log.read_text())
+    options = flags(__doc__, db=True).parse_args()
+    with filled(options.db, quick=options.quick) as db, serving(MODEL_FREE, db=db) as served:
+        measure(served)
