@@ -1,22 +1,23 @@
-"""The time of --help, and the memory of all processes: idle, and under every load at once."""
+"""The time of --help, and the memory of all processes: idle, and under rising loads."""
 
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice
 from statistics import median
 
 from benchmarks import traffic
 from benchmarks.figures import flags, show, timed
 from benchmarks.queries import EVERY_ATTRIBUTE
 from benchmarks.serving import filled, megabytes, memory_watched, over_http, serving
-from tests.building import request
 from tests.running import Served, command
 
 _SETTLE_SECONDS = 3
 _SENDERS = 2
-# About 55 MB, near the default limit on a request.
-_LARGE_REQUEST_SPANS = 36_000
+# About 59 MB, near the default limit on a request.
+_LARGE_TRACES = 6000
 _HEAVY_QUERIES = (
     EVERY_ATTRIBUTE,
     "SELECT * FROM spans LIMIT 100000",
@@ -25,10 +26,8 @@ _HEAVY_QUERIES = (
 )
 
 
-def overload(server: Served, traces: int, large_spans: int) -> Counter[int]:
-    """Returns the statuses of the queries, some of which are meant to reach a limit."""
-    shares = [list(traffic.bodies(traffic.traces(traces, seed))) for seed in range(_SENDERS)]
-    shares += [[_large(large_spans, seed)] for seed in range(_SENDERS, 2 * _SENDERS)]
+def overload(server: Served, shares: list[list[bytes]], queries: Sequence[str]) -> Counter[int]:
+    """Each share has a sender. Returns the queries' statuses: some are meant to reach a limit."""
     statuses: Counter[int] = Counter()
     sent = threading.Event()
 
@@ -41,8 +40,8 @@ def overload(server: Served, traces: int, large_spans: int) -> Counter[int]:
         while not sent.is_set():
             statuses[server.api("sql", {"sql": sql}).status] += 1
 
-    with ThreadPoolExecutor(len(shares) + len(_HEAVY_QUERIES)) as threads:
-        asking = threads.map(asker, _HEAVY_QUERIES)
+    with ThreadPoolExecutor(len(shares) + len(queries)) as threads:
+        asking = threads.map(asker, queries)
         try:
             list(threads.map(sender, shares))
         finally:
@@ -51,9 +50,28 @@ def overload(server: Served, traces: int, large_spans: int) -> Counter[int]:
     return statuses
 
 
-def _large(spans: int, seed: int) -> bytes:
-    made = traffic.traces(spans // traffic.SPANS_A_TRACE, seed)
-    return request([span for trace in made for span in trace]).SerializeToString()
+def _shares(seeds: Iterator[int], traces: int, batch_spans: int) -> list[list[bytes]]:
+    made = (traffic.traces(traces, seed) for seed in islice(seeds, _SENDERS))
+    return [list(traffic.bodies(source, batch_spans)) for source in made]
+
+
+def peaks(server: Served, shrink: int) -> None:
+    """The models are at work throughout."""
+    seeds, statuses = count(1), Counter[int]()
+    for name, queries, large in (
+        ("two senders at full speed", (), False),
+        ("and four heavy queries", _HEAVY_QUERIES, False),
+        ("and two requests near the size limit", _HEAVY_QUERIES, True),
+    ):
+        shares = _shares(seeds, 2500 // shrink, traffic.BATCH_SPANS)
+        if large:
+            shares += _shares(seeds, _LARGE_TRACES // shrink, _LARGE_TRACES * traffic.SPANS_A_TRACE)
+        with memory_watched(server) as readings:
+            statuses += overload(server, shares, queries)
+            time.sleep(_SETTLE_SECONDS)
+        show(f"  peak: {name}", max(readings), "MB", most=1500)
+    show("Heavy queries answered meanwhile", statuses.pop(200, 0))
+    show("  stopped at a limit", statuses.total())
 
 
 def main() -> None:
@@ -62,15 +80,9 @@ def main() -> None:
     with filled(options.db, quick=options.quick) as db, serving(db=db) as server:
         time.sleep(_SETTLE_SECONDS)
         show("Memory when idle, before models load", megabytes(server), "MB", most=300)
-        server.scored(*traffic.traces(10, seed=2 * _SENDERS))
+        server.scored(*traffic.traces(10))
         show("  with models loaded", megabytes(server), "MB")
-        shrink = 10 if options.quick else 1
-        with memory_watched(server) as readings:
-            statuses = overload(server, 5000 // shrink, _LARGE_REQUEST_SPANS // shrink)
-            time.sleep(_SETTLE_SECONDS)
-        show("  at the peak, under every load at once", max(readings), "MB", most=1500)
-        show("  heavy queries answered meanwhile", statuses.pop(200, 0))
-        show("  heavy queries stopped at a limit", statuses.total())
+        peaks(server, shrink=25 if options.quick else 1)
 
 
 if __name__ == "__main__":

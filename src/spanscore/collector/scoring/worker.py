@@ -40,6 +40,8 @@ def serve(collector: "Connection[Any, Any]", pulse: Pulse) -> None:
             with stalls.armed():
                 results = runner.run(batch.score(contexts))
             collector.send(results)
+            # Or two batches would be in memory while the next is received.
+            del batch, results
 
 
 if __name__ == "__main__":
