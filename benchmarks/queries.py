@@ -24,7 +24,10 @@ _RUNS = 9
 
 def main() -> None:
     options = flags(__doc__, db=True).parse_args()
-    with filled(options.db, quick=options.quick) as db, serving("none", db=db) as server:
+    with (
+        filled(options.db, quick=options.quick) as db,
+        serving("none", db=db, config="[limits]\nquery_seconds = 300") as server,
+    ):
         print(f"{count(server, 'spans'):,} spans and {count(server, 'scores'):,} scores")
         ids = server.sql(f"SELECT trace_id FROM traces ORDER BY trace_id LIMIT {_RUNS}")
         for name, (sql, target) in QUERIES.items():
