@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from typing import Any
 
 from opentelemetry import trace
@@ -23,7 +24,9 @@ HOURS = 12
 _CONVERSATIONS = 150
 # A bad release, this many hours ago, made faults more common.
 _RELEASE_HOURS, _FAULTS_BEFORE, _FAULTS_AFTER = 3, 0.06, 0.4
-_WITH_TRUTH, _WITH_BROKEN_TRUTH, _WITH_THUMB = 0.7, 0.012, 0.15
+_WITH_TRUTH, _WITH_THUMB = 0.7, 0.15
+# One turn has ground truth that evaluators fail on, to show what that looks like.
+_BROKEN_TURN = 100
 _KIND = "openinference.span.kind"
 
 
@@ -31,6 +34,7 @@ def send_history(url: str) -> list[dict[str, str]]:
     """Returns the simulated users' thumbs, as `/api/feedback` takes them."""
     rng, now, thumbs = random.Random(7), time.time(), []
     providers = {service.name: _provider(service.name, url) for service in SERVICES}
+    turns = count()
     ages = sorted((rng.uniform(0.1, HOURS) for _ in range(_CONVERSATIONS)), reverse=True)
     for number, hours in enumerate(ages, 1001):
         [service] = rng.choices(SERVICES, [len(service.scenes) for service in SERVICES])
@@ -41,7 +45,7 @@ def send_history(url: str) -> list[dict[str, str]]:
         for scene in service.scenes[first : first + rng.randint(1, 3)]:
             is_faulty = rng.random() < (_FAULTS_AFTER if hours < _RELEASE_HOURS else _FAULTS_BEFORE)
             turn = scene.turn(rng.choice(scene.faults) if is_faulty else {})
-            trace_id = stage.play(_as_recorded(turn, rng))
+            trace_id = stage.play(_as_recorded(turn, next(turns), rng))
             if rng.random() < _WITH_THUMB:
                 label = "down" if is_faulty else "up"
                 thumbs.append({"trace_id": trace_id, "name": "thumbs", "label": label})
@@ -61,11 +65,11 @@ def _definition(tool: Callable[..., Any]) -> str:
     return attributes.as_text(attributes.definition(tool, tool.__name__))
 
 
-def _as_recorded(turn: Turn, rng: random.Random) -> Turn:
-    """Some turns have no ground truth, and a few have one that evaluators fail on."""
-    if (luck := rng.random()) < _WITH_BROKEN_TRUTH:
+def _as_recorded(turn: Turn, number: int, rng: random.Random) -> Turn:
+    has_truth = rng.random() < _WITH_TRUTH
+    if number == _BROKEN_TURN:
         return replace(turn, truth={"tool_calls": [{"tool": turn.tool}]})
-    return turn if luck < _WITH_TRUTH else replace(turn, truth={})
+    return turn if has_truth else replace(turn, truth={})
 
 
 class _Stage:
