@@ -1,5 +1,6 @@
 """A lane's worker processes. All but one start when there is work for them, and end when idle."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -21,6 +22,7 @@ class Crew:
         self._all = [hire() for _ in range(size)]
         # The last of these takes the next batch, so that the others can stay idle.
         self._free = list(self._all)
+        self._places = threading.Semaphore(size)
         self._shared_at = 0.0
 
     def start(self) -> None:
@@ -31,17 +33,19 @@ class Crew:
         if len(shares) <= 1:
             yield from map(work, shares)
             return
-        with ThreadPoolExecutor(self.size, "crew") as threads:
+        # The extra thread has the next share ready for whichever worker finishes first.
+        with ThreadPoolExecutor(self.size + 1, "crew") as threads:
             for done in as_completed(threads.submit(work, share) for share in shares):
                 yield done.result()
         self._shared_at = time.monotonic()
 
     def run(self, jobs: list[Job], look_up: LookUp) -> Results:
-        supervisor = self._free.pop()
-        try:
-            return supervisor.run(jobs, look_up)
-        finally:
-            self._free.append(supervisor)
+        with self._places:
+            supervisor = self._free.pop()
+            try:
+                return supervisor.run(jobs, look_up)
+            finally:
+                self._free.append(supervisor)
 
     def dismiss_idle(self) -> None:
         """Only between batches."""
