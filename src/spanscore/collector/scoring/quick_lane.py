@@ -26,7 +26,7 @@ _GATHER_SECONDS = 0.4
 # With more batches than workers, some are saved while others are worked on.
 _BATCHES_A_WORKER = 3
 # Both share one interpreter and one writer with ingest, and so are done seldom in a flood.
-_FLOOD_READ_SECONDS, _FLOOD_ASSEMBLE_SECONDS = 0.4, 2
+_FLOOD_READ_SECONDS, _FLOOD_ASSEMBLE_SECONDS = 0.4, 4
 _READ_SECONDS = 0.1
 
 
