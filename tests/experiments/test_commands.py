@@ -12,6 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
+from spanscore.experiments.session import Session, active
 from tests.mock_openai import MockOpenAI, verdict
 from tests.running import command
 
@@ -60,13 +61,14 @@ def test_the_manuals_samples_are_what_is_printed(cli, sample):
         assert not printed or without_ids(done.stdout) == without_ids(printed)
 
 
-def test_the_manuals_python_runs(cli):
-    for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
-        names = {}
-        exec(code, names)
-        for name in names:
-            if name.startswith("test_"):
-                names[name]()
+def test_the_manuals_python_runs(shared):
+    with active(Session({"url": shared.url})):
+        for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
+            names = {}
+            exec(code, names)
+            for name in names:
+                if name.startswith("test_"):
+                    names[name]()
 
 
 def test_the_examples_use_the_judge_when_one_is_configured(cli):
@@ -116,6 +118,15 @@ def test_a_report_is_compared_with_a_stored_run(cli, quiz):
     assert "| fixed | 1 | a | B | A |" in cli("compare flips flips~1 --format markdown").stdout
 
 
+def test_a_report_with_a_huge_explanation_can_be_read_back(cli):
+    Path("long.py").write_text(
+        "import spanscore\n"
+        "spanscore.evaluate([{'data': 1}], str, [lambda o: (1, 'x' * 1_000_001)], store=False)"
+    )
+    cli("eval long.py --output long.json")
+    assert "1 row paired" in cli("compare long.json long.json").stdout
+
+
 def test_a_folder_runs_its_evaluations_past_a_broken_one(cli):
     Path("evals").mkdir()
     Path("evals/a.py").write_text("from spanscore import evaluate\nevaluate(1 / 0)")
@@ -140,8 +151,10 @@ def test_a_folder_runs_its_evaluations_past_a_broken_one(cli):
         ("{quiz} --timeout 0", "timeout"),
         ("eval examples/length.py --agent agent:answer", "are for a dataset"),
         ("eval examples/length.py --fail-under long=1", "There is no score 'long'"),
+        ("eval examples/summaries.py --config absent.toml", "spanscore: examples/summaries.py: "),
         ("eval agent.py", "did not call evaluate()"),
         ("compare nothing", "There is no run 'nothing~1'"),
+        ("compare one.json", "Name a second run"),
         ("compare absent.json a", "Cannot read absent.json"),
     ],
 )

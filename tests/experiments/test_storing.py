@@ -83,7 +83,9 @@ print(spanscore.evaluate({ROWS}, order_status, {EVALUATORS}, db={str(shared.db)!
     assert shared.api("experiment", {"run": {}, "rows": [1]}).status == 400
 
 
-def test_rows_are_stored_as_the_run_goes(shared):
+def test_rows_are_stored_as_the_run_goes(shared, monkeypatch):
+    monkeypatch.setattr("spanscore.experiments.recording._PAUSE_SECONDS", 0.05)
+
     def executor(n):
         ours = "SELECT status, rows FROM experiments WHERE name = 'as it goes'"
         return n and eventually(lambda: shared.sql(ours))
@@ -143,8 +145,9 @@ def test_any_value_is_stored_and_secrets_are_not():
     assert evaluate(data, outputs.__getitem__, evaluators, metadata={"by": "a@b.org"}).stored
     stored = [text for [text] in rows("SELECT output FROM experiment_rows ORDER BY row_index")]
     assert stored[:-1] == ['{"x":"nan"}', "[0,1]", '["…"]', "\ufffd\0", str(2**70), "<Unprintable>"]
-    for view in ("experiments", "experiment_rows", "spans", "scores", "traces"):
-        assert "a@b.org" not in str(rows(f"FROM {view}"))
+    views = ("experiments", "experiment_rows", "spans", "scores", "traces")
+    everything = " UNION ALL ".join(f"SELECT v::VARCHAR FROM {view} v" for view in views)
+    assert "a@b.org" not in str(rows(everything))
 
 
 def test_a_database_that_cannot_be_written_does_not_cost_the_result(caplog):

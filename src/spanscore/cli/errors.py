@@ -18,7 +18,7 @@ def one_line_errors(command: Callable[Parameters, None]) -> Callable[Parameters,
         try:
             command(*args, **kwargs)
         except Exception as error:
-            if not isinstance(error, _foreseen()):
+            if not isinstance(error, foreseen()):
                 raise
             print(f"spanscore: {error}", file=sys.stderr)
             raise Exit(2) from None
@@ -26,7 +26,7 @@ def one_line_errors(command: Callable[Parameters, None]) -> Callable[Parameters,
     return run
 
 
-def _foreseen() -> tuple[type[Exception], ...]:
+def foreseen() -> tuple[type[Exception], ...]:
     from spanscore.collector.intake import Unavailable
     from spanscore.collector.otlp.signals import BadRequest
     from spanscore.collector.settings import SettingsError

@@ -30,6 +30,13 @@ def plain_members(members: Mapping[str, Any]) -> dict[str, Any]:
     return {plain(str(name)): plain(value) for name, value in members.items()}
 
 
+def plain_row(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A row's record keeps its shape, however long an explanation is."""
+    scores = {plain(name): plain_members(score) for name, score in record["scores"].items()}
+    shaped = {"scores": scores, "metadata": plain_members(record["metadata"])}
+    return {key: shaped[key] if key in shaped else plain(value) for key, value in record.items()}
+
+
 def _plain(value: Any, above: tuple[int, ...]) -> Any:
     if value is None or isinstance(value, bool):
         return value

@@ -86,8 +86,11 @@ def compare(
     from spanscore import experiments
     from spanscore.cli.experiments.differences import print_comparison
     from spanscore.cli.experiments.gating import exit_code
+    from spanscore.errors import InputError
 
     chosen_db(db, url)
+    if not after and before.lower().endswith(".json"):
+        raise InputError(f"Name a second run, to compare {before} with.")
     runs = (before, after) if after else (f"{before}~1", before)
     comparison = experiments.compare(*runs, db=db, url=url, token=token)
     print_comparison(comparison, format)

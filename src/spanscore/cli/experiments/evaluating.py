@@ -11,6 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
+from spanscore.cli.errors import foreseen
 from spanscore.cli.experiments import reports
 from spanscore.cli.experiments.gating import Gate, exit_code
 from spanscore.cli.experiments.progress import progress
@@ -99,7 +100,7 @@ def _run(source: Source, results: list[Result]) -> int:
         if ending.code:
             print(f"spanscore: {source.path} exited with {ending.code!r}.", file=sys.stderr)
             return 1 if results[before:] else 2
-    except InputError as error:
+    except foreseen() as error:
         print(f"spanscore: {source.path}: {error}", file=sys.stderr)
         return 2
     except Exception as error:

@@ -12,7 +12,7 @@ from spanscore.cli.experiments.lines import brief, number, summaries, title, wor
 from spanscore.comparisons import Run
 from spanscore.comparisons.gates import reasons
 from spanscore.comparisons.records import run_record
-from spanscore.experiments.values import plain, plain_members
+from spanscore.experiments.values import plain, plain_row
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#@]|(?<=\w):(?=//)|(?<=www)\.")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -44,7 +44,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def _json(finding: Finding) -> dict[str, Any]:
     run, by, shortfalls = finding
     record = run_record(run)
-    rows = [plain_members(row) for row in record.pop("rows")]
+    rows = [plain_row(row) for row in record.pop("rows")]
     record["by"] = {
         column: {
             plain(value): {name: asdict(summary) for name, summary in each.items()}
