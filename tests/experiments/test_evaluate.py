@@ -1,10 +1,12 @@
 import asyncio
 import random
+import sys
 import threading
 from functools import partial
 from types import SimpleNamespace
 
 import pytest
+from pydantic import BaseModel
 
 import spanscore
 from spanscore.evaluators import builtin
@@ -95,7 +97,7 @@ def test_async_rows_overlap_up_to_a_limit():
     ("data", "evaluators", "message"),
     [
         ([DATA[0], {"input": 1}], RIGHT, r"data\[1\] must be"),
-        (DATA, [async_right], "evaluators must name"),
+        (DATA, async_right, "evaluators must name"),
         (DATA, {"odd": lambda a, b, c: 1}, "evaluator 'odd': the parameter 'c'"),
     ],
 )
@@ -159,6 +161,50 @@ def test_a_call_written_for_laminar_works():
 def test_what_a_plain_evaluator_is_given(evaluator, target):
     result = evaluate([{"data": 1, "target": target}], lambda _: "out", {"it": evaluator})
     assert result.average_scores == {"it": 1}
+
+
+def test_a_list_mixes_functions_and_built_ins_and_loses_none():
+    evaluators = [async_right, "exact_match", builtin("length", max=4)]
+    evaluators += [{"evaluator": "length", "max": 9}, lambda output: 0]
+    assert evaluate(DATA, capital, evaluators).average_scores == {
+        "async_right": 1,
+        "exact_match": 1,
+        "length": 0.5,
+        "length_2": 1,
+        "score": 0,
+    }
+
+
+class Reply(BaseModel):
+    answer: str
+    page: int = 7
+
+
+def chat(answer):
+    return [{"role": "user", "content": "Lima or Quito?"}, {"role": "assistant", "content": answer}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "truth"),
+    [
+        (chat, {"target": "Lima"}),
+        (lambda answer: {"messages": chat(answer)}, {"target": {"capital": "Lima"}}),
+        (lambda answer: {"answer": answer, "sources": ["Lima"]}, {"expected": "Lima"}),
+        (lambda answer: Reply(answer=answer), {"target": ["Lima", "Lima, Peru"]}),
+        (lambda answer: Reply(answer=answer), {"target": {"answer": "Lima", "page": 7}}),
+        (lambda answer: Reply(answer=answer), {"target": Reply(answer="Lima")}),
+        (lambda answer: {"text": "a", "to": answer}, {"target": '{"text": "a", "to": "Lima"}'}),
+    ],
+)
+def test_built_ins_weigh_the_answer_and_not_what_surrounds_it(reply, truth):
+    rows = [{"data": answer, **truth} for answer in ("Lima", "Quito")]
+    result = evaluate(rows, reply, ["exact_match"])
+    assert [row.status for row in result.rows] == ["passed", "wrong"]
+
+
+def test_a_check_of_form_reads_the_whole_output():
+    result = evaluate([{"data": "Lima"}], lambda answer: Reply(answer=answer), ["valid_json"])
+    assert result.average_scores == {"valid_json": 1}
 
 
 def test_a_dict_gives_several_scores_and_a_failure_counts_against_each():
@@ -243,6 +289,22 @@ def test_no_error_of_one_row_ends_the_run(error, options):
     result = evaluate([{"data": 1}, {"data": 0}], executor, {"a": lambda output: 1}, **options)
     assert [row.status for row in result.rows] == ["failed", "passed"]
     assert result.rows[0].error.startswith("The executor raised")
+
+
+def test_an_inner_task_fails_only_its_row_and_gives_the_cause():
+    async def step(n):
+        return sys.exit(3) if n == 2 else 1 / n
+
+    async def executor(n):
+        async with asyncio.TaskGroup() as group:
+            return group.create_task(step(n))
+
+    result = evaluate([{"data": n} for n in range(3)], executor, {"a": lambda output: 1})
+    assert [row.error for row in result.rows] == [
+        "The executor raised ZeroDivisionError: division by zero",
+        None,
+        "The executor raised SystemExit: 3",
+    ]
 
 
 def test_an_interruption_stops_the_other_rows_and_reaches_the_caller():

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
+from traceback import walk_tb
 from typing import Any, TypeVar
 
 from spanscore.traces.jsontext import well_formed
@@ -32,6 +33,9 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def cause(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        # A task group's own message names no cause.
+        return "; ".join(dict.fromkeys(map(cause, error.exceptions)))
     return well_formed(f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
@@ -151,10 +155,35 @@ def event_loop() -> Iterator[LoopRunner]:
 def _run(
     runner: asyncio.Runner, context: contextvars.Context, work: Coroutine[Any, Any, None]
 ) -> None:
+    task = runner.get_loop().create_task(work, context=context)
     try:
-        runner.run(work, context=context)
+        while not task.done():
+            try:
+                runner.run(_until_done(task))
+            except SystemExit as ending:
+                # An agent's inner task stopped the loop. Its row fails once the loop goes on.
+                if not _is_from_task(ending):
+                    raise
+        task.result()
     except _Carried as carried:
         raise carried.args[0] from None
+
+
+async def _until_done(task: asyncio.Task[None]) -> None:
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        if not task.cancelling():
+            task.cancel()
+        await asyncio.wait([task])
+        raise
+
+
+def _is_from_task(error: BaseException) -> bool:
+    """Rather than from a signal's handler, while the loop was waiting."""
+    return any(
+        frame.f_code.co_flags & inspect.CO_COROUTINE for frame, _ in walk_tb(error.__traceback__)
+    )
 
 
 def _cancel_all() -> None:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from spanscore.datasets import load_dataset, text_of
+from spanscore.datasets import load_dataset
 from spanscore.errors import InputError
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.evaluators.wording import show
+from spanscore.experiments.answers import expected_answer
 from spanscore.experiments.values import plain, plain_members
 from spanscore.traces.expected import PARSERS
 
@@ -62,14 +63,6 @@ def fingerprint(tasks: Iterable[Task], evaluators: Iterable[str]) -> str:
     return _digest([rows, list(evaluators)])
 
 
-def answer_in(target: Any) -> Any:
-    """The expected answer, where the target is an object that holds one."""
-    if not isinstance(target, dict):
-        return target
-    rest = {key: value for key, value in target.items() if key not in ("tool_calls", "documents")}
-    return text_of(rest, "answer")
-
-
 def _as_mapping(index: int, row: Any) -> Mapping[str, Any]:
     if isinstance(row, Mapping) and "data" in row:
         return row
@@ -82,12 +75,12 @@ def _as_mapping(index: int, row: Any) -> Mapping[str, Any]:
 def _expected(index: int, given: Any, target: Any) -> dict[str, Any]:
     """A target may be anything, so only what fits is taken from it."""
     expected = {}
-    implied = (target if isinstance(target, dict) else {}) | {"answer": answer_in(target)}
+    implied = (target if isinstance(target, dict) else {}) | {"answer": expected_answer(target)}
     for name, parse in PARSERS.items():
         with suppress(ValueError):
             if implied.get(name) is not None:
                 expected[name] = parse(implied[name])
-    given = {} if given is None else plain(given)
+    given = plain(given) if isinstance(given, Mapping) else {"answer": plain(given)}
     if not isinstance(given, dict) or given.keys() - PARSERS.keys():
         raise InputError(f"data[{index}]: expected takes the keys {', '.join(PARSERS)}")
     for name, value in given.items():

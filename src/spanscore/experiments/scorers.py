@@ -1,8 +1,10 @@
 """The evaluators of a run: functions, names of built-in ones, or `[[score]]` tables."""
 
+import inspect
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property, partial
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -19,7 +21,8 @@ from spanscore.experiments.functions import OwnEvaluator
 from spanscore.mistakes import validated
 from spanscore.traces.outcomes import Skipped
 
-Evaluators = Mapping[str, Evaluator | str | Mapping[str, Any]] | Sequence[str]
+Given = Evaluator | str | Mapping[str, Any]
+Evaluators = Mapping[str, Given] | Sequence[Given]
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +38,15 @@ class Scorer(NamedTuple):
     evaluator: Evaluator
     # None for a built-in evaluator.
     own: OwnEvaluator | None
+    # Whether it sets the answer against a reference or evidence. A check of form reads all output.
+    weighs_answer: bool
     version: str = "offline"
 
 
 def scorers_for(evaluators: Any, config: Path | None, database: Path | None) -> list[Scorer]:
     """The configuration is read only if a name or a table calls for it."""
-    if isinstance(evaluators, list | tuple) and all(isinstance(e, str) for e in evaluators):
-        evaluators = {name.rpartition(":")[2]: name for name in evaluators}
+    if isinstance(evaluators, list | tuple):
+        evaluators = by_name(evaluators)
     if not isinstance(evaluators, Mapping) or not evaluators:
         raise TypeError('evaluators must name at least one function, as in {"right": is_right}')
     configured, scorers = _Configured(config, database), []
@@ -58,8 +63,33 @@ def scorers_for(evaluators: Any, config: Path | None, database: Path | None) -> 
     return scorers
 
 
-def _callers(evaluator: Evaluator) -> tuple[Evaluator, OwnEvaluator | None]:
-    return evaluator, None if _module(evaluator).startswith(_OURS) else OwnEvaluator(evaluator)
+def by_name(evaluators: Iterable[Given]) -> dict[str, Given]:
+    """Each under its own name. The second of one name is `name_2`."""
+    named: dict[str, Given] = {}
+    for given in evaluators:
+        name = _name(given)
+        free = (f"{name}_{number}" for number in count(2) if f"{name}_{number}" not in named)
+        named[next(free) if name in named else name] = given
+    return named
+
+
+def _name(given: Given) -> str:
+    if isinstance(given, Mapping):
+        given = str(given.get("name") or given.get("rubric") or given.get("evaluator"))
+    if isinstance(given, str):
+        return given.rpartition(":")[2]
+    function = given.func if isinstance(given, partial) else given
+    path = getattr(function, "__qualname__", type(function).__name__).split(".")
+    # A built-in is made inside the function that has its name.
+    name: str = path[0 if _module(function).startswith(_OURS) else -1]
+    return name if name.isidentifier() else "score"
+
+
+def _callers(evaluator: Evaluator) -> tuple[Evaluator, OwnEvaluator | None, bool]:
+    if not _module(evaluator).startswith(_OURS):
+        return evaluator, OwnEvaluator(evaluator), False
+    parameters = inspect.signature(evaluator).parameters
+    return evaluator, None, any(name in parameters for name in ("target", "documents", "case"))
 
 
 def _scope(evaluator: Evaluator) -> Scope:

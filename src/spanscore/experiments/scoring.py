@@ -10,11 +10,11 @@ from spanscore.evaluators.case import Case
 from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.runner import run
 from spanscore.evaluators.wording import listing
+from spanscore.experiments.answers import for_builtin
 from spanscore.experiments.calling import Caller, cause
-from spanscore.experiments.plan import Task, answer_in
+from spanscore.experiments.plan import Task
 from spanscore.experiments.scorers import Scorer
 from spanscore.experiments.spans.row_trace import RowTrace
-from spanscore.traces.jsontext import decode
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 _UNTRACED = "The agent emitted no spans. If it calls tools or searches, trace it."
@@ -113,7 +113,7 @@ class _RowCases:
 
     def of(self, scorer: Scorer) -> list[Case | Outcome]:
         if scorer.scope == "response":
-            return [self._response(is_builtin=not scorer.own)]
+            return [self._response(scorer)]
         unsearched = self.is_traced and not self._trace.retrievers
         if scorer.scope == "retriever" and unsearched and (ids := self._trace.expected.documents):
             said = f"Expected the documents {listing(ids)}, but the trace has no retriever span."
@@ -122,16 +122,15 @@ class _RowCases:
             return list(cases)
         return [Skipped(_NO_SPAN[scorer.scope] if self.is_traced else _UNTRACED)]
 
-    def _response(self, *, is_builtin: bool) -> Case:
+    def _response(self, scorer: Scorer) -> Case:
         """The row's own values stand in for the text that a trace would have."""
         [case] = self._cases.on("response")
         target = case.target if self._task.target is None else self._task.target
-        if is_builtin and isinstance(target, dict) and isinstance(decode(self._output), str):
-            is_truth = not target.keys().isdisjoint(("tool_calls", "documents"))
-            answer = answer_in(target)
-            target = target if answer is None and not is_truth else answer
+        output = self._output
+        if not scorer.own:
+            output, target = for_builtin(output, target, weighs_answer=scorer.weighs_answer)
         case = replace(
-            case, input=self._task.data, output=self._output, target=target, gaps=case.gaps | _GAPS
+            case, input=self._task.data, output=output, target=target, gaps=case.gaps | _GAPS
         )
         if not self._shows_calls:
             case.tool_calls, case.gaps["tool_calls"] = None, _UNTRACED

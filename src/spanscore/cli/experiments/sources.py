@@ -94,7 +94,7 @@ def _run_dataset(path: Path, flags: DatasetFlags, reporting: Reporting) -> None:
     check_columns(reporting.by, (row["metadata"] for row in rows))
     gated = list(reporting.gate.minimums) if reporting.gate else []
     names = _evaluators(rows, flags, gated)
-    if reporting.gate and not any(":" in name for name in names.values()):
+    if reporting.gate and not any(":" in name for name in names):
         # A user's function may return scores of other names.
         reporting.gate.check_names(names)
     with _importing_from(Path.cwd()):
@@ -106,10 +106,8 @@ def _asked(row: dict[str, Any]) -> dict[str, Any]:
     return row if question is None else row | {"data": question}
 
 
-def _evaluators(
-    rows: list[dict[str, Any]], flags: DatasetFlags, gated: list[str]
-) -> dict[str, str]:
-    """By the name of its score. Those of the configuration always run."""
+def _evaluators(rows: list[dict[str, Any]], flags: DatasetFlags, gated: list[str]) -> list[str]:
+    """Those of the configuration always run."""
     configured = [score.name for score in load_settings(flags.config, "none").score]
     if flags.evaluators is None:
         truths = {key for row in rows for key in (*row, *row["expected"])}
@@ -120,7 +118,7 @@ def _evaluators(
     else:
         listed = filter(None, re.split(r"[,\s]+", flags.evaluators))
         chosen = [n if ":" in n or n in configured else n.lower() for n in listed]
-    names = {name.rpartition(":")[2]: name for name in [*chosen, *configured] if name != "none"}
+    names = [name for name in dict.fromkeys([*chosen, *configured]) if name != "none"]
     if not names:
         raise InputError("No evaluator is left to run. Name one with --evaluators.")
     return names
