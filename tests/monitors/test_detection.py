@@ -70,6 +70,16 @@ def test_what_was_not_scored_neither_hides_a_fall_nor_ends_one(status):
     assert fed(simulation, [True] * 100)
 
 
+@pytest.mark.parametrize(("seen_after", "alerts"), [(8, True), (100, False)])
+def test_slow_scoring_does_not_blind_a_short_window_and_an_import_stays_out(seen_after, alerts):
+    simulation = Simulation(FLOOR | {"window": "5s"}, None)
+    simulation.now = 1000 + seen_after
+    results = [result(1000 + n / 100, False) for n in range(20)]
+    assert not simulation.check([each._replace(status="waiting") for each in results])
+    simulation.now += 90
+    assert simulation.check(results) == alerts
+
+
 def test_a_result_that_is_corrected_counts_once_as_it_now_stands():
     simulation = Simulation(FLOOR, None)
     simulation.now = 40

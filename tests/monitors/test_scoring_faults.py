@@ -68,6 +68,7 @@ def test_a_backlog_and_a_failing_judge_alert_and_recover(tmp_path, webhook, monk
             [alert] = watching.alerts("state = 'firing'")
             assert (alert["monitor"], alert["metric"]) == ("polite evaluator", "evaluator_failures")
             assert "No such model" in alert["details"]["reasons"][0]["reason"]
+            assert alert["details"]["slices"] == []
             judge.respond = first_label
             watching.scored(many(40, good))
             assert watching.alerts("state = 'firing'") == []

@@ -29,7 +29,8 @@ def rescore(collector: Destination, period: backfill.Period, names: list[str], a
         raise
     outcome = collector.query(backfill.outcome(names, period))
     found = {name for name, *_ in outcome.rows}
-    outcome.rows += [[n, v, 0, 0, 0, 0, 0] for n, v in queued["versions"].items() if n not in found]
+    zeros = [0] * (1 + len(backfill.OUTCOMES))
+    outcome.rows += [[n, v, *zeros] for n, v in queued["versions"].items() if n not in found]
     print_table(outcome)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from spanscore.monitors.measures import Measure
-from spanscore.monitors.monitor import Breach, Identity, Monitor
+from spanscore.monitors.monitor import Breach, Identity, Monitor, is_live
 from spanscore.monitors.wording import duration
 from spanscore.storage.monitoring.feed import Result
 
@@ -24,7 +24,7 @@ class Silence(Monitor):
         self._heard_at, self._is_broken = now, False
 
     def take(self, results: list[Result], now: float) -> None:
-        if any(not r.is_repeat and r.end_ns / 1e9 >= now - self._window for r in results):
+        if any(not r.is_repeat and is_live(r, self._window, now) for r in results):
             self._heard_at, self._is_broken = now, True
 
     def breach(self, now: float) -> Breach | None:
@@ -63,7 +63,7 @@ class Skipping(Monitor):
     def take(self, results: list[Result], now: float) -> None:
         gap = self._gap
         for result in results:
-            if result.is_repeat or result.is_backfill or result.end_ns / 1e9 < now - self._window:
+            if result.is_repeat or result.is_backfill or not is_live(result, self._window, now):
                 continue
             if self._measure.read(result) is not None:
                 gap.length, gap.scored, gap.skipped = 0, gap.scored + 1, gap.skipped + gap.length

@@ -18,6 +18,9 @@ class Convoys:
         self._leaders: dict[str, str] = {}
         self._latest: Result | None = None
 
+    def holds(self, trace_id: str) -> bool:
+        return trace_id in self._convoys or trace_id in self._leaders
+
     def admit(self, results: list[Result]) -> list[Result]:
         """Returns those that may be counted, among them any that were held before."""
         if not self._convoys and all(result.status != WAITING for result in results):

@@ -87,6 +87,9 @@ def explain(cursor: Cursor, identity: Identity, breach: Breach) -> Explanation:
             if breach.telling_status == "scored":
                 made = calls[verdict.trace_id, verdict.span_id]
                 features[verdict.trace_id] |= _mistakes(verdict.explanation or "", made)
+    if breach.telling_status != "scored" and not others:
+        # An evaluator that scores nothing at all is not hindered by what the agent did.
+        return Explanation({}, _examples(culprits, reasons))
     slices = _slices({t: features[t] for t in culprits}, [features[t] for t in others])
     return Explanation(slices, _examples(culprits, reasons))
 

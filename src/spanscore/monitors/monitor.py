@@ -8,6 +8,13 @@ from typing import Any
 from spanscore.configuring import Filter
 from spanscore.storage.monitoring.feed import Result
 
+# A tracer's batching and the first reading take seconds, which must not blind a short window.
+_SHORTEST_LIFE_SECONDS = 30
+
+
+def is_live(result: Result, window: float, now: float) -> bool:
+    return result.end_ns / 1e9 >= now - max(window, _SHORTEST_LIFE_SECONDS)
+
 
 @dataclass(frozen=True)
 class Identity:

@@ -11,12 +11,15 @@ from pydantic import TypeAdapter
 from spanscore.monitors.convoys import Convoys
 from spanscore.monitors.detector import DAY, Detector, Incident
 from spanscore.monitors.measures import Measure
-from spanscore.monitors.monitor import Breach, Identity, Monitor
+from spanscore.monitors.monitor import Breach, Identity, Monitor, is_live
 from spanscore.storage.monitoring.feed import Result
 
 _OPEN_TRACES = 1000
 _EXPLAINED_TRACES = 500
 _NEW_NORMAL_SECONDS = 7 * DAY
+# A trace that came live stays so for this long while it waits for a model or the judge.
+_LONGEST_WAIT_SECONDS = 3600
+_MOST_AWAITED = 50_000
 
 
 class _Point(NamedTuple):
@@ -51,6 +54,7 @@ class Trend(Monitor):
         self._settled, self._current = Detector(measure.norm), Detector(measure.norm)
         self._settled_through, self._fired_at = 0, 0.0
         self._convoys = Convoys()
+        self._awaited: set[str] = set()
         self._open: dict[str, _Point] = {}
         self._earlier: deque[_Point] = deque(maxlen=_EXPLAINED_TRACES)
         self._unmeasured: deque[Result] = deque(maxlen=_OPEN_TRACES)
@@ -58,9 +62,9 @@ class Trend(Monitor):
     def take(self, results: list[Result], now: float) -> None:
         norm, needs_replay = self._measure.norm, False
         last = next(reversed(self._open.values()), None)
-        for result in self._convoys.admit(results):
+        for result, is_news in self._admitted(results, now):
             point, known = self._point(result, now), self._open.get(result.trace_id)
-            if result.is_backfill or result.end_ns / 1e9 < now - norm.window:
+            if not is_news:
                 if point and not result.is_repeat and point.at >= now - norm.baseline_seconds:
                     needs_replay |= self._settled.recall(point.loss)
             elif known:
@@ -128,6 +132,22 @@ class Trend(Monitor):
         self._settled_through, self._fired_at = saved.settled_through, saved.fired_at
         points = (self._point(result, now) for result in self._convoys.admit(taken))
         self._earlier.extend(filter(None, points))
+
+    def _admitted(self, results: list[Result], now: float) -> list[tuple[Result, bool]]:
+        """Each with whether it may raise an alert, which slow scoring must not prevent."""
+        window, convoys, admitted = self._measure.norm.window, self._convoys, []
+        for result in convoys.admit(results):
+            life = (
+                max(window, _LONGEST_WAIT_SECONDS) if result.trace_id in self._awaited else window
+            )
+            self._awaited.discard(result.trace_id)
+            admitted.append((result, is_live(result, life, now) and not result.is_backfill))
+        self._awaited.update(
+            r.trace_id for r in results if convoys.holds(r.trace_id) and is_live(r, window, now)
+        )
+        if len(self._awaited) > _MOST_AWAITED:
+            self._awaited = set(filter(convoys.holds, self._awaited))
+        return admitted
 
     def _point(self, result: Result, now: float) -> _Point | None:
         if (loss := self._measure.loss(result)) is None:

@@ -8,6 +8,8 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.batches import as_table
 
+OUTCOMES = ("passed", "not_passed", "no_verdict", "skipped", "failed")
+
 
 class _Rule(NamedTuple):
     name: str
@@ -58,13 +60,14 @@ def waiting(names: list[str], period: Period, through: int) -> str:
 
 def outcome(names: list[str], period: Period) -> str:
     """A query for what each score now says of the traces."""
-    return f"""SELECT name AS score, version, count(*) AS traces,
-            count(*) FILTER (passed AND NOT failed) AS passed,
-            count(*) FILTER (NOT passed AND NOT failed) AS not_passed,
-            count(*) FILTER (passed IS NULL AND NOT failed) AS skipped,
-            count(*) FILTER (failed) AS failed
+    counts = ", ".join(f"count(*) FILTER (outcome = '{each}') AS {each}" for each in OUTCOMES)
+    return f"""SELECT name AS score, version, count(*) AS traces, {counts}
         FROM (
-            SELECT name, version, bool_and(passed) AS passed, bool_or(status = 'failed') AS failed
+            SELECT name, version, CASE
+                WHEN bool_or(NOT passed) THEN 'not_passed'
+                WHEN bool_or(status = 'failed') THEN 'failed'
+                WHEN bool_or(passed) THEN 'passed'
+                WHEN bool_or(status = 'scored') THEN 'no_verdict' ELSE 'skipped' END AS outcome
             FROM private.scores WHERE name IN {names}
                 AND trace_key IN (SELECT trace_key FROM private.traces WHERE {period.where()})
             GROUP BY trace_key, name, version

@@ -28,8 +28,14 @@ def sent(cursor: Cursor, trace_ids: Collection[str]) -> dict[str, Sent]:
     return {row[1]: Sent(*row) for row in rows}
 
 
-def refused(cursor: Cursor) -> list[str]:
-    rows = cursor.execute("SELECT trace_id FROM private.forwarded WHERE refused").fetchall()
+def owed(cursor: Cursor, names: list[str]) -> list[str]:
+    """Traces that the journal will not bring again: refused, or waiting for a rule now gone."""
+    rows = cursor.execute(
+        """SELECT trace_id FROM private.forwarded WHERE refused
+        UNION SELECT trace_id FROM private.pending WHERE parked_at IS NULL
+        GROUP BY trace_id HAVING NOT bool_or(name IN ?::VARCHAR[])""",
+        [names],
+    ).fetchall()
     return [trace_id for (trace_id,) in rows]
 
 

@@ -67,14 +67,18 @@ class Backend:
             pickle.dump((self._url, table, records), requests)
             requests.flush()
             verdict: Verdict = pickle.load(replies)
-        except (OSError, EOFError, ValueError):
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self._end_process()
             raise Unreachable("the forwarding process ended") from None
-        if verdict.fault:
+        if verdict.fault is not None:
             raise Unreachable(f"{shown(self._url)}: {verdict.fault}. Nothing is lost meanwhile.")
         return verdict.refused
 
     def close(self) -> None:
         self._closed = True
+        self._end_process()
+
+    def _end_process(self) -> None:
         if self._process:
             self._process.kill()
             with suppress(OSError), self._process:

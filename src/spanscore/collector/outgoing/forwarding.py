@@ -53,7 +53,7 @@ class Forwarder:
         self._warned_at, self._caught_up_at = -float("inf"), time.monotonic()
         with store.database.cursor() as cursor:
             mark, last = journal.mark(cursor, FORWARD), journal.last_position(cursor)
-            self._refused_before = forwarded.refused(cursor)
+            self._owed = [] if mark is None else forwarded.owed(cursor, self._names)
         self._position = last if mark is None else mark
         if mark is None:
             store.writer.write(partial(journal.set_mark, FORWARD, last))
@@ -71,7 +71,7 @@ class Forwarder:
             trace_ids, through = journal.scored_after(
                 cursor, self._position, self._names, _TRACES_AT_ONCE
             )
-            again = self._refused_before[-_TRACES_AT_ONCE:] if through == self._position else []
+            again = self._owed[-_TRACES_AT_ONCE:] if through == self._position else []
             heads = outgoing.heads(cursor, {*trace_ids, *again})
         if through == self._position and not again:
             self._caught_up_at = began
@@ -80,7 +80,7 @@ class Forwarder:
         self._store.writer.write(partial(forwarded.save, sent, through))
         more = bool(again) or through - self._position >= _TRACES_AT_ONCE
         self._position, self._caught_up_at = through, self._caught_up_at if more else began
-        del self._refused_before[len(self._refused_before) - len(again) :]
+        del self._owed[len(self._owed) - len(again) :]
         return more
 
     def _forward(self, heads: list[Head]) -> list[Sent]:
@@ -102,11 +102,10 @@ class Forwarder:
         on_spans = {(place.trace_id, place.span_id) for place in spans}
         had = {trace_id: set(orjson.loads(sent.results)) for trace_id, sent in before.items()}
         held: dict[str, list[Result]] = {trace_id: [] for trace_id in before}
-        later = []
+        later: list[Result] = []
         for result in results:
-            known = (result.trace_id, result.span_id) in on_spans or digest(result) in had[
-                result.trace_id
-            ]
+            is_on_span = (result.trace_id, result.span_id) in on_spans
+            known = is_on_span or digest(result) in had[result.trace_id]
             (held[result.trace_id] if known else later).append(result)
         refused_logs: dict[str, str] = {}
         for records in parcels(database, "logs", logs):

@@ -6,9 +6,12 @@ import pickle
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
+
+from google.protobuf.message import EncodeError
 
 from spanscore.collector.otlp.from_rows import logs_request, spans_request
 from spanscore.collector.otlp.signals import LOGS, TRACES
@@ -30,27 +33,38 @@ class _Failure(Exception):
         self.code = code
 
 
+class _Unfit(Exception):
+    """A record cannot be encoded, and never will be."""
+
+
 def _send(url: str, table: Table, records: list[Any]) -> dict[str, str]:
     """A request that is refused is halved, so that one bad record holds up no other."""
-    if table == "spans":
-        body = spans_request((span, with_evaluations(span, results)) for span, results in records)
-    else:
-        body = logs_request(records)
+    takes_none = False
     try:
-        _exporter(url, table)(body)
+        _exporter(url, table)(_encoded(table, records))
+        return {}
+    except _Unfit as error:
+        reason = f"OTLP cannot hold one of its {table} ({error})"
     except _Failure as failure:
         code = failure.code
-        takes_no_logs = table == "logs" and code in _NOT_OFFERED
-        if not takes_no_logs and code not in _CONTENT_REFUSED:
+        takes_none = table == "logs" and code in _NOT_OFFERED
+        if not takes_none and code not in _CONTENT_REFUSED:
             raise Unreachable(f"it answered {code}" if code else "no answer") from None
-        if takes_no_logs or len(records) == 1:
-            ids = (
-                record[0].trace_id if table == "spans" else record.trace_id for record in records
-            )
-            return dict.fromkeys(ids, f"the back end answered {code} to its {table}")
-        half = len(records) // 2
-        return _send(url, table, records[:half]) | _send(url, table, records[half:])
-    return {}
+        reason = f"the back end answered {code} to its {table}"
+    if takes_none or len(records) == 1:
+        ids = (record[0].trace_id if table == "spans" else record.trace_id for record in records)
+        return dict.fromkeys(ids, reason)
+    half = len(records) // 2
+    return _send(url, table, records[:half]) | _send(url, table, records[half:])
+
+
+def _encoded(table: Table, records: list[Any]) -> bytes:
+    try:
+        if table == "logs":
+            return logs_request(records)
+        return spans_request((span, with_evaluations(span, results)) for span, results in records)
+    except (ValueError, TypeError, RecursionError, EncodeError) as error:
+        raise _Unfit(type(error).__name__) from None
 
 
 @cache
@@ -108,13 +122,16 @@ def _serve() -> None:
     os.nice(10)
     # The collector logs an outage once, where the exporters would at every attempt.
     logging.getLogger().addHandler(logging.NullHandler())
-    while sys.stdin.buffer.peek(1):
-        try:
-            verdict = Verdict(_send(*pickle.load(sys.stdin.buffer)))
-        except Exception as error:
-            verdict = Verdict({}, str(error))
-        pickle.dump(verdict, sys.stdout.buffer)
-        sys.stdout.flush()
+    # The pipes break when the collector is killed.
+    with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
+        while True:
+            url, table, records = pickle.load(sys.stdin.buffer)
+            try:
+                verdict = Verdict(_send(url, table, records))
+            except Exception as error:
+                verdict = Verdict({}, str(error) or type(error).__name__)
+            pickle.dump(verdict, sys.stdout.buffer)
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

@@ -38,9 +38,9 @@ def erase(store: Store, asked: Erasure) -> dict[str, int]:
         deleted: Counter[str] = Counter()
         if trace_ids:
             _empty_judge_cache(store)
-        portions = (targets[n : n + TRACES_AT_ONCE] for n in range(0, len(targets), TRACES_AT_ONCE))
-        for _ in range(0, len(targets), TRACES_AT_ONCE):
-            deleted += delete_chosen(store, lambda _: next(portions), everywhere=True)
+        while portion := targets[:TRACES_AT_ONCE]:
+            deleted += delete_chosen(store, lambda _: portion, everywhere=True)
+            targets = targets[TRACES_AT_ONCE:]
     return {"traces": len(trace_ids), "spans": deleted["spans"]}
 
 
