@@ -4,9 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
+from spanscore.collector.core import Collector
+from spanscore.collector.rescoring import rescore
 from spanscore.collector.settings import SettingsError, load_settings
 from tests.building import agent, id_of, llm, trace
-from tests.running import eventually
 
 RULES = """
 [[score]]
@@ -43,13 +44,15 @@ def test_filters_samples_versions_and_backfills(serve, tmp_path):
     assert server.sql(scored("gold")) == [[id_of(gold)]]
     half = server.sql(scored("half"))
     assert 60 < len(half) < 144
-    untouched = "SELECT version, max(created_at) FROM scores WHERE name = 'gold' GROUP BY 1"
+    untouched = "SELECT version, created_at::TEXT FROM scores WHERE name = 'gold'"
     gold_before = server.sql(untouched)
 
     server.stop()
     changed = RULES.replace('"shipped"', '"lost"\nversion = "two"').replace("0.5", "0.9")
     (tmp_path / "spanscore.toml").write_text(changed)
     server.start()
+    assert "Did you mean gold?" in server.api("score", {"names": ["gild"]}).json()["error"]
+    assert "range is empty" in server.api("score", {"since": "1h", "until": "2h"}).json()["error"]
     assert server.api("score", {"since": "1d", "names": ["all"]}).status == 200
     server.kill()
     flags = ["--db", str(server.db), "--config", str(tmp_path / "spanscore.toml")]
@@ -58,17 +61,17 @@ def test_filters_samples_versions_and_backfills(serve, tmp_path):
     [line] = [line.split() for line in done.stdout.splitlines() if line.startswith("all ")]
     assert line[1].startswith("two-") and line[2:] == ["203", "0", "203", "0", "0", "0"]
 
-    server.start()
     by_version = """SELECT version LIKE 'two-%', passed, count(*) FROM scores WHERE name = 'all'
         GROUP BY ALL ORDER BY 1"""
-    assert server.sql(by_version) == [[False, True, 1], [True, False, 203]]
-    wider = server.sql(scored("half"))
-    assert len(wider) > 155 and all(row in wider for row in half)
-    assert server.sql(untouched) == gold_before
-    server.api("score", {"names": ["gold"], "all": True})
-    eventually(lambda: server.sql(untouched) != gold_before)
-    assert "Did you mean gold?" in server.api("score", {"names": ["gild"]}).json()["error"]
-    assert "range is empty" in server.api("score", {"since": "1h", "until": "2h"}).json()["error"]
+    with Collector(server.db, load_settings(tmp_path / "spanscore.toml", "none")) as collector:
+        query = collector.queries.run
+        assert query(by_version).rows == [[False, True, 1], [True, False, 203]]
+        wider = query(scored("half")).rows
+        assert len(wider) > 155 and all(row in wider for row in half)
+        assert query(untouched).rows == gold_before
+        rescore(collector, {"names": ["gold"], "all": True})
+        collector.scoring.flush()
+        assert query(untouched).rows != gold_before
 
 
 @pytest.mark.parametrize(

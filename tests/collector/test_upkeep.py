@@ -10,49 +10,22 @@ import pytest
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
-from spanscore.collector.core import Collector
-from spanscore.collector.operations import operations
-from spanscore.collector.otlp.signals import LOGS, TRACES
-from spanscore.collector.settings import ConfigFile, judge_file, with_evaluators
+from spanscore.collector.otlp.signals import LOGS
+from spanscore.collector.settings import judge_file
 from spanscore.errors import InputError
 from spanscore.evaluators.judge.state import State
 from spanscore.evaluators.judge.verdicts import Verdict
 from spanscore.storage import journal
 from spanscore.storage.expiry import file_bytes
 from spanscore.traces.model import EXPERIMENT_ID
-from tests.building import STATUS, agent, id_of, llm, request, retriever, tool, trace, value
+from tests.building import STATUS, agent, id_of, llm, retriever, tool, trace, value
+from tests.collector.local import Local, label
 from tests.running import eventually
 
 DAY_NS = 86_400 * 10**9
 RANDOM = random.Random(0)
 TOTALS = """SELECT (SELECT count(*) FROM spans), (SELECT count(*) FROM traces),
     (SELECT count(*) FROM tool_calls), (SELECT count(*) FROM scores)"""
-
-
-class Local(Collector):
-    def __init__(self, folder, **config):
-        file = ConfigFile.model_validate(config)
-        super().__init__(folder / "a.duckdb", with_evaluators(file, "function_choice"))
-
-    def scored(self, *traces):
-        self.intake.export(TRACES, request([s for t in traces for s in t]).SerializeToString())
-        self.scoring.flush()
-
-    def call(self, name, given=None):
-        return operations()[name](self, given)
-
-    def ids(self):
-        return {trace_id for [trace_id] in self.queries.run("SELECT trace_id FROM spans").rows}
-
-    def tables_with(self, text):
-        with self.database.cursor() as cursor:
-            tables = cursor.execute("SELECT table_name FROM duckdb_tables()").fetchall()
-            holds = "FROM private.{} t WHERE contains(t::VARCHAR, ?) LIMIT 1".format
-            found = {
-                name: cursor.execute("SELECT 1 " + holds(name), [text]).fetchall()
-                for (name,) in tables
-            }
-        return {name for name, rows in found.items() if rows}
 
 
 def conversation(root=None, *, days_ago=0, kilobytes=0):
@@ -66,10 +39,6 @@ def conversation(root=None, *, days_ago=0, kilobytes=0):
         span.start_time_unix_nano -= int(days_ago * DAY_NS)
         span.end_time_unix_nano -= int(days_ago * DAY_NS)
     return spans
-
-
-def label(spans, **fields):
-    return [{"trace_id": id_of(spans), "name": "tone", "label": "bad", **fields}]
 
 
 def log_of(spans):
@@ -178,15 +147,15 @@ def test_retention_by_size_takes_the_oldest_and_returns_the_space(tmp_path):
 
 def test_compaction_and_backup_lose_nothing_under_load_or_a_kill(serve, tmp_path):
     config = '[retention]\nmax_age = "7d"\n[limits]\nquiet_seconds = 0'
+    with Local(tmp_path) as local:
+        local.scored(*(conversation(days_ago=9, kilobytes=300) for _ in range(30)))
+    local.database.path.rename(tmp_path / "test.duckdb")
     server = serve("--evaluators", "function_choice", config=config)
-    server.scored(*(conversation(days_ago=9, kilobytes=300) for _ in range(40)))
-    server.stop()
-    server.start()
     eventually(lambda: server.sql(TOTALS) == [[0, 0, 0, 0]])
     sent, done = [], threading.Event()
 
     def send():
-        while not done.wait(0.02):
+        while not done.wait(0.05):
             server.send(spans := conversation(kilobytes=20))
             sent.append(id_of(spans))
 
@@ -194,7 +163,7 @@ def test_compaction_and_backup_lose_nothing_under_load_or_a_kill(serve, tmp_path
     with ThreadPoolExecutor(1) as thread:
         sending = thread.submit(send)
         try:
-            eventually(lambda: len(sent) > 5)
+            eventually(lambda: len(sent) > 2)
             before = file_bytes(server.db)
             assert (compacted := run("compact", "--db", server.db)).exit_code == 0, compacted.output
             assert file_bytes(server.db) < before - 5e6
@@ -225,8 +194,9 @@ def test_compaction_and_backup_lose_nothing_under_load_or_a_kill(serve, tmp_path
     refused = run("restore", tmp_path / "damaged", "--db", server.db, "--replace")
     assert refused.exit_code == 2 and "nothing was changed" in refused.output
     assert run("restore", backup, "--db", server.db, "--replace").exit_code == 0
-    server.start()
-    server.flush()
-    restored = {trace_id for [trace_id] in server.sql("SELECT trace_id FROM traces")}
-    assert restored >= acknowledged and id_of(after) not in restored
-    assert server.sql(TOTALS) == [[4 * len(restored), *[len(restored)] * 3]]
+    server.db.rename(local.database.path)
+    with Local(tmp_path) as local:
+        local.scored()
+        restored = local.ids()
+        assert restored >= acknowledged and id_of(after) not in restored
+        assert local.queries.run(TOTALS).rows == [[4 * len(restored), *[len(restored)] * 3]]

@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 from prometheus_client.parser import text_string_to_metric_families
+from typer.testing import CliRunner
 
+from spanscore.cli.commands import app
 from tests.mock_openai import MockOpenAI, Response
-from tests.running import ENVIRONMENT, SPANSCORE, command, eventually
+from tests.running import ENVIRONMENT, SPANSCORE, eventually
 
 CONFIG = """
 [[monitor]]
@@ -36,7 +38,13 @@ for line in sys.stdin:
         agent.route = degraded if n % every == 0 else healthy
         agent.support_agent(question)
     provider.force_flush()
+    print(flush=True)
 """
+
+
+def agent_of(server):
+    program, pipe = [sys.executable, "-c", AGENT, server.url], subprocess.PIPE
+    return subprocess.Popen(program, stdin=pipe, stdout=pipe, env=ENVIRONMENT, text=True)
 
 
 def samples(server):
@@ -56,11 +64,15 @@ def test_one_alert_names_the_tool_and_one_recovery_follows_a_restart(serve):
             text=True,
         )
 
+        agent = agent_of(server)
+
         def run_agent(*spells):
-            lines = "".join(f"{count} {every}\n" for count, every in spells)
-            program = [sys.executable, "-c", AGENT, server.url]
-            subprocess.run(program, input=lines, text=True, env=ENVIRONMENT, check=True)
+            for spell in spells:
+                print(*spell, file=agent.stdin, flush=True)
+                assert agent.stdout.readline()
             server.flush()
+            # A scrape makes the monitors check at once.
+            samples(server)
 
         def counted(traces):
             return lambda: samples(server)["spanscore_traces_total", "ok"] == traces
@@ -90,6 +102,8 @@ def test_one_alert_names_the_tool_and_one_recovery_follows_a_restart(serve):
 
             server.kill()
             server.start()
+            agent.communicate()
+            agent = agent_of(server)
             run_agent((20, 2), (120, 40))
             eventually(lambda: len(slack.requests) == 3)
             eventually(counted(140))
@@ -97,13 +111,16 @@ def test_one_alert_names_the_tool_and_one_recovery_follows_a_restart(serve):
             lines = (line for line in tail.stdout if "FAIL" in line)
             assert len({next(lines) for _ in range(45)}) == 45
         finally:
-            tail.kill()
-            tail.communicate()
+            for process in (tail, agent):
+                process.kill()
+                process.wait()
 
         recovery = slack.requests[2].body
         assert (recovery["state"], recovery["alert_id"]) == ("resolved", alert["alert_id"])
         assert server.sql("SELECT monitor, state FROM alerts") == [["function_choice", "resolved"]]
-        report = json.loads(command("report", "--db", server.db, "--format", "json").stdout)
+        report = json.loads(
+            CliRunner().invoke(app, ["report", "--db", str(server.db), "--format", "json"]).stdout
+        )
         assert [(s["passed"], s["scored"]) for s in report["scores"]] == [(214, 260)]
         exposed = repr(server.sql("FROM alerts")) + repr(samples(server))
         server.stop()

@@ -29,7 +29,7 @@ def rescore(collector: Destination, period: backfill.Period, names: list[str], a
         raise
     outcome = collector.query(backfill.outcome(names, period))
     found = {name for name, *_ in outcome.rows}
-    zeros = [0] * (1 + len(backfill.OUTCOMES))
+    zeros = [0] * (len(outcome.columns) - 2)
     outcome.rows += [[n, v, *zeros] for n, v in queued["versions"].items() if n not in found]
     print_table(outcome)
 

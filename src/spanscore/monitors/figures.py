@@ -14,9 +14,8 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from spanscore.monitors.watch import Watch
+from spanscore.storage.browsing.selection import VERDICTS
 from spanscore.storage.monitoring.feed import DURATION_BOUNDS, TRACE, Total
-
-_OUTCOMES = ("passed", "not_passed", "no_verdict", "skipped", "failed")
 
 
 class ScoreCounters(Collector):
@@ -55,7 +54,7 @@ class ScoreCounters(Collector):
         tokens = _counter("judge_tokens", "The judge's tokens.", "score", "direction")
         cost = _counter("judge_cost_dollars", "What the judge cost.", "score")
         for name in self._names:
-            for outcome in _OUTCOMES:
+            for outcome in VERDICTS:
                 outcomes.add_metric([name, outcome], sums[name, outcome])
             values.add_metric([name], int(sums[name, "values"]), sums[name, "value_sum"])
             for direction in ("input", "output"):

@@ -137,9 +137,7 @@ class Trend(Monitor):
         """Each with whether it may raise an alert, which slow scoring must not prevent."""
         window, convoys, admitted = self._measure.norm.window, self._convoys, []
         for result in convoys.admit(results):
-            life = (
-                max(window, _LONGEST_WAIT_SECONDS) if result.trace_id in self._awaited else window
-            )
+            life = max(window, _LONGEST_WAIT_SECONDS if result.trace_id in self._awaited else 0)
             self._awaited.discard(result.trace_id)
             admitted.append((result, is_live(result, life, now) and not result.is_backfill))
         self._awaited.update(

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.batches import as_table
-
-OUTCOMES = ("passed", "not_passed", "no_verdict", "skipped", "failed")
+from spanscore.storage.browsing.selection import RANK, VERDICTS
 
 
 class _Rule(NamedTuple):
@@ -60,15 +59,11 @@ def waiting(names: list[str], period: Period, through: int) -> str:
 
 def outcome(names: list[str], period: Period) -> str:
     """A query for what each score now says of the traces."""
-    counts = ", ".join(f"count(*) FILTER (outcome = '{each}') AS {each}" for each in OUTCOMES)
-    return f"""SELECT name AS score, version, count(*) AS traces, {counts}
-        FROM (
-            SELECT name, version, CASE
-                WHEN bool_or(NOT passed) THEN 'not_passed'
-                WHEN bool_or(status = 'failed') THEN 'failed'
-                WHEN bool_or(passed) THEN 'passed'
-                WHEN bool_or(status = 'scored') THEN 'no_verdict' ELSE 'skipped' END AS outcome
-            FROM private.scores WHERE name IN {names}
+    shown = sorted(VERDICTS, key=lambda verdict: (verdict != "passed", verdict == "failed"))
+    counts = ", ".join(f"count(*) FILTER (worst = {VERDICTS.index(v)}) AS {v}" for v in shown)
+    return f"""SELECT name AS score, version, count(*) AS traces, {counts} FROM (
+            SELECT name, version, min({RANK}) AS worst FROM private.scores
+            WHERE name IN {names}
                 AND trace_key IN (SELECT trace_key FROM private.traces WHERE {period.where()})
             GROUP BY trace_key, name, version
         ) GROUP BY ALL ORDER BY ALL"""

@@ -77,9 +77,10 @@ def compact(db: Db = None, url: Url = None, token: Token = None) -> None:
 
     with operator(existing_db(db, url), url, token) as call:
         sizes = call("compact", {})
-    print(
-        f"Compacted {sizes['bytes_before'] / 1e6:,.1f} MB to {sizes['bytes_after'] / 1e6:,.1f} MB."
-    )
+    before, after = sizes["bytes_before"] / 1e6, sizes["bytes_after"] / 1e6
+    print(f"Compacted {before:,.1f} MB to {after:,.1f} MB.")
+    if after > before:
+        print("A small database can grow, since each table in use takes whole blocks.")
 
 
 @commands.command()
