@@ -76,6 +76,7 @@ def test_retry_after_is_obeyed(watching, webhook, no_pauses):
         ('min_pass_rate = 0.9\nwebhook = "https://hooks.example/SECRET"', "name what to watch"),
         ("max_cost = 1\nmax_error_rate = 0.1", "of their own"),
         ('metric = "latncy"', "Did you mean latency?"),
+        ('score = "a"\nservice = "shop"', "Write filter = { service"),
         ('metric = "silence"', "max_silence"),
         ('score = "a"\nmin_mean = 4', "best_score"),
     ],

@@ -19,6 +19,12 @@ _LIMITS: dict[str, Metric] = {
     "max_cost": "cost",
     "max_silence": "silence",
 }
+# Keys that people expect, and for which the nearest spelling would mislead.
+_SLIPS = {
+    "service": 'Write filter = { service = "shop" }',
+    "model": 'Write filter = { model = "gpt-4o" }',
+    "min_samples": "A monitor waits by itself until its sample shows a fall",
+}
 
 
 def _web_address(url: str) -> str:
@@ -65,6 +71,14 @@ class MonitorSettings(Table):
     @property
     def watched(self) -> Metric:
         return self.metric or next((_LIMITS[key] for key in self._limits()), "pass_rate")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_likely_slip(cls, given: object) -> object:
+        for key, advice in _SLIPS.items():
+            if isinstance(given, dict) and key in given:
+                raise ValueError(f"there is no setting {key}. {advice}")
+        return given
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
