@@ -24,7 +24,11 @@ def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
                     return json.load(reply)["rows"]
 
             with urlopen(url) as reply:
-                assert b"thumbs down" in reply.read()
+                overview = reply.read()
+            assert b"thumbs down" in overview and b"could not be scored" not in overview
+            with urlopen(f"{url}api/agreement", b"{}") as reply:
+                [checked] = json.load(reply)["scores"]
+            assert checked["pass_rate"]["queue"] == "tool-check"
             assert sql(
                 "SELECT count(DISTINCT service), count(DISTINCT hour(start_time)) > 10, "
                 "bool_or(status = 'error') FROM traces"

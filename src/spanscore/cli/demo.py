@@ -42,11 +42,17 @@ def _fill(server: Server) -> None:
     from spanscore.collector.operations.labels import feedback
     from spanscore.demo.experiments import run_experiments
     from spanscore.demo.history import HOURS, send_history
+    from spanscore.demo.reviews import review_tool_choices
 
-    print(f"\nAdding {HOURS} hours of simulated traffic, and two experiment runs.", flush=True)
-    feedback(server.collector, send_history(server.url))
+    print(
+        f"\nAdding {HOURS} hours of simulated traffic, labels and two runs.",
+        flush=True,
+    )
+    history = send_history(server.url)
+    feedback(server.collector, history.thumbs)
     run_experiments(server.url)
     server.collector.scoring.flush()
+    review_tool_choices(server.collector, history.right_tool)
 
 
 def _keep_serving(server: Server) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -30,9 +30,15 @@ _BROKEN_TURN = 100
 _KIND = "openinference.span.kind"
 
 
-def send_history(url: str) -> list[dict[str, str]]:
-    """Returns the simulated users' thumbs, as `/api/feedback` takes them."""
-    rng, now, thumbs = random.Random(7), time.time(), []
+class History(NamedTuple):
+    # Simulated users' thumbs, as `/api/feedback` takes them.
+    thumbs: list[dict[str, str]]
+    # Whether each trace called the tool that its script meant it to, by its id.
+    right_tool: dict[str, bool]
+
+
+def send_history(url: str) -> History:
+    rng, now, thumbs, right_tool = random.Random(7), time.time(), [], {}
     providers = {service.name: _provider(service.name, url) for service in SERVICES}
     turns = count()
     ages = sorted((rng.uniform(0.1, HOURS) for _ in range(_CONVERSATIONS)), reverse=True)
@@ -46,12 +52,13 @@ def send_history(url: str) -> list[dict[str, str]]:
             is_faulty = rng.random() < (_FAULTS_AFTER if hours < _RELEASE_HOURS else _FAULTS_BEFORE)
             turn = scene.turn(rng.choice(scene.faults) if is_faulty else {})
             trace_id = stage.play(_as_recorded(turn, next(turns), rng))
+            right_tool[trace_id] = turn.tool == scene.good.tool
             if rng.random() < _WITH_THUMB:
                 label = "down" if is_faulty else "up"
                 thumbs.append({"trace_id": trace_id, "name": "thumbs", "label": label})
     for provider in providers.values():
         provider.shutdown()
-    return thumbs
+    return History(thumbs, right_tool)
 
 
 def _provider(service: str, url: str) -> TracerProvider:
