@@ -1,4 +1,4 @@
-"""Headless Chromium. A test module imports the fixtures `browser` and `page` from here."""
+"""Headless Chromium. A conftest imports the fixtures `window` and `tab` from here."""
 
 import os
 import shutil
@@ -14,6 +14,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-gpu",
 ]
 
 
@@ -31,7 +32,8 @@ def report_skips(terminal):
 
 # Playwright holds the thread's event loop while it runs, so it ends with the module.
 @pytest.fixture(scope="module")
-def browser():
+def window():
+    """One for a module's tests, since a new one costs more than most of them do."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -39,22 +41,29 @@ def browser():
             if os.environ.get("SPANSCORE_NEEDS_BROWSER"):
                 pytest.fail(MISSING)
             pytest.skip(MISSING)
-        yield chromium
+        page = chromium.new_page()
+        page.set_default_timeout(60_000)
+        yield page
         chromium.close()
 
 
 @pytest.fixture
-def page(browser):
-    """A new tab. A script's error, or anything that the content policy blocks, fails the test."""
+def tab(window):
+    """A blank tab. A script's error, or anything that the content policy blocks, fails the test."""
     faults = []
 
     def note(message):
         if "Content Security Policy" in message.text:
             faults.append(message.text)
 
-    with browser.new_context() as context:
-        tab = context.new_page()
-        tab.on("pageerror", lambda error: faults.append(str(error)))
-        tab.on("console", note)
-        yield tab
+    listeners = {"pageerror": lambda error: faults.append(str(error)), "console": note}
+    for event, listener in listeners.items():
+        window.on(event, listener)
+    window.set_viewport_size({"width": 1280, "height": 720})
+    yield window
+    window.evaluate("location.protocol === 'http:' && localStorage.clear()")
+    window.context.clear_cookies()
+    window.goto("about:blank")
+    for event, listener in listeners.items():
+        window.remove_listener(event, listener)
     assert faults == []

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.browsing import tab, window  # noqa: F401
+from tests.embedded import embed  # noqa: F401
 from tests.running import Served
 
 # Given ground truth, these need no model.

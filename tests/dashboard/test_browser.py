@@ -1,22 +1,19 @@
-"""The main paths, in Chromium."""
+"""The main paths, in Chromium. They are in one module, so that it is started once."""
 
+import tomllib
 from pathlib import Path
+from urllib.parse import urlencode
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browsing import browser, page  # noqa: F401
-from tests.building import STATUS, TRACK, id_of
+from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
 from tests.dashboard.test_safety import MARKUP, poisoned
 from tests.dashboard.visiting import stored, turn
+from tests.labels.labelled import call, evaluation, scored
+
+TAGS = "</textarea>\"'><img src=x onerror=alert(1)><script>alert(2)</script>"
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def tab(page):  # noqa: F811
-    page.set_default_timeout(60_000)
-    return page
 
 
 def test_from_a_failure_on_the_overview_to_its_ground_truth(site, tab):
@@ -46,7 +43,7 @@ def test_the_keyboard_is_enough(site, tab):
     older, newer = (turn(question=f"Key {n}?", minutes_ago=n) for n in (30, 1))
     stored(site, "keys", older, newer, turn())
     tab.goto(f"{site.url}/?service=keys")
-    tab.locator(".chart a[tabindex='0']").first.focus()
+    tab.locator(".traffic .chart a[tabindex='0']").first.focus()
     for _ in range(3):
         tab.keyboard.press("ArrowLeft")
     expect(tab.locator(".tip")).to_contain_text("1 trace, 0 did not pass")
@@ -85,17 +82,97 @@ def test_pages_fit_a_narrow_window_and_keep_their_theme(site, tab):
         expect(tab.locator("html")).to_have_css("color-scheme", "dark")
 
 
-def test_with_a_token_the_overview_follows_the_first_traces(serve, tab):
-    flags = ("--evaluators", "function_choice")
-    server = serve(*flags, env={"SPANSCORE_TOKEN": "secret"}, token="secret")
+def press(tab, key):
+    with tab.expect_navigation():
+        tab.keyboard.press(key)
+
+
+def shown(tab):
+    return tab.input_value("[name=trace_id]")
+
+
+def test_from_a_new_queue_to_its_agreement_by_keyboard(site, tab):
+    scored(site, "keyed", [1, 1, 1])
+    tab.goto(f"{site.url}/queues?score=keyed&service=keyed&since=lately")
+    tab.fill("[name=name]", "Week 1 & 2?")
+    press(tab, "Enter")
+    assert "neither a time" in tab.inner_text("[role=alert]")
+    tab.fill("[name=since]", "1d")
+    press(tab, "Enter")
+    tab.keyboard.type("Zoë")
+    press(tab, "Enter")
+
+    first = shown(tab)
+    tab.keyboard.press("n")
+    tab.keyboard.type("1 thing is missing")
+    tab.keyboard.press("Escape")
+    press(tab, "2")
+    assert "You disagree" in tab.inner_text("#reveal")
+    skipped = shown(tab)
+    press(tab, "ArrowRight")
+    assert tab.locator("#reveal").count() == 0
+    third = shown(tab)
+    press(tab, "2")
+    press(tab, "ArrowLeft")
+    assert shown(tab) == third
+    press(tab, "1")
+    assert "You skipped 1 trace" in tab.inner_text("main")
+    press(tab, "r")
+    press(tab, "3")
+
+    columns = "trace_id, label, explanation, author"
+    rows = site.sql(f"SELECT {columns} FROM scores WHERE name = 'keyed' AND role = 'reviewer'")
+    assert {trace_id: rest for trace_id, *rest in rows} == {
+        first: ["fail", "1 thing is missing", "Zoë"],
+        skipped: ["unsure", None, "Zoë"],
+        third: ["pass", None, "Zoë"],
+    }
+    press(tab, "Enter")
+    assert tab.locator(".confusion strong").all_inner_texts() == ["1", "1", "0", "0"]
+    assert "1 thing is missing" in tab.inner_text(".disagreements")
+    with tab.expect_download() as download:
+        tab.click("text=Download as examples")
+    [example] = tomllib.loads(download.value.path().read_text())["examples"]
+    assert (example["trace_id"], example["passed"]) == (first, False)
+
+    tab.goto(f"{site.url}/queues")
+    tab.once("dialog", lambda dialog: dialog.accept())
+    with tab.expect_navigation():
+        tab.get_by_label("Delete Week 1 & 2?").click()
+    assert "Week 1" not in tab.inner_text("main")
+
+
+def test_what_people_and_spans_say_stays_text(site, tab):
+    step = {"name": TAGS, "arguments": {TAGS: TAGS}}
+    root = agent(TAGS, TAGS, tool_calls=[step], documents=["a"]) | evaluation("marked", 1)
+    steps = retriever(TAGS, [TAGS]), llm(step, question=TAGS), tool(step, TAGS)
+    site.send(spans := trace(root, *steps), service=TAGS)
+    site.flush()
+    new = {"name": "a<img src=x>", "score": "marked", "question": TAGS}
+    new |= {"labels": ["<img>=fail", "fine"], "filter": {"service": TAGS}}
+    call(site, "queues/create", new)
+    said = {"name": new["name"], "trace_id": id_of(spans), "label": "<img>", "note": TAGS}
+    for reviewer in (TAGS, "<img>"):
+        call(site, "queues/answer", said | {"reviewer": reviewer})
+    review = f"/queues/{new['name']}?{urlencode({'reviewer': TAGS, 'trace': id_of(spans)})}"
+    tab.set_viewport_size({"width": 390, "height": 700})
+    for path in ("/queues", review, "/agreement?score=marked"):
+        tab.goto(site.url + path)
+        assert "<img src=x" in tab.inner_text("main")
+        assert tab.locator("main img, main script").count() == 0
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_with_a_token_the_overview_follows_the_first_traces(embed, tab):
+    server = embed("function_choice", token="secret")
     tab.clock.install()
     tab.goto(server.url.replace("//", "//anyone:secret@"))
     expect(tab.locator("pre").first).to_contain_text("OTEL_EXPORTER_OTLP_HEADERS")
     rate = tab.locator(".scores .figure")
-    for call, shown in [(STATUS, "100%"), (TRACK, "50.0%")]:
-        stored(server, "live", turn(call))
+    for made, share in [(STATUS, "100%"), (TRACK, "50.0%")]:
+        stored(server, "live", turn(made))
         tab.clock.fast_forward(60_000)
-        expect(rate).to_have_text(shown)
+        expect(rate).to_have_text(share)
     tab.get_by_role("link", name="SQL").click()
     tab.get_by_role("button", name="Run").click()
     expect(tab.locator("#result tbody tr")).to_have_count(1)

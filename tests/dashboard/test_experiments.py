@@ -48,6 +48,14 @@ def test_a_runs_traces_stay_out_of_the_live_pages(site, runs):
     assert get(site, "/traces", q="Fiji").total() == 0
 
 
+def test_either_run_is_offered_a_comparison_of_old_with_new(site, runs):
+    for run_id in runs:
+        form = get(site, f"/experiments/{run_id}").one("form")
+        own, other = form.one("input"), form.one("select")
+        sides = {own["name"]: own["value"], other["name"]: other.one("option")["value"]}
+        assert (sides["before"], sides["after"]) == runs
+
+
 def test_flipped_rows_come_first(site, runs):
     page = get(site, "/experiments/compare", before=runs[0], after=runs[1])
     rows = [(row.one(".asked").text, row["class"]) for row in page.all("#rows tbody tr")]

@@ -1,7 +1,9 @@
+from urllib.parse import parse_qsl, urlsplit
+
 import pytest
 
 from tests.building import TRACK, id_of
-from tests.dashboard.visiting import get, stored, turn
+from tests.dashboard.visiting import get, stored, submit, turn
 
 
 def test_a_row_has_its_verdict_in_words_and_every_score(site):
@@ -12,6 +14,19 @@ def test_a_row_has_its_verdict_in_words_and_every_score(site):
     assert "Where is it? No idea." in first.text and "Expected order_status; called" in first.text
     assert second["class"] == "pass"
     assert [b.text for b in second.all(".badge")] == ["✓function_choice", "✓parameter_extraction"]
+
+
+def test_a_filtered_list_becomes_a_queue_of_the_same_traces(site):
+    wanted = turn(TRACK, question="My lamp?")
+    stored(site, "queued", wanted, turn(TRACK), turn(question="My lamp?"))
+    asked = {"service": "queued", "q": "lamp", "score": "function_choice", "verdict": "not_passed"}
+    link = get(site, "/traces", since="all", **asked).one("#new-queue")["href"]
+    assert (
+        submit(site, "/queues", name="lamps", **dict(parse_qsl(urlsplit(link).query))).status == 303
+    )
+    following = site.api("queues/next", {"name": "lamps", "reviewer": "a"}).json()
+    assert following == {"trace_id": id_of(wanted), "remaining": 1}
+    assert not get(site, "/traces", chosen=TRACK["name"], **asked).all("#new-queue")
 
 
 def test_search_takes_text_as_it_is_in_any_letter_case(site):

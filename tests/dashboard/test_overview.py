@@ -111,7 +111,7 @@ def test_old_traces_show_when_there_are_no_new_ones(site):
     assert "No trace matches" in get(site, "/", service="imported", since="1h").text
 
 
-def test_a_collectors_life_from_empty_to_alerting_and_behind(serve, monkeypatch):
+def test_a_collectors_life_from_empty_to_alerting_and_behind(embed, monkeypatch):
     config = """
         [[score]]
         name = "choice"
@@ -122,14 +122,15 @@ def test_a_collectors_life_from_empty_to_alerting_and_behind(serve, monkeypatch)
         window = "15m"
         min_pass_rate = 0.9
     """
-    server = serve("--evaluators", "none", config=config.format(""))
+    server = embed(config=config.format(""))
     assert f"OTEL_EXPORTER_OTLP_ENDPOINT={server.url}" in get(server, "/").text
     stored(server, "shop", *(turn(TRACK, minutes_ago=minutes) for minutes in [2] * 40 + [1] * 5))
     [alert] = eventually(lambda: get(server, "/").all(".alert"))
-    assert "choice" in alert.text and get(server, alert.all("a")[0]["href"])
+    failures, example, *_ = (get(server, link["href"]) for link in alert.all("a"))
+    assert "choice" in alert.text and failures.total() == 45 and example.all("#scores .fail")
     server.stop()
 
-    (server.folder / "spanscore.toml").write_text(config.format('extras = "allow"'))
+    server.config.write_text(config.format('extras = "allow"'))
     server.start()
     stored(server, "shop", turn())
     # With no root span, it waits.

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.embedded import embed  # noqa: F401
 from tests.labels.labelled import JUDGE, POLITE, naive_judge
 from tests.mock_openai import MockOpenAI
 from tests.running import Served

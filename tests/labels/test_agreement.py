@@ -145,7 +145,7 @@ def test_the_true_pass_rate_comes_from_a_random_queue(server):
 
 def test_labels_that_were_picked_give_no_pass_rate(server):
     scored(server, "picked", [1] * 20 + [0] * 12)
-    failures = queue(server, "picked", filter={"verdict": "failed"})
+    failures = queue(server, "picked", filter={"verdict": "not_passed"})
     label(server, "picked", dict.fromkeys(failures, False))
     entry = agreement(server, "picked")
     assert entry["pass_rate"] is None

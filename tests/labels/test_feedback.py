@@ -34,9 +34,8 @@ def rows(server, trace_id, columns):
     return server.sql(f"SELECT {columns} FROM scores WHERE trace_id = '{trace_id}' ORDER BY ALL")
 
 
-def test_one_line_in_a_traced_program_with_only_the_ingest_token(serve):
-    tokens = {"SPANSCORE_TOKEN": "for-everything", "SPANSCORE_INGEST_TOKEN": "for-sending-only"}
-    server = serve("--evaluators", "none", env=tokens, token="for-everything")
+def test_one_line_in_a_traced_program_with_only_the_ingest_token(embed):
+    server = embed(token="for-everything", ingest_token="for-sending-only")
     subprocess.run([sys.executable, "-c", AGENT, server.url], env=ENVIRONMENT, check=True)
     server.flush()
     columns = "input, s.name, role, passed, explanation, author, span_id = root_span_id"

@@ -1,88 +1,17 @@
-"""The pages for queues and agreement, in a browser and as they are sent."""
+"""The pages for queues and agreement, as they are sent."""
 
 import re
-import tomllib
 from html import unescape
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import pytest
-
-from tests.browsing import browser, page  # noqa: F401
-from tests.building import agent, id_of, llm, retriever, tool, trace
+from tests.building import agent, id_of, llm, trace
 from tests.labels.labelled import call, evaluation, label, queue, scored
-
-MARKUP = "</textarea>\"'><img src=x onerror=alert(1)><script>alert(2)</script>"
-
-
-@pytest.fixture
-def tab(page):  # noqa: F811
-    return page
 
 
 def get(server, path, status=200, **query):
     reply = server.post(f"{path}?{urlencode(query)}", headers={}, method="GET")
     assert reply.status == status, reply.body
     return reply.body.decode()
-
-
-def press(tab, key):
-    with tab.expect_navigation():
-        tab.keyboard.press(key)
-
-
-def shown(tab):
-    return tab.input_value("[name=trace_id]")
-
-
-def test_from_a_new_queue_to_its_agreement_by_keyboard(server, tab):
-    scored(server, "keyed", [1, 1, 1])
-    tab.goto(f"{server.url}/queues?score=keyed&service=keyed&since=lately")
-    tab.fill("[name=name]", "Week 1 & 2?")
-    press(tab, "Enter")
-    assert "neither a time" in tab.inner_text("[role=alert]")
-    tab.fill("[name=since]", "1d")
-    press(tab, "Enter")
-    tab.keyboard.type("Zoë")
-    press(tab, "Enter")
-
-    first = shown(tab)
-    tab.keyboard.press("n")
-    tab.keyboard.type("1 thing is missing")
-    tab.keyboard.press("Escape")
-    press(tab, "2")
-    assert "You disagree" in tab.inner_text("#reveal")
-    skipped = shown(tab)
-    press(tab, "ArrowRight")
-    assert tab.locator("#reveal").count() == 0
-    third = shown(tab)
-    press(tab, "2")
-    press(tab, "ArrowLeft")
-    assert shown(tab) == third
-    press(tab, "1")
-    assert "You skipped 1 trace" in tab.inner_text("main")
-    press(tab, "r")
-    press(tab, "3")
-
-    columns = "trace_id, label, explanation, author"
-    rows = server.sql(f"SELECT {columns} FROM scores WHERE name = 'keyed' AND role = 'reviewer'")
-    assert {trace_id: rest for trace_id, *rest in rows} == {
-        first: ["fail", "1 thing is missing", "Zoë"],
-        skipped: ["unsure", None, "Zoë"],
-        third: ["pass", None, "Zoë"],
-    }
-    press(tab, "Enter")
-    assert tab.locator(".confusion strong").all_inner_texts() == ["1", "1", "0", "0"]
-    assert "1 thing is missing" in tab.inner_text(".disagreements")
-    with tab.expect_download() as download:
-        tab.click("text=Download as examples")
-    [example] = tomllib.loads(download.value.path().read_text())["examples"]
-    assert (example["trace_id"], example["passed"]) == (first, False)
-
-    tab.goto(f"{server.url}/queues")
-    tab.once("dialog", lambda dialog: dialog.accept())
-    with tab.expect_navigation():
-        tab.get_by_label("Delete Week 1 & 2?").click()
-    assert "Week 1" not in tab.inner_text("main")
 
 
 def test_no_verdict_reaches_the_browser_before_the_reviewers_own(server):
@@ -103,27 +32,6 @@ def test_no_verdict_reaches_the_browser_before_the_reviewers_own(server):
         call(server, "queues/delete", {"name": "blind"})
     assert pages[0] == pages[1]
     assert not re.search("own reason|Their note", pages[0])
-
-
-def test_what_people_and_spans_say_stays_text(server, tab):
-    step = {"name": MARKUP, "arguments": {MARKUP: MARKUP}}
-    root = agent(MARKUP, MARKUP, tool_calls=[step]) | evaluation("marked", 1)
-    steps = retriever(MARKUP, [MARKUP]), llm(step, question=MARKUP), tool(step, MARKUP)
-    server.send(spans := trace(root, *steps), service=MARKUP)
-    server.flush()
-    new = {"name": "a<img src=x>", "score": "marked", "question": MARKUP}
-    new |= {"labels": ["<img>=fail", "fine"], "filter": {"service": MARKUP}}
-    call(server, "queues/create", new)
-    said = {"name": new["name"], "trace_id": id_of(spans), "label": "<img>", "note": MARKUP}
-    for reviewer in (MARKUP, "<img>"):
-        call(server, "queues/answer", said | {"reviewer": reviewer})
-    review = f"/queues/{new['name']}?{urlencode({'reviewer': MARKUP, 'trace': id_of(spans)})}"
-    tab.set_viewport_size({"width": 390, "height": 700})
-    for path in ("/queues", review, "/agreement?score=marked"):
-        tab.goto(server.url + path)
-        assert "<img src=x" in tab.inner_text("main")
-        assert tab.locator("main img, main script").count() == 0
-        assert tab.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_a_form_without_our_token_changes_nothing(server):

@@ -88,9 +88,9 @@ def test_a_trial_shows_each_trace_every_example_but_its_own(
 
 
 def test_once_it_is_live_its_verdicts_are_kept_apart_and_its_examples_are_named(
-    serve, judge, tmp_path
+    embed, judge, tmp_path
 ):
-    own = serve("--evaluators", "none", config=JUDGE.format(url=judge.url) + POLITE)
+    own = embed(config=JUDGE.format(url=judge.url) + POLITE)
     assert "No reviewer's label" in run(own, "agreement")
     label(own, "polite", {id_of(own.scored(trace(agent(answer=MISSED[0])))): "rude"})
     own.stop()
@@ -98,7 +98,6 @@ def test_once_it_is_live_its_verdicts_are_kept_apart_and_its_examples_are_named(
     run(own.db, "agreement", "--examples", tmp_path / "examples.toml", "--config", config)
     with config.open("a") as file:
         file.write('examples = "examples.toml"')
-    own.kill()
     own.start()
     label(own, "polite", {id_of(own.scored(trace(agent(answer=MISSED[1])))): "rude"})
     new, old = run(own, "agreement", "--format", "json")

@@ -38,7 +38,7 @@ class TraceFilter(Table):
     since: Moment | None = None
     until: Moment | None = None
     search: str | None = None
-    verdict: Literal["passed", "failed"] | None = None
+    verdict: Literal["passed", "not_passed"] | None = None
     feedback: Literal["up", "down"] | None = None
     trace_ids: Annotated[list[TraceId], Field(max_length=MOST_ITEMS)] | None = None
 

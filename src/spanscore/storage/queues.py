@@ -83,11 +83,6 @@ def verdict_counts(
     return passed, failed
 
 
-def services(cursor: Cursor) -> list[str]:
-    query = "SELECT DISTINCT service FROM private.traces WHERE service NOTNULL ORDER BY 1 LIMIT 200"
-    return [service for (service,) in cursor.execute(query).fetchall()]
-
-
 def read(cursor: Cursor, name: str | None = None) -> list[Queue]:
     """The newest first."""
     rows = cursor.execute(

@@ -24,7 +24,7 @@ QueueName = Annotated[str, Argument(help="The queue's name.")]
 
 class Verdict(StrEnum):
     PASSED = "passed"
-    FAILED = "failed"
+    NOT_PASSED = "not_passed"
 
 
 class Thumb(StrEnum):

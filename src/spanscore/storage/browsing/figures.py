@@ -61,6 +61,8 @@ class Alert(NamedTuple):
     summary: str
     fired_at: datetime
     trace_ids: list[str]
+    # The score whose pass rate fell, if that is what happened.
+    score: str | None
 
 
 def extent(cursor: Cursor, selection: Selection) -> tuple[int, int] | None:
@@ -172,10 +174,11 @@ def feedback(cursor: Cursor, selection: Selection) -> dict[str, int]:
 
 def open_alerts(cursor: Cursor) -> list[Alert]:
     rows = cursor.execute(
-        "SELECT monitor, summary, epoch_us(fired_at), example_trace_ids FROM alerts "
-        "WHERE state = 'firing' ORDER BY fired_at DESC"
+        """SELECT monitor, summary, epoch_us(fired_at), example_trace_ids,
+            if(metric = 'pass_rate', details ->> 'score', NULL)
+        FROM alerts WHERE state = 'firing' ORDER BY fired_at DESC"""
     ).fetchall()
-    return [Alert(monitor, summary, time_at(at), ids) for monitor, summary, at, ids in rows]
+    return [Alert(monitor, summary, time_at(at), *rest) for monitor, summary, at, *rest in rows]
 
 
 def backlog(cursor: Cursor, names: list[str]) -> tuple[int, int]:

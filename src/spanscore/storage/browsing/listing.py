@@ -128,6 +128,7 @@ def _listed(cursor: Cursor, keys: Sequence[int]) -> list[Listed]:
         FROM private.traces WHERE {among}""").fetchall()
     by_key = {key: Listed(time_at(start), *rest) for key, start, *rest in rows}
     by_id = {trace.trace_id: trace for trace in by_key.values()}
+    # Unlike a subquery, a list of ids is applied before the view sorts every label.
     verdicts = cursor.execute(
         f"""
         SELECT trace_id, min(rank) AS worst, name,
@@ -136,9 +137,9 @@ def _listed(cursor: Cursor, keys: Sequence[int]) -> list[Listed]:
             SELECT trace_id, name, {RANK} AS rank, explanation, NULL AS role
             FROM private.scores WHERE {among}
             UNION ALL SELECT trace_id, name, {RANK}, explanation, role
-            FROM {REPORTS} WHERE trace_id IN (SELECT unnest(?::VARCHAR[]))
+            FROM {REPORTS} WHERE trace_id IN ({", ".join("?" * len(by_id))})
         ) GROUP BY ALL ORDER BY worst, name""",
-        [list(by_id)],
+        list(by_id),
     ).fetchall()
     for trace_id, rank, name, explanation, role in verdicts:
         if trace := by_id.get(trace_id):

@@ -16,7 +16,7 @@ READY = {
     "mistakes": Question(
         "What went wrong lately, and why?",
         """\
-SELECT t.start_time, t.trace_id, t.input AS question, s.name AS score, s.explanation
+SELECT t.trace_id, t.input AS question, s.name AS score, s.explanation
 FROM scores s JOIN traces t USING (trace_id)
 WHERE NOT s.passed AND s.source <> 'human' AND t.experiment_id IS NULL
 ORDER BY t.start_time DESC
@@ -82,7 +82,7 @@ GROUP BY ALL ORDER BY day DESC, service""",
         """\
 SELECT s.created_at, trace_id, t.input AS question, s.role, s.author, s.name, s.explanation
 FROM scores s JOIN traces t USING (trace_id)
-WHERE s.source = 'human' AND NOT s.passed
+WHERE s.source = 'human' AND coalesce(NOT s.passed, s.label ILIKE '%down' OR s.label = '👎')
 ORDER BY s.created_at DESC
 LIMIT 100""",
     ),

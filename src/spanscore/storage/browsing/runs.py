@@ -60,7 +60,7 @@ def latest(cursor: Cursor, offset: int, limit: int) -> tuple[list[Listed], int]:
 
 
 def names(cursor: Cursor) -> dict[str, str]:
-    """Of the latest runs, by id."""
+    """Of the latest runs, by id, the newest first."""
     rows = cursor.execute(f"""
         SELECT experiment_id, left(name, 60) || strftime(started_at, ', %b %d %H:%M')
         FROM private.experiments ORDER BY started_at DESC LIMIT {_MOST_NAMES}""")

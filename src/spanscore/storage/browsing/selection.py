@@ -33,9 +33,10 @@ RESULTS = f"""(
 IS_FAULT = "(NOT passed OR status = 'failed')"
 # An explanation's kind: its words without quotations, numbers and line breaks, or lists of them.
 _PARTICULAR = r"""(?:\B''.*?(?:''\B|$)|".*?(?:"|$)|\b\d\w*(?:[.,]\d+)*|[\r\n]+)"""
+_NO_REASON = "No reason was given."
 REASON = f"""coalesce(nullif(trim(left(regexp_replace(
     left(explanation, 500), '{_PARTICULAR}(?:, {_PARTICULAR})*', '…', 'g'
-), 120)), ''), 'No reason was given.')"""
+), 120)), ''), '{_NO_REASON}')"""
 DURATION_MS = "(end_ns::DOUBLE - start_ns::DOUBLE) / 1e6"
 PAIRS = f"""[
     [CASE WHEN name = '' THEN '{NO_CALL}' ELSE coalesce(name[:200], '{UNKNOWN}') END
@@ -84,13 +85,10 @@ class Selection:
 
     def traces(self) -> str:
         """A subquery, for `fetch`."""
-        return f"(FROM private.traces WHERE {self.where()})"
+        return f"(FROM private.traces WHERE {' AND '.join(self._conditions())})"
 
-    def where(self) -> str:
-        return " AND ".join(self._conditions())
-
-    def fetch(self, cursor: Cursor, sql: str, **values: object) -> list[tuple[Any, ...]]:
-        known = vars(self) | values
+    def fetch(self, cursor: Cursor, sql: str) -> list[tuple[Any, ...]]:
+        known = vars(self) | {"reason_words": _words_in(self.reason)}
         used = {name: known[name] for name in re.findall(r"\$(\w+)", sql)}
         return cursor.execute(sql, used).fetchall()
 
@@ -117,13 +115,17 @@ class Selection:
         where = " AND ".join(["true", *(sql for sql, value in own if value)])
         keys = f"SELECT trace_key FROM {RESULTS} WHERE {where}"
         if self.reason:
-            # Explanations are reworded only for the traces of the time range.
+            # Rewording is slow, so it is done once for each text that might be of the kind.
             within = Selection(self.since, self.until, self.service).traces()
             status = {"not_passed": "NOT passed", "failed": "status = 'failed'"}
             return f"""WITH faults AS MATERIALIZED (
-                SELECT trace_key, explanation FROM {RESULTS} SEMI JOIN {within} USING (trace_key)
+                SELECT trace_key, coalesce(explanation, '') AS explanation
+                FROM {RESULTS} SEMI JOIN {within} USING (trace_key)
                 WHERE {where} AND {status.get(self.verdict or "", IS_FAULT)}
-            ) SELECT trace_key FROM faults WHERE {REASON} = $reason"""
+                    AND contains(coalesce(explanation, ''), $reason_words)
+            ), texts AS MATERIALIZED (SELECT DISTINCT explanation FROM faults)
+            SELECT trace_key FROM faults
+            SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)"""
         if self.verdict is None:
             return keys
         if self.verdict == "not_passed":
@@ -131,6 +133,11 @@ class Selection:
         wanted = ("passed", "not_passed") if self.verdict == DECIDED else (self.verdict,)
         ranks = [VERDICTS.index(verdict) for verdict in wanted]
         return f"{keys} GROUP BY trace_key HAVING min({RANK}) IN {ranks}"
+
+
+def _words_in(reason: str | None) -> str:
+    """A stretch of text that every explanation of this kind holds."""
+    return "" if reason in (None, _NO_REASON) else max(str(reason).split("…"), key=len)
 
 
 def microseconds(time: datetime) -> int:

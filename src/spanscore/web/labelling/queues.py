@@ -8,7 +8,7 @@ from starlette.responses import Response
 from spanscore.collector.operations import queues as operations
 from spanscore.errors import InputError
 from spanscore.labels.queues import NewQueue, TraceFilter
-from spanscore.storage import labels, queues
+from spanscore.storage.browsing import figures
 from spanscore.web.visits import Visit, see
 
 _DEFAULTS = {"sample": "50", "labels": "pass, fail, unsure"}
@@ -35,8 +35,8 @@ def change(visit: Visit) -> Response:
 
 def _page(visit: Visit, values: Mapping[str, str], error: str | None) -> Response:
     with visit.collector.database.cursor() as cursor:
-        services = queues.services(cursor)
-        scores = labels.score_names(cursor)
+        services = figures.services(cursor)
+        scores = figures.score_names(cursor)
     return visit.render(
         "queues.html",
         400 if error else 200,

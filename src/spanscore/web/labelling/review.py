@@ -1,7 +1,7 @@
 """Working through a queue. A verdict is not even read until the reviewer has given theirs."""
 
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from duckdb import DuckDBPyConnection as Cursor
 from starlette.responses import Response
@@ -13,13 +13,10 @@ from spanscore.labels.queues import answers, following, question_for
 from spanscore.storage import labels, queues
 from spanscore.storage.labels import Label
 from spanscore.traces.jsontext import as_text
+from spanscore.web import reviewers
 from spanscore.web.formatting import url
 from spanscore.web.replies import Refusal
 from spanscore.web.visits import Visit, see
-
-COOKIE = "spanscore_reviewer"
-_COOKIE_SECONDS = 365 * 86_400
-_NAME_CHARS = 100
 
 
 class Answered(NamedTuple):
@@ -30,8 +27,8 @@ class Answered(NamedTuple):
 
 def show(visit: Visit) -> Response:
     """`trace` names a trace, and `after` the one that was just answered or skipped."""
-    named = visit.query.get("reviewer", unquote(visit.request.cookies.get(COOKIE, "")))
-    reviewer, after = named.strip()[:_NAME_CHARS].strip(), visit.query.get("after")
+    named = visit.query.get("reviewer", reviewers.remembered(visit.request))
+    reviewer, after = reviewers.tidied(named), visit.query.get("after")
     with visit.collector.database.cursor() as cursor:
         if not (found := queues.read(cursor, visit.path["name"])):
             raise Refusal(404, "There is no such queue.")
@@ -60,7 +57,7 @@ def show(visit: Visit) -> Response:
             previous=_answered(cursor, own.get(after or "")),
             as_text=as_text,
         )
-    reply.set_cookie(COOKIE, quote(reviewer, safe=""), _COOKIE_SECONDS, httponly=True)
+    reviewers.remember(reply, reviewer)
     return reply
 
 

@@ -1,7 +1,6 @@
 """The forms of a trace's page: its ground truth, and a person's label."""
 
 from collections.abc import Callable
-from urllib.parse import quote
 
 from starlette.responses import Response
 
@@ -10,13 +9,10 @@ from spanscore.collector.operations.labels import annotations
 from spanscore.collector.otlp.signals import BadRequest
 from spanscore.errors import InputError
 from spanscore.traces.model import Trace
-from spanscore.web.labelling.review import COOKIE
+from spanscore.web import reviewers
 from spanscore.web.pages import trace as trace_page
 from spanscore.web.pages.truth import fields_of, truth_in
 from spanscore.web.visits import Visit, see
-
-_COOKIE_SECONDS = 365 * 86_400
-_NAME_CHARS = 100
 
 
 def set_truth(visit: Visit) -> Response:
@@ -26,7 +22,7 @@ def set_truth(visit: Visit) -> Response:
 def add_label(visit: Visit) -> Response:
     reply = _posted(visit, "label", _save_label)
     if author := _author(visit):
-        reply.set_cookie(COOKIE, quote(author, safe=""), _COOKIE_SECONDS, httponly=True)
+        reviewers.remember(reply, author)
     return reply
 
 
@@ -64,4 +60,4 @@ def _save_label(visit: Visit, trace: Trace) -> None:
 
 
 def _author(visit: Visit) -> str:
-    return visit.form.get("author", "").strip()[:_NAME_CHARS].strip()
+    return reviewers.tidied(visit.form.get("author", ""))

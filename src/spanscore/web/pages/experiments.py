@@ -1,5 +1,6 @@
 """Offline runs: their list, one run's rows, and two runs side by side."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
@@ -41,6 +42,10 @@ def show_one(visit: Visit) -> Response:
     with visit.collector.database.cursor() as cursor:
         run = _run(cursor, visit.path["run"])
         others = runs.names(cursor)
+    # A run is offered beside the one before it, and the oldest beside the one after it.
+    earlier = dict(pairwise(others)).get(run.experiment_id)
+    side = "after" if earlier else "before"
+    neighbour = earlier or next((it for it in reversed(others) if it != run.experiment_id), None)
     others.pop(run.experiment_id, None)
     by_status: dict[str, list[Row]] = {status: [] for status in ROW_STATUSES}
     for row in run.rows:
@@ -50,6 +55,8 @@ def show_one(visit: Visit) -> Response:
         "experiment.html",
         run=run,
         others=others,
+        side=side,
+        neighbour=neighbour,
         by_status=by_status,
         rows=[row for status in shown for row in by_status[status]],
         paging=Paging(filters, _A_PAGE),

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from duckdb import DuckDBPyConnection as Cursor
 from starlette.responses import Response
@@ -21,7 +20,7 @@ from spanscore.traces.expected import question_key
 from spanscore.traces.jsontext import loads
 from spanscore.traces.model import Trace
 from spanscore.traces.tree import Tree
-from spanscore.web.labelling.review import COOKIE
+from spanscore.web import reviewers
 from spanscore.web.pages.calls import compared_calls
 from spanscore.web.pages.filters import Filters
 from spanscore.web.pages.timeline import timeline
@@ -89,7 +88,7 @@ def show(visit: Visit, refused: Refused | None = None) -> Response:
         turns=turns,
         turn_count=turn_count,
         truth=fields_of(trace.expected),
-        reviewer=unquote(visit.request.cookies.get(COOKIE, "")),
+        reviewer=reviewers.remembered(visit.request),
         saved=asked.get("saved"),
         refused=refused,
     )

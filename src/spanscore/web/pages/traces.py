@@ -8,13 +8,15 @@ from starlette.responses import Response
 
 from spanscore.storage.browsing import figures, listing, one_trace
 from spanscore.storage.browsing.selection import Selection
-from spanscore.web.pages.filters import OF_TRACES, RANGES, Filters
+from spanscore.web.formatting import url
+from spanscore.web.pages.filters import ALL_TIME, OF_TRACES, RANGES, Filters
 from spanscore.web.pages.paging import Paging
 from spanscore.web.visits import Visit, see
 
 _TRACES_A_PAGE = 50
 _CONVERSATIONS_A_PAGE = 15
 _TURNS_SHOWN = 5
+_QUEUE_FILTERS = {"since", "until", "service", "q", "score", "verdict", "feedback"}
 
 
 def show(visit: Visit) -> Response:
@@ -26,7 +28,8 @@ def show(visit: Visit) -> Response:
             return see(f"/traces/{pasted}")
         selection = _frozen(cursor, selection)
         found, total = listing.traces(cursor, selection, order, paging.offset, paging.size)
-        return _page(visit, cursor, "traces.html", selection, paging, traces=found, total=total)
+        shown = {"traces": found, "total": total, "new_queue": total and _new_queue(filters)}
+        return _page(visit, cursor, "traces.html", selection, paging, **shown)
 
 
 def conversations(visit: Visit) -> Response:
@@ -40,6 +43,17 @@ def conversations(visit: Visit) -> Response:
         return _page(
             visit, cursor, "conversations.html", selection, paging, conversations=found, total=total
         )
+
+
+def _new_queue(filters: Filters) -> str | None:
+    """The address of a form for a queue of these traces, if a queue can be filtered alike."""
+    given = filters.changed(order=None, version=None).given
+    if given.get("since") == ALL_TIME:
+        del given["since"]
+    verdicts = (None, "passed", "not_passed") if "score" in given else (None,)
+    if given.keys() - _QUEUE_FILTERS or given.get("verdict") not in verdicts:
+        return None
+    return url("/queues", search=given.pop("q", None), **given)
 
 
 def _frozen(cursor: Cursor, selection: Selection) -> Selection:

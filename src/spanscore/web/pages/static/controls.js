@@ -22,13 +22,14 @@
       return;
     }
     const chart = target.closest(".chart");
-    const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+    const control = document.querySelector(`[aria-keyshortcuts~="${CSS.escape(key)}" i]`);
     if (key === "j" || key === "k") {
       step([...document.querySelectorAll("[data-row]")], key === "j" ? 1 : -1);
     } else if (chart && (key === "ArrowLeft" || key === "ArrowRight")) {
       step([...chart.querySelectorAll("a")], key === "ArrowRight" ? 1 : -1);
     } else if (control) {
-      control.matches("a") ? control.click() : control.focus();
+      // A key that is held down must not label a run of traces unseen.
+      if (!event.repeat) control.matches("a, button") ? control.click() : control.focus();
     } else return;
     event.preventDefault();
   });
@@ -48,6 +49,9 @@
     for (const [name, value] of [...formData]) if (!value) formData.delete(name);
   });
 
+  on("submit", "[data-confirm]", (form, event) => {
+    if (!confirm(form.dataset.confirm)) event.preventDefault();
+  });
   on("click", "[data-fill]", (button) => {
     const field = button.form.elements[button.dataset.fill];
     field.value = button.value;
