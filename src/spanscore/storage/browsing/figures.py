@@ -52,7 +52,7 @@ class Reason(NamedTuple):
     verdict: str
     reason: str
     traces: int
-    # One explanation of that kind.
+    # The shortest explanation of that kind.
     example: str | None
 
 
@@ -153,7 +153,8 @@ def reasons(cursor: Cursor, selection: Selection) -> tuple[list[Reason], datetim
         cursor,
         f"""
         SELECT name, if(status = 'failed', 'failed', 'not_passed'), {REASON},
-            count(DISTINCT trace_key) AS traces, left(arg_min(explanation, trace_key), 300)
+            count(DISTINCT trace_key) AS traces,
+            left(arg_min(explanation, (strlen(explanation), trace_key)), 300)
         FROM {RESULTS} SEMI JOIN {recent.traces()} USING (trace_key) WHERE {IS_FAULT}
         GROUP BY ALL ORDER BY traces DESC, 1, 3 LIMIT {_MOST_REASONS}""",
     )

@@ -37,6 +37,9 @@ def _page(visit: Visit, values: Mapping[str, str], error: str | None) -> Respons
     with visit.collector.database.cursor() as cursor:
         services = figures.services(cursor)
         scores = figures.score_names(cursor)
+    # One that is not on offer would silently become "Any".
+    if (service := values.get("service")) and service not in services:
+        services.append(service)
     return visit.render(
         "queues.html",
         400 if error else 200,
