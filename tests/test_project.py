@@ -12,11 +12,10 @@ from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 from typer.main import get_command
 
+import spanscore
 from spanscore.cli.commands import app
-from spanscore.collector.limits import Limits
-from spanscore.collector.settings import Redact, load_settings
-from spanscore.evaluators.judge import JudgeSettings
-from spanscore.evaluators.models import ModelSettings
+from spanscore.collector.operations import operations
+from spanscore.collector.settings import ConfigFile, load_settings
 from spanscore.evaluators.registry import BUILTINS
 from tests.running import ENVIRONMENT
 
@@ -25,8 +24,9 @@ PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.gl
 MANUAL = "\n".join(PAGES.values())
 
 
-def blocks(language, page):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL)
+def blocks(language, page=None):
+    text = PAGES[ROOT / "docs" / page] if page else MANUAL
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def test_a_wheel_made_from_the_source_archive_holds_every_file(tmp_path):
@@ -40,16 +40,22 @@ def test_a_wheel_made_from_the_source_archive_holds_every_file(tmp_path):
         assert {str(path.relative_to(ROOT / "src")) for path in files} <= set(built.namelist())
 
 
-def test_every_flag_setting_evaluator_and_column_is_in_the_manual(shared):
-    commands = get_command(app).commands
-    flags = [f for c in commands.values() for p in c.params for f in p.opts if f.startswith("--")]
-    keys = [
-        k for table in (Limits, Redact, JudgeSettings, ModelSettings) for k in table.model_fields
-    ]
+def commands_and_flags(group):
+    for name, command in getattr(group, "commands", {}).items():
+        yield name
+        yield from (f for p in command.params for f in p.opts if f.startswith("--"))
+        yield from commands_and_flags(command)
+
+
+def test_every_flag_setting_route_evaluator_and_column_is_in_the_manual(shared):
+    schema = ConfigFile.model_json_schema()
+    keys = [key for table in (schema, *schema["$defs"].values()) for key in table["properties"]]
+    routes = [f"/api/{name}" for name in operations()]
     columns = shared.sql(
         "SELECT column_name FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal"
     )
-    names = {*commands, *flags, *keys, *BUILTINS, *(name for [name] in columns)}
+    names = {*commands_and_flags(get_command(app)), *keys, *routes, *BUILTINS, *spanscore.__all__}
+    names |= {name for [name] in columns}
     assert {name for name in names if not re.search(rf"(?<![\w-]){name}\b", MANUAL)} == set()
 
 
@@ -63,12 +69,19 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors, f"{page.name}: {file}#{anchor}"
 
 
-@pytest.mark.parametrize("query", blocks("sql", "sql.md"), ids=lambda query: query[:30])
+@pytest.mark.parametrize("query", blocks("sql"), ids=lambda query: query[:30])
 def test_the_manuals_queries_run(shared, query):
     assert shared.api("sql", {"sql": query}).json()["columns"]
 
 
-@pytest.mark.parametrize("config", blocks("toml", "operations.md"), ids=lambda text: text[:8])
+CONFIGURING = ("operations", "rules", "upkeep", "monitoring", "scaling")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [text for page in CONFIGURING for text in blocks("toml", f"{page}.md")],
+    ids=lambda text: text[:8],
+)
 def test_the_manuals_configurations_load(tmp_path, config):
     (tmp_path / "a.toml").write_text(config)
     assert load_settings(tmp_path / "a.toml").rules(tmp_path / "a.duckdb")
