@@ -82,7 +82,8 @@ CONFIGURING = ("operations", "rules", "upkeep", "monitoring", "scaling")
     [text for page in CONFIGURING for text in blocks("toml", f"{page}.md")],
     ids=lambda text: text[:8],
 )
-def test_the_manuals_configurations_load(tmp_path, config):
+def test_the_manuals_configurations_load(tmp_path, monkeypatch, config):
+    monkeypatch.setenv("SLACK_WEBHOOK", "http://127.0.0.1/hook")
     (tmp_path / "a.toml").write_text(config)
     assert load_settings(tmp_path / "a.toml").rules(tmp_path / "a.duckdb")
 
