@@ -18,6 +18,10 @@ from spanscore.storage.rows import Delivery
 
 Write = Callable[[Cursor], None]
 
+# A commit's fixed cost is that of about this many records, so fewer wait a moment for company.
+_FEW_RECORDS = 256
+_GATHER_SECONDS = 0.025
+
 
 class Writer:
     def __init__(self, database: Database) -> None:
@@ -28,6 +32,7 @@ class Writer:
         self._writes: deque[tuple[Write, Future[None]]] = deque()
         self._ready = threading.Condition()
         self._closing = False
+        self._senders = self._queued_records = 0
         self._writing = FairLock()
         # Rises with every attempt to store a delivery: even a failed one may have committed.
         self.attempts = 0
@@ -40,7 +45,11 @@ class Writer:
         self.submit(delivery).result()
 
     def submit(self, delivery: Delivery) -> Future[None]:
-        return self._queued(lambda done: self._deliveries.append((delivery, done)))
+        def enqueue(done: Future[None]) -> None:
+            self._deliveries.append((delivery, done))
+            self._queued_records += len(delivery.spans) + len(delivery.logs)
+
+        return self._queued(enqueue)
 
     def write(self, write: Write) -> None:
         """Run `write` in a transaction of its own."""
@@ -66,7 +75,8 @@ class Writer:
                 done.set_exception(StorageError("the collector is stopping"))
             else:
                 enqueue(done)
-                self._ready.notify()
+                if len(self._deliveries) <= 1 or self._has_gathered():
+                    self._ready.notify()
         return done
 
     def _run(self) -> None:
@@ -77,7 +87,8 @@ class Writer:
         """A call of its own, so that no rows are held on to during the wait for the next."""
         with self._ready:
             self._ready.wait_for(lambda: self._deliveries or self._writes or self._closing)
-            group, self._deliveries = self._deliveries, []
+            self._ready.wait_for(self._has_gathered, _GATHER_SECONDS)
+            group, self._deliveries, self._queued_records = self._deliveries, [], 0
             write = self._writes.popleft() if self._writes else None
         if not group and not write:
             return False
@@ -90,9 +101,16 @@ class Writer:
                 _settle(write[1], self._commit(write[0]))
         return True
 
+    def _has_gathered(self) -> bool:
+        """A lone sender never waits. Many wait until most of those at the last commit are back."""
+        most_are_back = len(self._deliveries) >= self._senders * 3 // 4
+        enough = most_are_back or self._queued_records >= _FEW_RECORDS
+        return enough or bool(self._writes) or self._closing
+
     def _store(self, group: list[tuple[Delivery, Future[None]]]) -> None:
         error = self._commit(partial(self._insert, [delivery for delivery, _ in group]))
         self.attempts += 1
+        self._senders = len(group) + len(self._deliveries)
         for member in group:
             if error and len(group) > 1:
                 # One sender's fault must not fail the others.
