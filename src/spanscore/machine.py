@@ -1,5 +1,6 @@
 """What this process may use of the machine."""
 
+import ctypes
 import math
 import os
 from contextlib import suppress
@@ -20,3 +21,9 @@ def usable_cores(cgroup: Path = _CGROUP) -> int:
             if quota > 0:
                 limits.append(math.ceil(quota / period))
     return min(limits)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps it for the process unless it is asked."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -1,6 +1,5 @@
 """What a serving command prints, and how it is stopped."""
 
-import ctypes
 import gc
 import signal
 import sys
@@ -8,6 +7,7 @@ import threading
 from pathlib import Path
 
 from spanscore.collector.outgoing.backend import shown
+from spanscore.machine import return_freed_memory
 from spanscore.web.server import Server
 
 _TRIM_SECONDS = 2
@@ -36,11 +36,9 @@ def tune_interpreter() -> None:
 
 
 def wait_for(stopped: threading.Event) -> None:
-    """Meanwhile glibc is made to hand back what large requests and results have freed."""
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+    """Meanwhile what large requests and results have freed is handed back."""
     while not stopped.wait(_TRIM_SECONDS):
-        if trim:
-            trim(0)
+        return_freed_memory()
 
 
 def announce(server: Server, database: Path) -> None:

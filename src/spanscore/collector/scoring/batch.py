@@ -136,7 +136,8 @@ class Batch:
         try:
             return await run(evaluation.rule.evaluator, case)
         except Deferred as deferred:
-            return deferred
+            # Its traceback would keep the evaluator's frames until the batch ends.
+            return Deferred(deferred.lane)
         except asyncio.CancelledError:
             return Failed("The evaluator was cancelled.")
         finally:

@@ -12,6 +12,7 @@ from spanscore.evaluators.models.files import Source, first_line
 from spanscore.evaluators.models.network import Network, Tokens
 from spanscore.evaluators.models.texts import Unreadable, windows
 from spanscore.evaluators.runner import ModelUnavailable
+from spanscore.machine import return_freed_memory
 
 MAX_WINDOW_PAIRS = 256
 _SPECIAL_TOKENS = 4
@@ -40,6 +41,7 @@ class LocalModel:
                     kind = "a cross-encoder" if self.gives_logits else "an embedding model"
                     raise self._source.unavailable(f"it is not {kind}")
                 self._network = network
+                return_freed_memory()
             return self._network
 
     def _by_window(
