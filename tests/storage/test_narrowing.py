@@ -58,6 +58,8 @@ def clause_of(cursor, sql):
         f"FROM spans ORDER BY {CHOICE} DESC, span_id LIMIT 3",
         "FROM spans ORDER BY 16 DESC, span_id LIMIT 3",
         "SELECT span_id AS trace_id, attributes FROM spans ORDER BY ALL LIMIT 3",
+        "SELECT attributes FROM spans ORDER BY attributes DESC LIMIT 3",
+        f"SELECT name, attributes FROM spans WHERE ({CHOICE}) < '0.5' {NEWEST} LIMIT 3",
         f"FROM spans WHERE ({CHOICE}) = '0.5' {NEWEST}",
         f"SELECT max({CHOICE}), count(*) FROM spans WHERE session_id = 's1'",
         f"SELECT attributes, count(*) OVER () FROM spans WHERE kind = 'llm' {NEWEST} LIMIT 1",

@@ -112,6 +112,9 @@ def deciding_columns(select: Node) -> list[Node]:
         return columns
 
     def decides(column: Node) -> bool:
+        if not column["alias"] and _lower(column.get("column_names", [])) == ["attributes"]:
+            # A clause that names it means the view's own column, and shows which keys it reads.
+            return False
         name = column["alias"] or column.get("column_names", [""])[-1]
         return name.lower() in used or any(
             # Some functions, such as unnest, make rows.
