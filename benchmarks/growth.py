@@ -17,11 +17,11 @@ _FIGURES = {
     "Peak memory": ("MB", {"most": 1.2}),
     "Restart": ("s", {"most": 1.2}),
 }
+# The sizes take turns, so that a machine's slow minute does not pass for growth.
+_ROUNDS = 3
 
 
-def measure(seed: Path, spans: int, traces: int) -> tuple[float, ...]:
-    db = seed.with_name(f"{spans}.duckdb")
-    filling.multiply(seed, db, spans)
+def measure(db: Path, traces: int) -> tuple[float, ...]:
     with serving(MODEL_FREE, db=db, config=HELD_BACK) as server:
         with memory_watched(server) as readings:
             found = rates(server, traces)
@@ -34,7 +34,11 @@ def main() -> None:
     sizes, traces = ((6000, 60_000), 500) if quick else ((200_000, 2_000_000), 8000)
     with tempfile.TemporaryDirectory() as folder:
         seed = filling.scored_seed(Path(folder), MODEL_FREE)
-        small, large = (measure(seed, spans, traces) for spans in sizes)
+        files = [Path(folder, f"{spans}.duckdb") for spans in sizes]
+        for db, spans in zip(files, sizes, strict=True):
+            filling.multiply(seed, db, spans)
+        rounds = [[measure(db, traces) for db in files] for _ in range(1 if quick else _ROUNDS)]
+    small, large = (map(median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True))
     for (name, (unit, bound)), before, after in zip(_FIGURES.items(), small, large, strict=True):
         show(f"{name}, at {sizes[0]:,} spans", before, unit)
         show(f"  at {sizes[1]:,}", after, unit)

@@ -1,17 +1,14 @@
-"""Times the pages for queues and agreement: python -m benchmarks.labels [--spans N | --db PATH]
+"""Times the pages for queues and agreement.
 
 Each evaluator gets a random queue, which two simulated reviewers work through.
 """
 
-import argparse
 import random
-import shutil
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
-from benchmarks import filling
+from benchmarks.figures import flags, show
+from benchmarks.serving import filled, serving
 from tests.running import Served
 
 TARGET_MS = 300
@@ -65,33 +62,17 @@ def measure(server: Served, name: str) -> None:
             times.append((time.perf_counter() - began) * 1000)
             if reply.status != 200:
                 raise SystemExit(f"{path} answered {reply.status}")
-        median = statistics.median(times)
-        print(f"{title:25} median {median:4.0f} ms, slowest {max(times):4.0f} (target {TARGET_MS})")
+        show(title, statistics.median(times), "ms", most=TARGET_MS)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spans", type=int, default=1_000_000)
-    parser.add_argument("--db", type=Path, help="A file from benchmarks.filling, to be copied.")
-    parser.add_argument("--quick", action="store_true", help="A small file, with two evaluators.")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "test.duckdb")
-        if options.db:
-            shutil.copy(options.db, path)
-        elif options.quick:
-            filling.fill(path, 6000, evaluators="function_choice,parameter_extraction")
-        else:
-            filling.fill(path, options.spans)
-        server = Served(Path(folder), "--evaluators", "none")
-        try:
-            names = label(server)
-            [[spans]] = server.sql("SELECT sum(span_count) FROM traces")
-            [[thumbs]] = server.sql("SELECT count(*) FROM scores WHERE role = 'end_user'")
-            print(f"{spans:,} spans, {len(names)} queues of {QUEUE_TRACES}, {thumbs:,} thumbs")
-            measure(server, names[0])
-        finally:
-            server.kill()
+    options = flags(__doc__, db=True).parse_args()
+    with filled(options.db, quick=options.quick) as db, serving("none", db=db) as server:
+        names = label(server)
+        [[spans]] = server.sql("SELECT sum(span_count) FROM traces")
+        [[thumbs]] = server.sql("SELECT count(*) FROM scores WHERE role = 'end_user'")
+        print(f"{spans:,} spans, {len(names)} queues of {QUEUE_TRACES}, {thumbs:,} thumbs")
+        measure(server, names[0])
 
 
 if __name__ == "__main__":
