@@ -7,6 +7,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.swapping import log_of
+from spanscore.storage.work import assembled_through
 
 
 class Spared(NamedTuple):
@@ -30,7 +31,16 @@ def oldest(
     cursor: Cursor, spared: Spared, before: datetime | None, most: int
 ) -> list[tuple[str, int]]:
     """The oldest traces that may go, each with its number of spans."""
-    conditions, values = ["true"], []
+    through = assembled_through(cursor)
+    arrived = " UNION ALL ".join(
+        f"SELECT trace_key, seq FROM private.{table} WHERE seq > {through}"
+        for table in ("spans", "logs", "expectations")
+    )
+    # Late input has no entry in the journal until its trace has been assembled again.
+    settled = f"""trace_key NOT IN (
+        SELECT trace_key FROM ({arrived}) JOIN private.traces USING (trace_key)
+        WHERE seq > revision)"""
+    conditions, values = [settled], []
     if before:
         conditions.append(f"start_time < '{before.isoformat()}'")
     if spared.experiments:
@@ -65,9 +75,12 @@ def delete_strays(before: datetime, spared: Spared, cursor: Cursor) -> None:
             DELETE FROM private.experiments WHERE started_at < {cutoff}
                 AND experiment_id NOT IN (SELECT experiment_id FROM private.experiment_rows)""")
     if not spared.labelled:
-        cursor.execute(f"""
-            DELETE FROM private.reports r WHERE created_at < {cutoff}
-                AND NOT EXISTS (FROM private.traces t WHERE t.trace_id = r.trace_id)""")
+        cursor.execute(
+            f"""DELETE FROM private.reports r WHERE created_at < {cutoff}
+                AND NOT EXISTS (FROM private.traces t WHERE t.trace_id = r.trace_id)
+                AND trace_id NOT IN (SELECT trace_id FROM private.journal WHERE position > ?)""",
+            [spared.passed_on_through],
+        )
     cursor.execute(
         "DELETE FROM private.progress WHERE seq < (SELECT max(seq) FROM private.progress)"
     )
