@@ -3,13 +3,14 @@
 import json
 import shutil
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import duckdb
 import pytest
 
 from spanscore.collector.archiving import Archiver
 from spanscore.collector.operations import operations
+from spanscore.collector.otlp.signals import TRACES
 from spanscore.collector.settings import Settings
 from spanscore.collector.store import Store
 from spanscore.collector.upkeep.copies import snapshot
@@ -18,7 +19,7 @@ from spanscore.lake.stores import Folder
 from spanscore.storage.errors import StorageError
 from spanscore.storage.lake import extraction
 from spanscore.storage.lake.schema import VIEWS
-from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
+from tests.building import STATUS, TRACK, agent, id_of, llm, request, retriever, tool, trace
 from tests.lake.comparing import contents, together
 
 DAY_NS = 86_400 * 10**9
@@ -216,8 +217,45 @@ def test_retention_waits_for_the_lake_and_leaves_it_alone(one, other, lake):
     assert lake.sql(CHOICE) == [[True]]
 
 
+def test_retention_spares_a_late_span_and_a_label_that_are_on_their_way(one, lake):
+    late, *early = order(days_ago=3)
+    one.archive(early)
+    with one.collector.assembly_paused():
+        one.collector.intake.export(TRACES, request([late]).SerializeToString())
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(one.collector, "assembly_paused", nullcontext)
+            label(one, order(), "kind")
+            one.call("prune", max_age="0.001s", keep_labelled=False)
+    one.collector.scoring.flush()
+    one.archive()
+    assert lake.sql("SELECT count(*) FROM spans") == [[4]]
+    assert lake.sql("SELECT label FROM scores WHERE name = 'tone'") == [["kind"]]
+    assert one.call("prune", max_age="0.001s", keep_labelled=False) == {"traces": 1, "spans": 4}
+    assert one.contents()["scores"] == []
+
+
+def test_a_label_counts_once_however_its_span_is_named(one, other, lake):
+    step, *rest = spans = order()
+    one.score([step])
+    label(one, spans, "early", span_id=step.span_id.hex())
+    one.archive()
+    one.archive(rest)
+    assert lake.contents() == one.contents()
+
+    label(one, spans, "kind")
+    one.archive()
+    label(other, spans, "rude", span_id=rest[-1].span_id.hex())
+    other.archive()
+    assert lake.sql("SELECT label FROM scores WHERE name = 'tone' ORDER BY 1") == [
+        ["early"],
+        ["rude"],
+    ]
+
+
 def test_deletion_reaches_the_lakes_views_and_then_its_files(one, other, lake):
-    held, elsewhere = order(**{"user.id": "secret-1"}), order(days_ago=9, secret="secret-2")
+    held = order(**{"user.id": "secret-1"})
+    carried = {f"annotations.0.annotation.{key}": "secret-2" for key in ("name", "label")}
+    late, *elsewhere = order(days_ago=9, **carried)
     one.score(held, order())
     label(one, held, "secret-3")
     one.archive()
@@ -229,7 +267,7 @@ def test_deletion_reaches_the_lakes_views_and_then_its_files(one, other, lake):
     assert lake.contents() == one.contents()
 
     other.collector.writer.write(lambda cursor: cursor.execute("DELETE FROM private.lake"))
-    other.archive()
+    other.archive([late])
     assert lake.contents() == one.contents()
     with hours_later(2):
         one.restart()

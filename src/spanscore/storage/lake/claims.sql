@@ -22,31 +22,34 @@ JOIN (
 
 CREATE TABLE labels AS
 SELECT r.* EXCLUDE (slot), false AS with_reference, e.start_time AS trace_start,
-    greatest(created_at, e.received_at) AS received_at,
+    -- What a trace carries is stored anew at each assembly, but is as old as the trace.
+    greatest(if(carrier_id = r.trace_id, NULL, created_at), e.received_at) AS received_at,
     json_array(if(on_root, NULL, span_id), name, source, r.slot, author)::VARCHAR AS slot,
     json_array(span_id, name, source, r.slot, author)::VARCHAR AS slot_by_span
 FROM private.current_reports r LEFT JOIN editions e USING (trace_id);
 
 CREATE TABLE claims AS
-SELECT getvariable('batch') || row_number() OVER (ORDER BY start_time, trace_id, slot) AS row_id, *
+SELECT getvariable('batch') || dense_rank() OVER (ORDER BY start_time, trace_id, row_slot) AS row_id,
+    * EXCLUDE (row_slot)
 FROM (
     SELECT 'traces' AS family, start_time::DATE AS day, trace_id, slot, precedence, received_at,
         NULL::VARCHAR AS carrier_id, least(start_time, first_start) AS start_time,
-        last_end AS end_time
+        last_end AS end_time, slot AS row_slot
     FROM editions JOIN (
         SELECT trace_id, '' AS slot FROM editions
         UNION ALL SELECT trace_id, span_id FROM private.spans
     ) USING (trace_id)
     UNION ALL
-    -- A label that came before its trace may have named the root span, so it claims both slots.
+    -- A label on the root may name it or not, so its row claims both slots, and falls with either.
     SELECT 'labels', coalesce(trace_start, created_at)::DATE, trace_id,
         unnest(list_distinct([slot, slot_by_span])),
         printf('%d %d', epoch_us(created_at), (trace_start IS NOT NULL)::INTEGER), received_at,
-        carrier_id, trace_start, trace_start
+        carrier_id, trace_start, trace_start, slot
     FROM labels
     UNION ALL
     SELECT 'erasures', max(noted_at)::DATE, trace_id, 'erased', epoch_us(max(noted_at))::VARCHAR,
-        max(noted_at), NULL, arg_max_null(start_time, position), arg_max_null(start_time, position)
+        max(noted_at), NULL, arg_max_null(start_time, position), arg_max_null(start_time, position),
+        'erased'
     FROM private.journal WHERE change = 'erased' GROUP BY trace_id
 );
 
