@@ -24,11 +24,28 @@ def read(path, sql):
         return cursor.execute(sql).fetchall()
 
 
-def test_an_older_file_is_migrated(path, monkeypatch):
+def files_in(folder):
+    return {file: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_an_older_file_is_migrated_by_a_writer_and_left_alone_by_a_reader(path, monkeypatch):
+    with duckdb.connect(path) as killed:
+        killed.execute("PRAGMA disable_checkpoint_on_shutdown; UPDATE private.progress SET seq = 8")
+    before = files_in(path.parent)
     step = "ALTER TABLE private.progress ADD COLUMN note VARCHAR DEFAULT 'new'"
     monkeypatch.setattr(formats, "MIGRATIONS", [*formats.MIGRATIONS, step])
-    assert read(path, "FROM private.progress") == [(7, "new")]
-    assert read(path, "SELECT max(version) FROM private.format") == [(len(formats.MIGRATIONS),)]
+    assert read(path, "FROM private.progress") == [(8, "new")]
+    assert files_in(path.parent) == before
+    Database(path).close()
+    with duckdb.connect(path, read_only=True) as new:
+        assert new.execute("FROM private.progress").fetchall() == [(8, "new")]
+        assert formats.stored_version(new, path) == len(formats.MIGRATIONS)
+
+
+def test_reading_does_not_make_an_empty_database_ours(tmp_path):
+    duckdb.connect(path := tmp_path / "empty.duckdb").close()
+    with pytest.raises(StorageError, match="not a spanscore database"):
+        read(path, "FROM spans")
 
 
 def test_a_file_of_version_1_opens_whole(tmp_path):
@@ -65,10 +82,10 @@ def test_a_failed_migration_changes_nothing(path, monkeypatch):
 def test_a_newer_or_foreign_file_is_refused_untouched(path, change, complaint):
     with duckdb.connect(path) as connection:
         connection.execute(f"PRAGMA disable_checkpoint_on_shutdown; {change}")
-    before = {file: file.read_bytes() for file in path.parent.iterdir()}
+    before = files_in(path.parent)
     with pytest.raises(StorageError, match=complaint):
         Database(path)
-    assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
+    assert files_in(path.parent) == before
 
 
 def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):

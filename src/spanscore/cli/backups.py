@@ -13,7 +13,7 @@ from spanscore.errors import InputError
 from spanscore.places import reach
 from spanscore.storage.database import Database
 from spanscore.storage.errors import Locked, StorageError
-from spanscore.storage.swapping import log_of, put_in_place
+from spanscore.storage.swapping import holds_nothing, log_of, put_in_place
 from spanscore.storage.verifying import verified_totals
 from spanscore.web.client import Client
 
@@ -35,7 +35,7 @@ def back_up(file: Path, db: Path, url: str | None, token: str | None, *, replace
 
 
 def restore(file: Path, db: Path, *, replace: bool) -> str:
-    if not file.is_file() or not file.stat().st_size:
+    if not file.is_file() or holds_nothing(file):
         raise InputError(f"There is no backup at {file}.")
     real = db.resolve()
     _check_target(real, file, replace)
@@ -71,8 +71,8 @@ def _verified(path: Path, what: str) -> str:
         with Database(path) as database, database.cursor() as cursor:
             spans, traces = verified_totals(cursor)
     except StorageError as error:
-        cause = str(error).replace(str(path), "it")
-        raise InputError(f"{what} cannot be used, and nothing was changed. {cause}") from None
+        cause = str(error).replace(str(path), "it").removesuffix(" Choose another file with --db.")
+        raise InputError(f"{what} cannot be used, and nothing was changed: {cause}") from None
     return f"{spans:,} spans in {traces:,} traces"
 
 

@@ -6,6 +6,7 @@ from spanscore.comparisons import Comparison, Run, compare_runs
 from spanscore.comparisons.records import run_from
 from spanscore.errors import InputError
 from spanscore.experiments.place import PathLike, Place
+from spanscore.storage.swapping import holds_nothing
 from spanscore.traces.jsontext import loads
 
 Reference = Run | PathLike
@@ -33,7 +34,7 @@ def _run(reference: Reference, place: Place) -> Run:
         return reference
     if not isinstance(reference, str) or reference.lower().endswith(".json"):
         return _reported(Path(reference))
-    if not place.url and not place.file.exists():
+    if not place.url and holds_nothing(place.file):
         raise InputError(f"There is no database at {place.file}. Name yours with --db.")
     with place.opened() as call:
         return run_from(call("stored_experiment", {"run": reference}))

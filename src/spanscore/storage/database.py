@@ -18,6 +18,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import formats
 from spanscore.storage.allowance import Allowance
 from spanscore.storage.errors import Busy, Locked, StorageError, first_line
+from spanscore.storage.swapping import log_of
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class Database:
         self, path: Path, *, read_only: bool = False, memory_mb: int = DEFAULT_MEMORY_MB
     ) -> None:
         self.path, self.allowance = path, Allowance(memory_mb)
-        self._read_only = read_only
+        self._file, self._read_only = path, read_only
         self._changed = threading.Condition()
         self._cursors: set[Cursor] = set()
         self._broken = self._closed = False
@@ -51,9 +52,15 @@ class Database:
             if read_only
             else Path(f"{path.absolute()}.work")
         )
-        self._connection: Cursor | None = self._open(first=True)
-        # With the file's lock in hand, whatever is there was left by a process that was killed.
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        try:
+            self._connection: Cursor | None = self._open(first=True)
+        except BaseException:
+            if read_only:
+                shutil.rmtree(self._scratch, ignore_errors=True)
+            raise
+        if not read_only:
+            # With the file's lock in hand, whatever is there was left by a killed process.
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def __enter__(self) -> Self:
         return self
@@ -154,6 +161,10 @@ class Database:
                 # Looking first, read-only, leaves a file that we refuse untouched.
                 with self._attached(read_only=True) as probe:
                     version = formats.stored_version(probe, self.path)
+                    if self._read_only and not version:
+                        raise formats.foreign(self.path)
+                    if self._read_only and version < len(formats.MIGRATIONS):
+                        self._file = self._copy()
             if self._read_only and version == len(formats.MIGRATIONS):
                 connection, first = self._attached(read_only=True), False
             else:
@@ -171,8 +182,23 @@ class Database:
         except (duckdb.Error, OSError) as error:
             raise self._explained(error) from error
 
+    def _copy(self) -> Path:
+        """To be migrated for a reader, since the file may be read-only or another release's."""
+        copy, real = self._scratch / "migrated.duckdb", self.path.resolve()
+        try:
+            self._scratch.mkdir(mode=0o700, exist_ok=True)
+            if log_of(real).exists():
+                shutil.copyfile(log_of(real), log_of(copy))
+            # Last, since closing the file drops this process's lock on it.
+            return shutil.copyfile(real, copy)
+        except OSError as error:
+            raise StorageError(
+                f"{self.path} has an older format, and cannot be copied to {self._scratch.parent} "
+                f"for reading: {error.strerror}. `spanscore serve` migrates it in place."
+            ) from error
+
     def _attached(self, *, read_only: bool) -> Cursor:
-        path = str(self.path.absolute())
+        path = str(self._file.absolute())
         settings: dict[str, str | int] = {
             # Until the size of the file's spans is known.
             "memory_limit": f"{self.allowance.most_mb}MiB",
@@ -195,6 +221,8 @@ class Database:
             holder = re.search(r"PID (\d+)", str(error))
             who = f"process {holder[1]}" if holder else "another process"
             return Locked(f"{self.path} is in use by {who}. Stop it, or choose another --db.")
+        if "not a valid DuckDB database" in str(error):
+            return formats.foreign(self.path)
         return StorageError(f"Cannot open {self.path}: {first_line(error)}")
 
 

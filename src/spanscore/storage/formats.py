@@ -24,7 +24,7 @@ def stored_version(cursor: Cursor, path: Path) -> int:
     if not tables:
         return 0
     if ("private", "format") not in tables:
-        raise StorageError(f"{path} is not a spanscore database. Choose another file with --db.")
+        raise foreign(path)
     [(version,)] = cursor.execute("SELECT max(version) FROM private.format").fetchall()
     if version > len(MIGRATIONS):
         raise StorageError(
@@ -32,6 +32,10 @@ def stored_version(cursor: Cursor, path: Path) -> int:
             f"{len(MIGRATIONS)}. Upgrade spanscore; the file was not changed."
         )
     return int(version)
+
+
+def foreign(path: Path) -> StorageError:
+    return StorageError(f"{path} is not a spanscore database. Choose another file with --db.")
 
 
 def migrate(cursor: Cursor, version: int) -> None:

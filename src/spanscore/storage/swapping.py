@@ -8,6 +8,8 @@ from pathlib import Path
 
 from spanscore.storage.errors import Busy, StorageError
 
+_HEADER_BYTES = 3 * 4096
+
 
 def replace_file(path: Path, new: Path) -> None:
     """One rename, so that a crash leaves the old file or the new one."""
@@ -34,6 +36,14 @@ def put_in_place(new: Path, path: Path) -> None:
 
 def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.wal")
+
+
+def holds_nothing(path: Path) -> bool:
+    """Whether there is no file, or one with no more than DuckDB's headers. It takes no lock."""
+    if not path.exists():
+        return True
+    is_bare = path.is_file() and path.stat().st_size <= _HEADER_BYTES
+    return is_bare and not log_of(path.resolve()).exists()
 
 
 def _sync(path: Path) -> None:

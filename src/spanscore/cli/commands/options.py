@@ -31,7 +31,9 @@ def chosen_db(db: Path | None, url: str | None) -> Path:
 
 def existing_db(db: Path | None, url: str | None) -> Path:
     """For a command that opens the file for writing, and should not create one."""
+    from spanscore.storage.swapping import holds_nothing
+
     chosen = chosen_db(db, url)
-    if not url and not chosen.exists():
+    if not url and holds_nothing(chosen):
         raise InputError(f"There is no database at {chosen}. Name yours with --db.")
     return chosen

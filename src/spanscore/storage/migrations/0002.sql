@@ -142,13 +142,28 @@ CREATE TABLE private.queue_items (
     passed BOOLEAN
 );
 
--- The distinct pairs of tool expected and tool chosen.
+-- The distinct pairs of tool expected and tool chosen. '' is no call, and NULL is unknown.
 ALTER TABLE private.traces ADD COLUMN tool_choices JSON;
 
+-- A call that was expected and never made is on record only in its score's explanation.
 UPDATE private.traces t SET tool_choices = c.pairs
 FROM (
-    SELECT trace_id, to_json(list(DISTINCT [expected_name, name])) AS pairs
-    FROM private.tool_calls GROUP BY trace_id
+    WITH compared AS (
+        SELECT trace_id, bool_and(passed) AS passed, flatten(list(regexp_extract_all(
+            regexp_extract(explanation, ' Missing: (.*?)\.( |$)', 1), '(?:^|, )([^ ,]+)', 1
+        ))) AS missing
+        FROM private.scores WHERE name = 'function_choice' AND status = 'scored' AND with_reference
+        GROUP BY trace_id
+    ), made AS (
+        SELECT trace_id, list(DISTINCT [
+            coalesce(expected_name, if(missing IS NULL, NULL, '')), name
+        ]) AS pairs, list(expected_name) FILTER (expected_name <> name) AS replaced
+        FROM private.tool_calls LEFT JOIN compared USING (trace_id) GROUP BY trace_id
+    )
+    SELECT trace_id, to_json(if(pairs IS NULL AND passed, [['', '']], list_concat(pairs, [
+        [tool, ''] FOR tool IN list_distinct(missing) IF tool NOT IN coalesce(replaced, [])
+    ]))) AS pairs
+    FROM made FULL JOIN compared USING (trace_id)
 ) c
 WHERE t.trace_id = c.trace_id;
 
