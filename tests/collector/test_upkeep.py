@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import duckdb
 import pytest
 from typer.testing import CliRunner
 
@@ -54,6 +55,18 @@ def log_of(spans):
 
 def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+@pytest.mark.parametrize("content", [None, b"", b"notes" * 5000], ids=["blank", "empty", "text"])
+def test_a_file_that_is_not_ours_is_neither_worked_on_nor_restored(tmp_path, content):
+    duckdb.connect(file := tmp_path / "other.duckdb").close()
+    if content is not None:
+        file.write_bytes(content)
+    before = file.read_bytes()
+    for command in (["compact", "--db"], ["compare", "a", "--db"]):
+        assert run(*command, file).exit_code == 2
+    assert run("restore", file, "--db", tmp_path / "new.duckdb").exit_code == 2
+    assert list(tmp_path.iterdir()) == [file] and file.read_bytes() == before
 
 
 def test_deletion_reaches_everything_and_compaction_wipes_it(tmp_path):

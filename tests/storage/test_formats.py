@@ -64,6 +64,31 @@ def test_a_file_of_version_1_opens_whole(tmp_path):
     assert read(path, "SELECT count(DISTINCT trace_id) FROM private.journal") == [(3,)]
 
 
+def test_the_tool_grid_of_version_1_shows_extra_and_missing_calls(tmp_path):
+    with duckdb.connect(path := tmp_path / "old.duckdb") as old:
+        old.execute(f"{formats.MIGRATIONS[0]}; INSERT INTO private.format VALUES (1)")
+        for name in ("traces", "tool_calls", "scores"):
+            for column in old.table(f"private.{name}").columns:
+                old.execute(f'ALTER TABLE private.{name} ALTER "{column}" DROP NOT NULL')
+        old.execute("""
+            INSERT INTO private.traces (trace_key, trace_id)
+            VALUES (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd');
+            INSERT INTO private.tool_calls (trace_id, name) VALUES ('a', 'f'), ('b', 'f');
+            INSERT INTO private.scores BY NAME
+            SELECT *, 'function_choice' AS name, 'scored' AS status, true AS with_reference FROM (
+                VALUES ('b', false, 'Expected no call; called f. Extra: f.'),
+                    ('c', false, 'Expected g ×2, h; called nothing. Missing: g ×2, h.'),
+                    ('d', true, '')
+            ) v(trace_id, passed, explanation)""")
+    pairs = """SELECT list_sort(from_json(tool_choices, '[["VARCHAR"]]')) FROM private.traces"""
+    assert [row for [row] in read(path, f"{pairs} ORDER BY trace_id")] == [
+        [[None, "f"]],
+        [["", "f"]],
+        [["g", ""], ["h", ""]],
+        [["", ""]],
+    ]
+
+
 def test_a_failed_migration_changes_nothing(path, monkeypatch):
     steps = [*formats.MIGRATIONS, "DELETE FROM private.progress", "SELECT error('broken')"]
     with monkeypatch.context() as patch, pytest.raises(StorageError, match="broken"):
