@@ -375,3 +375,9 @@ def test_nothing_scored_and_a_missing_judge_pass_no_gate():
         evaluate(DATA, capital, RIGHT | {"clear": "clarity"}).assert_passed(0.5)
     with pytest.raises(ValueError, match="Did you mean right"):
         evaluate(DATA, capital, RIGHT).assert_passed(rigt=0.5)
+
+
+def test_letter_case_does_not_split_a_group():
+    rows = [{"data": "x", "metadata": {"Topic": topic}} for topic in ("Tax", "TAX", "pay")]
+    result = spanscore.evaluate(rows, str, {"any": lambda output: True}, store=False)
+    assert {t: each["any"].scored for t, each in result.by("topic").items()} == {"Tax": 2, "pay": 1}

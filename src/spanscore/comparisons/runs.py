@@ -1,10 +1,11 @@
 """An offline run's rows, and their summaries."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any, Literal
+from unicodedata import normalize
 
 from spanscore.intervals import wilson
 from spanscore.traces.jsontext import as_text
@@ -117,15 +118,24 @@ class Run:
         return {name: summary.mean for name, summary in self.summaries.items()}
 
     def by(self, column: str) -> dict[str, dict[str, Summary]]:
-        """The summaries for each value of a metadata column."""
+        """The summaries for each value of a metadata column, whatever its letter case."""
         groups: dict[str, list[Row]] = defaultdict(list)
+        spellings: dict[str, str] = {}
         for row in self.rows:
-            value = row.metadata.get(column)
-            groups[NO_VALUE if value is None else as_text(value)].append(row)
+            name = column_named(column, row.metadata)
+            value = None if name is None else row.metadata[name]
+            text = NO_VALUE if value is None else as_text(value)
+            groups[spellings.setdefault(_folded(text), text)].append(row)
         return {value: summarise(groups[value], self.summaries) for value in sorted(groups)}
 
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {summary}" for name, summary in self.summaries.items())
+
+
+def column_named(wanted: str, names: Collection[str]) -> str | None:
+    if wanted in names:
+        return wanted
+    return next((name for name in names if _folded(str(name)) == _folded(str(wanted))), None)
 
 
 def tabulate(
@@ -156,6 +166,10 @@ def explanation_of(outcome: Outcome) -> str:
     if isinstance(outcome, Score):
         return str(outcome.explanation)
     return str(outcome.reason if isinstance(outcome, Skipped) else outcome.error)
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
 
 
 def _outcome(row: Row, name: str, owner: str) -> Outcome:

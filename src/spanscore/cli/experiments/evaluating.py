@@ -16,6 +16,7 @@ from spanscore.cli.experiments import reports
 from spanscore.cli.experiments.gating import Gate, exit_code
 from spanscore.cli.experiments.progress import progress
 from spanscore.cli.experiments.terminal import print_run
+from spanscore.comparisons.runs import column_named
 from spanscore.configuring import suggestion
 from spanscore.errors import InputError
 from spanscore.experiments import Result
@@ -52,7 +53,7 @@ class Reporting:
 def check_columns(wanted: Iterable[str], metadata: Iterable[Mapping[str, Any]]) -> None:
     known = list(dict.fromkeys(str(name) for members in metadata for name in members))
     for column in wanted:
-        if column not in known:
+        if column_named(column, known) is None:
             hint = suggestion(column, known) if known else "The rows have no metadata."
             raise InputError(f"--by: there is no column {column!r}. {hint}")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from spanscore.cli.tables import counted, printable
 from spanscore.comparisons import Row, Run
-from spanscore.comparisons.runs import explanation_of
+from spanscore.comparisons.runs import column_named, explanation_of
 from spanscore.evaluators.wording import shorten
 from spanscore.experiments.values import plain
 from spanscore.traces.jsontext import as_text, well_formed
@@ -37,7 +37,9 @@ def worst(rows: Sequence[Row]) -> list[Row]:
 def summaries(run: Run, by: Sequence[str]) -> Iterator[tuple[str, str, str]]:
     """A score's name, a split or nothing, and the sentence. The weakest split comes first."""
     splits = {
-        column: run.by(column) for column in by if any(column in r.metadata for r in run.rows)
+        column: run.by(column)
+        for column in by
+        if any(column_named(column, r.metadata) for r in run.rows)
     }
     for name, summary in run.summaries.items():
         if run.rows and summary.skipped == len(run.rows):
