@@ -8,8 +8,10 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/spanscore demo $(ARGS)
 
+# The models are built once, not by each test process. Three of those keep two cores busy.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/spanscore fetch-models
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
