@@ -61,6 +61,8 @@ def test_scoring_makes_way_only_for_a_flood(records, seconds_storing, is_on):
     flood.note(1, records, seconds_storing)
     assert flood.is_on is is_on
     flood.note(2, records, seconds_storing)
+    assert flood.is_on is is_on, "a checkpoint's pause does not end it"
+    flood.note(3, records, seconds_storing)
     assert not flood.is_on
 
 
