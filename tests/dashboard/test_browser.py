@@ -99,7 +99,7 @@ def test_from_a_new_queue_to_its_agreement_by_keyboard(site, tab):
     assert "neither a time" in tab.inner_text("[role=alert]")
     tab.fill("[name=since]", "1d")
     press(tab, "Enter")
-    tab.keyboard.type("Zoë")
+    tab.locator("input:focus").press_sequentially("Zoë")
     press(tab, "Enter")
 
     first = shown(tab)

@@ -55,6 +55,7 @@ def test_a_backlog_and_a_failing_judge_alert_and_recover(tmp_path, webhook, monk
             stepped_until(lambda: watching.figure("scoring_backlog_traces", score="polite") == 10)
             stepped_until(lambda: watching.alerts("state = 'firing'"))
             answering.set()
+            collector.scoring.flush()
             stepped_until(lambda: not watching.alerts("state = 'firing'"))
             assert {alert["metric"] for alert in watching.alerts()} == {"backlog"}
             assert watching.figure("judge_tokens_total", score="polite", direction="input") == 1000
