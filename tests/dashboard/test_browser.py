@@ -127,6 +127,7 @@ def test_from_a_new_queue_to_its_agreement_by_keyboard(site, tab):
         skipped: ["unsure", None, "Zoë"],
         third: ["pass", None, "Zoë"],
     }
+    expect(tab.get_by_role("link", name="See the agreement")).to_be_focused()
     press(tab, "Enter")
     assert tab.locator(".confusion strong").all_inner_texts() == ["1", "1", "0", "0"]
     assert "1 thing is missing" in tab.inner_text(".disagreements")
