@@ -16,6 +16,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import expiry, journal
 from spanscore.storage.database import ATTACH_OPTIONS, Database
 from spanscore.storage.errors import StorageError
+from spanscore.storage.quoting import literal, quoted
 from spanscore.storage.swapping import replace_file
 
 # Only ever appended to, in the order of this column.
@@ -42,8 +43,7 @@ class Copy:
                     f"The copy needs about {needed // 2**20:,} MiB beside {database.path}, and "
                     f"{free // 2**20:,} MiB are free. Nothing was changed."
                 )
-            literal = str(path).replace("'", "''")
-            cursor.execute(f"ATTACH '{literal}' AS twin (TYPE duckdb, {ATTACH_OPTIONS})")
+            cursor.execute(f"ATTACH {literal(path)} AS twin (TYPE duckdb, {ATTACH_OPTIONS})")
 
     def fill(self) -> None:
         with self._database.cursor() as cursor:
@@ -128,10 +128,7 @@ def _tables(cursor: Cursor) -> list[_Table]:
     rows = cursor.execute(
         "SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = 'store'"
     ).fetchall()
-    return [
-        _Table(".".join(names), ".".join('"' + name.replace('"', '""') + '"' for name in names))
-        for names in rows
-    ]
+    return [_Table(".".join(names), ".".join(map(quoted, names))) for names in rows]
 
 
 def _replace(cursor: Cursor, table: _Table, condition: str) -> None:

@@ -18,6 +18,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import formats
 from spanscore.storage.allowance import Allowance
 from spanscore.storage.errors import Busy, Locked, StorageError, first_line
+from spanscore.storage.quoting import literal
 from spanscore.storage.swapping import log_of
 
 log = logging.getLogger(__name__)
@@ -207,9 +208,10 @@ class Database:
         }
         connection = duckdb.connect(config=_SETTINGS | settings)
         try:
-            literal = path.replace("'", "''")
             options = "READ_ONLY" if read_only else ATTACH_OPTIONS
-            connection.execute(f"ATTACH '{literal}' AS store (TYPE duckdb, {options}); USE store")
+            connection.execute(
+                f"ATTACH {literal(path)} AS store (TYPE duckdb, {options}); USE store"
+            )
             connection.execute("SET allowed_directories = ?", [[str(self._scratch)]])
         except duckdb.Error:
             connection.close()

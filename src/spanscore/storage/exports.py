@@ -11,6 +11,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from spanscore.spreadsheets import FORMULA, NUMBER, guarded
 from spanscore.storage.narrowing import narrowed
+from spanscore.storage.quoting import literal, quoted
 from spanscore.storage.slices import SLICED_VIEWS, slices
 
 _OPTIONS = {
@@ -86,7 +87,7 @@ def staged_spans(cursor: Cursor, folder: Path) -> str:
     folder.mkdir()
     for number, part in enumerate(view_parts(cursor, "spans", Period(), "parquet", folder)):
         part.path.rename(folder / f"{number:09}.parquet")
-    files = _literal(f"{glob.escape(str(folder))}/*.parquet")
+    files = literal(f"{glob.escape(str(folder))}/*.parquet")
     return f"WITH spans AS NOT MATERIALIZED (FROM read_parquet({files}, hive_partitioning = false))"
 
 
@@ -113,7 +114,7 @@ def _copy(
         for n, (name, kind, *_) in enumerate(columns, 1)
     )
     [(rows, names)] = cursor.execute(
-        f"COPY ({with_clause} SELECT {cells} FROM query($1)) TO {_literal(str(target))} "
+        f"COPY ({with_clause} SELECT {cells} FROM query($1)) TO {literal(str(target))} "
         f"({_OPTIONS[format]}, {option}, RETURN_FILES)",
         [sql],
     ).fetchall()
@@ -136,14 +137,6 @@ def _cell(column: str, kind: DuckDBPyType, format: str) -> str:
         return column
     text = f"to_json({column})::VARCHAR" if kind.id in _NESTED else f"{column}::VARCHAR"
     return (
-        f"if(regexp_matches({text}, {_literal('^' + FORMULA)}) "
-        f"AND NOT regexp_full_match({text}, {_literal(NUMBER)}), '''' || {text}, {text})"
+        f"if(regexp_matches({text}, {literal('^' + FORMULA)}) "
+        f"AND NOT regexp_full_match({text}, {literal(NUMBER)}), '''' || {text}, {text})"
     )
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyRelation as Relation
 
 from spanscore.errors import InputError
 from spanscore.storage.errors import first_line
-from spanscore.storage.exports import quoted
+from spanscore.storage.quoting import quoted
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,

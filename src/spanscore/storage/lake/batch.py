@@ -12,7 +12,8 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import formats
 from spanscore.storage.database import ATTACH_OPTIONS
 from spanscore.storage.lake.parquet import Written, reading, write
-from spanscore.storage.lake.schema import CLAIM_COLUMNS, CLAIMS, COLUMNS, VIEWS, literal
+from spanscore.storage.lake.schema import CLAIM_COLUMNS, CLAIMS, COLUMNS, VIEWS
+from spanscore.storage.quoting import literal
 
 TRACES, LABELS, ERASURES = "traces", "labels", "erasures"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spanscore.storage.lake.parquet import reading, workshop
-from spanscore.storage.lake.schema import literal
+from spanscore.storage.quoting import literal
 
 _TEXTS = "MAP(VARCHAR, VARCHAR)"
 _ACTIONS = {

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import journal, outgoing
 from spanscore.storage.batches import as_table, clusters
-from spanscore.storage.lake.schema import literal
+from spanscore.storage.quoting import literal
 from spanscore.storage.work import wanted
 
 _PORTION_BYTES = 48 * 2**20

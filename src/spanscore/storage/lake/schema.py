@@ -69,7 +69,3 @@ def view_statements(parse_json: str) -> list[str]:
             SELECT {", ".join(cells)} FROM {TABLE} WHERE part = '{view}' AND row_id NOT IN (
                 SELECT row_id FROM {TABLE} WHERE part IN ('{SUPERSEDED}', '{ERASED}'))""")
     return statements
-
-
-def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"

@@ -3,7 +3,8 @@
 import re
 
 from spanscore.storage.errors import QueryError
-from spanscore.storage.lake.schema import TABLE, literal, view_statements
+from spanscore.storage.lake.schema import TABLE, view_statements
+from spanscore.storage.quoting import literal
 
 FIND_TABLE = f"SHOW TABLES LIKE '{TABLE}'"
 

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from spanscore.storage.quoting import literal
+
 
 def queries(
     start: datetime, end: datetime, service: str | None, top: int, *, lake: bool = False
@@ -11,7 +13,7 @@ def queries(
     since, until = (_moment(edge, "milliseconds" if lake else "auto") for edge in (start, end))
     within = f"trace_start_time BETWEEN {since} AND {until}" if lake else "true"
     scores, calls = (f"(SELECT * FROM {view} WHERE {within})" for view in ("scores", "tool_calls"))
-    of_service = "" if service is None else f"AND service = {_quoted(service)}"
+    of_service = "" if service is None else f"AND service = {literal(service)}"
     chosen = f"""WITH chosen AS (
         SELECT trace_id, service, start_time, duration_ms, status, cost, input FROM traces
         WHERE start_time >= {since} AND start_time < {until}
@@ -67,7 +69,3 @@ def _count(condition: str) -> str:
 
 def _moment(moment: datetime, precision: str) -> str:
     return f"TIMESTAMP '{moment.astimezone(UTC).replace(tzinfo=None).isoformat(' ', precision)}'"
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
