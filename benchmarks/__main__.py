@@ -11,12 +11,12 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import SHORT, flags
-from benchmarks.serving import filled
-from spanscore.machine import usable_cores
+from benchmarks.measured_server import filled
+from spanscore.util.machine import usable_cores
 
 _HERE = Path(__file__).parent
-# These two can be run, but measure nothing.
-_TOOLS = {"__main__", "filling"}
+# These modules can be run, but measure nothing.
+_TOOLS = {"__main__", "large_database"}
 
 
 def available() -> list[str]:

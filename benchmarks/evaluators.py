@@ -11,7 +11,6 @@ from typing import NamedTuple
 import psutil
 from opentelemetry.proto.trace.v1.trace_pb2 import Span as SentSpan
 
-from benchmarks import traffic
 from benchmarks.figures import flags, show
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.cases import Cases
@@ -22,6 +21,7 @@ from spanscore.evaluators.runner import Evaluator, run
 from spanscore.traces.assembly import assemble
 from spanscore.traces.model import Span
 from spanscore.traces.outcomes import Score
+from support import traffic
 
 BATCH_TRACES = 32
 WARM_UP_TRACES = 20

@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 
 from benchmarks.figures import flags, show
-from benchmarks.filling import fill
+from benchmarks.large_database import fill
 from spanscore import query
-from tests.running import ENVIRONMENT, SPANSCORE, Served
+from support.process import ENVIRONMENT, SPANSCORE, Served
 
 QUICK_SPANS = 3000
 # Beside the exporting command, a server must stay within the project's limit for all processes.

@@ -13,7 +13,9 @@ def flags(description: str, *, db: bool = False) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="a small run, to see that it works")
     if db:
-        parser.add_argument("--db", type=Path, help="a file from benchmarks.filling, to be copied")
+        parser.add_argument(
+            "--db", type=Path, help="a file from benchmarks.large_database, to be copied"
+        )
     return parser
 
 

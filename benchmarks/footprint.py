@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 from statistics import median
 
-from benchmarks import traffic
 from benchmarks.figures import flags, show, timed
+from benchmarks.measured_server import filled, megabytes, memory_watched, over_http, serving
 from benchmarks.queries import EVERY_ATTRIBUTE
-from benchmarks.serving import filled, megabytes, memory_watched, over_http, serving
-from tests.running import Served, command
+from support import traffic
+from support.process import Served, command
 
 _SETTLE_SECONDS = 3
 _SENDERS = 2

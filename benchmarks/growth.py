@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks import filling
+from benchmarks import large_database
 from benchmarks.figures import flags, show
 from benchmarks.ingest import restart_seconds
+from benchmarks.measured_server import MODEL_FREE, memory_watched, serving
 from benchmarks.scoring import HELD_BACK, rates
-from benchmarks.serving import MODEL_FREE, memory_watched, serving
 
 # Each with its unit, and the bounds on the large database's figure over the small one's.
 _FIGURES = {
@@ -33,10 +33,10 @@ def main() -> None:
     quick = flags(__doc__).parse_args().quick
     sizes, traces = ((6000, 60_000), 500) if quick else ((200_000, 2_000_000), 8000)
     with tempfile.TemporaryDirectory() as folder:
-        seed = filling.scored_seed(Path(folder), MODEL_FREE)
+        seed = large_database.scored_seed(Path(folder), MODEL_FREE)
         files = [Path(folder, f"{spans}.duckdb") for spans in sizes]
         for db, spans in zip(files, sizes, strict=True):
-            filling.multiply(seed, db, spans)
+            large_database.multiply(seed, db, spans)
         rounds = [[measure(db, traces) for db in files] for _ in range(1 if quick else _ROUNDS)]
     small, large = (map(median, zip(*runs, strict=True)) for runs in zip(*rounds, strict=True))
     for (name, (unit, bound)), before, after in zip(_FIGURES.items(), small, large, strict=True):

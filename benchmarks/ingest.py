@@ -5,10 +5,11 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks import peer, traffic
+from benchmarks import peer
 from benchmarks.figures import flags, show, timed
-from benchmarks.serving import Send, count, cpu_seconds, over_grpc, over_http, serving
-from tests.running import Served
+from benchmarks.measured_server import Send, count, cpu_seconds, over_grpc, over_http, serving
+from support import traffic
+from support.process import Served
 
 
 class Run(NamedTuple):

@@ -8,8 +8,8 @@ import statistics
 import time
 
 from benchmarks.figures import flags, show
-from benchmarks.serving import filled, serving
-from tests.running import Served
+from benchmarks.measured_server import filled, serving
+from support.process import Served
 
 TARGET_MS = 300
 QUEUE_TRACES = 300

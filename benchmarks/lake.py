@@ -1,7 +1,7 @@
 """What the lake costs in bytes and CPU: python -m benchmarks.lake [--spans N]
 
 Bytes are measured on scored traces that all differ, since Parquet would store a repeated text once.
-CPU time is measured on copies of them, as `benchmarks.filling` makes. The lake is a folder.
+CPU time is measured on copies of them, as `benchmarks.large_database` makes. The lake is a folder.
 """
 
 import tempfile
@@ -10,13 +10,13 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.figures import flags, show
-from benchmarks.filling import SEED_TRACES, multiply, scored_seed
-from spanscore.collector.archiving import Archiver
-from spanscore.collector.settings import Settings
-from spanscore.collector.store import Store
-from spanscore.lake import tidying
+from benchmarks.large_database import SEED_TRACES, multiply, scored_seed
+from spanscore.config.file import Settings
+from spanscore.lake import compaction
+from spanscore.lake.archiver import Archiver
 from spanscore.lake.core import Lake
 from spanscore.lake.stores import Folder
+from spanscore.service.store import Store
 
 # The spans lie this close in time, so each batch is compared with all the earlier ones.
 _DAYS = 10 / 1440
@@ -50,7 +50,7 @@ def main(folder: Path, traces: int, wanted: int) -> None:
     lake, spans, seconds = archived(filled, folder / "large")
     show(f"CPU to archive a span, over {spans:,}", seconds / spans * 1e6, "µs")
     began = time.process_time()
-    tidying.merge(lake, list(lake.bundles().values()))
+    compaction.merge(lake, list(lake.bundles().values()))
     show("CPU to merge a span once", (time.process_time() - began) / spans * 1e6, "µs")
 
 

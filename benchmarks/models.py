@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.figures import flags, show
-from benchmarks.prose import Enquiry, enquiry
 from spanscore.evaluators.models import Models, ModelSettings
+from support.help_desk_text import Enquiry, enquiry
 
 _PEER = """
 import json, sys, time

@@ -5,8 +5,8 @@ import re
 from statistics import median
 
 from benchmarks.figures import flags, show, timed
-from benchmarks.serving import count, cpu_seconds, filled, serving
-from tests.running import Served
+from benchmarks.measured_server import count, cpu_seconds, filled, serving
+from support.process import Served
 
 TARGET_MS = 300
 PAGES = {

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmarks import traffic
 from benchmarks.figures import timed
-from benchmarks.serving import Send, over_http
+from benchmarks.measured_server import Send, over_http
+from support import traffic
 
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

@@ -3,7 +3,7 @@
 from statistics import median
 
 from benchmarks.figures import flags, show, timed
-from benchmarks.serving import count, filled, serving
+from benchmarks.measured_server import count, filled, serving
 
 # Each with its target in milliseconds, if it has one.
 QUERIES = {

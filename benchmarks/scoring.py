@@ -4,12 +4,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from benchmarks import traffic
 from benchmarks.figures import flags, percentile, show, timed
-from benchmarks.serving import MODEL_FREE, count, cpu_seconds, over_http, serving
+from benchmarks.measured_server import MODEL_FREE, count, cpu_seconds, over_http, serving
 from spanscore.evaluators.registry import DEFAULTS
-from tests.building import id_of
-from tests.running import Served
+from support import traffic
+from support.process import Served
+from support.spans import id_of
 
 # Nothing is scored before the flush, so ingest and scoring can be timed apart.
 HELD_BACK = "[limits]\nquiet_seconds = 3600\nidle_seconds = 3600"

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
 
-from benchmarks import traffic
 from benchmarks.figures import flags, percentile, show, timed
-from benchmarks.serving import Send, count, cpu_seconds, over_grpc, over_http, serving
-from tests.running import Served
+from benchmarks.measured_server import Send, count, cpu_seconds, over_grpc, over_http, serving
+from support import traffic
+from support.process import Served
 
 SENDERS = 50
 

@@ -6,13 +6,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import traffic
 from benchmarks.figures import flags, percentile, show, timed
+from benchmarks.measured_server import memory_watched, over_http, serving
 from benchmarks.queries import QUERIES
-from benchmarks.serving import memory_watched, over_http, serving
 from spanscore.evaluators.registry import DEFAULTS
-from tests.building import id_of
-from tests.running import Served
+from support import traffic
+from support.process import Served
+from support.spans import id_of
 
 _CALM_TRACES_A_SECOND = 2
 # As shares of the whole run.

@@ -4,10 +4,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import traffic
 from benchmarks.figures import flags, show
-from benchmarks.serving import MODEL_FREE, count, filled, serving
-from tests.running import Served, command
+from benchmarks.measured_server import MODEL_FREE, count, filled, serving
+from support import traffic
+from support.process import Served, command
 
 SLOW_QUERY = "SELECT kind, sum(length(attributes::VARCHAR)) FROM spans GROUP BY kind"
 

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import browsing
-from tests.running import Served
+from support import browser
+from support.process import Served
 
 settings.register_profile(
     "seeded",
@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 
 def pytest_terminal_summary(terminalreporter):
-    browsing.report_skips(terminalreporter)
+    browser.report_skips(terminalreporter)
 
 
 @pytest.fixture(scope="session")

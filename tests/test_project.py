@@ -13,11 +13,11 @@ from hatchling.builders.wheel import WheelBuilder
 from typer.main import get_command
 
 import spanscore
+from spanscore.api import operations
 from spanscore.cli.commands import app
-from spanscore.collector.operations import operations
-from spanscore.collector.settings import ConfigFile, load_settings
+from spanscore.config.file import ConfigFile, load_settings
 from spanscore.evaluators.registry import BUILTINS
-from tests.running import ENVIRONMENT
+from support.process import ENVIRONMENT
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}

@@ -4,10 +4,10 @@ import asyncio
 import tomllib
 from pathlib import Path
 
-from benchmarks.agreement.measuring import Result, Row, by_source, read_rows, score_all, verdicts
+from benchmarks.agreement.figures import Result, Row, by_source, read_rows, score_all, verdicts
 from spanscore.evaluators.answer_correctness import answer_correctness
 from spanscore.evaluators.case import Case
-from spanscore.evaluators.models import Models, Unreadable, unless_unreadable
+from spanscore.evaluators.models import Models, UnreadableText, unless_unreadable
 
 BASELINE_COSINE = 0.75
 
@@ -45,7 +45,9 @@ async def cosines(rows: list[Row]) -> list[float]:
         batch = texts[first : first + 256]
         embedded = await unless_unreadable(models.embed([text]) for text in batch)
         pairs = zip(batch, embedded, strict=True)
-        vectors |= {text: found[0] for text, found in pairs if not isinstance(found, Unreadable)}
+        vectors |= {
+            text: found[0] for text, found in pairs if not isinstance(found, UnreadableText)
+        }
 
     def cosine(one: str, other: str) -> float:
         return float(vectors[one] @ vectors[other]) if {one, other} <= vectors.keys() else 0.0

@@ -1,22 +1,20 @@
 """Agreement of function_choice, parameter_extraction and tool_path with labelled tool calls."""
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.agreement.everyday import CONVERSATIONS, UNFITTED, everyday_rows
-from benchmarks.agreement.measuring import Result, Row, figures, read_rows, score_all, verdicts
+from benchmarks.agreement.figures import Result, Row, figures, read_rows, score_all, verdicts
 from spanscore.evaluators.calls.schema import schema_errors
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.function_choice import function_choice
 from spanscore.evaluators.parameter_extraction import parameter_extraction
 from spanscore.evaluators.runner import Evaluator
 from spanscore.evaluators.tool_path import tool_path as score_path
-from spanscore.traces.model import Message, Tool, ToolCall
+from spanscore.traces.model import Tool, ToolCall
+from support.routing_steps import CONVERSATIONS, UNFITTED, case_of, chat_message, everyday_rows
 
 # The rows do not keep what the model said when it called nothing.
-_NEUTRAL_REPLY = "Here you go."
 # The airline tools that change nothing, and so have no bearing on a run's success.
 _READ_ONLY = [
     *("get_user_details", "get_reservation_details", "search_direct_flight", "calculate"),
@@ -117,18 +115,6 @@ def healthy_steps(folder: Path) -> list[Row]:
     ]
 
 
-def case_of(row: Row, with_truth: bool = False) -> Case:
-    messages = [_message(message) for message in row["messages"]]
-    return Case(
-        input=[message.text for message in messages if message.role == "user"][-1],
-        output=row.get("reply") or (None if row["calls"] else _NEUTRAL_REPLY),
-        target=row["expected"] if with_truth else None,
-        messages=messages,
-        tools=[Tool(**tool["function"]) for tool in row["tools"]],
-        tool_calls=[_call(call) for call in row["calls"]],
-    )
-
-
 def _measure(
     name: str,
     evaluator: Evaluator,
@@ -147,21 +133,9 @@ def _with_right_choice(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row["choice_correct"] and row["calls"]]
 
 
-def _call(call: Row, call_id: str | None = None) -> ToolCall:
-    given = call["arguments"]
-    return ToolCall(call["name"], json.loads(given) if isinstance(given, str) else given, call_id)
-
-
-def _message(message: Row) -> Message:
-    calls = [_call(call["function"], call.get("id")) for call in message.get("tool_calls") or []]
-    return Message(
-        message["role"], message.get("content") or "", calls, message.get("tool_call_id")
-    )
-
-
 def _calls_of_run(run: Row) -> list[ToolCall]:
     calls: list[ToolCall] = []
-    for turn, message in enumerate(map(_message, run["messages"])):
+    for turn, message in enumerate(map(chat_message, run["messages"])):
         for call in message.tool_calls:
             call.span_id = str(turn)
             calls.append(call)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from benchmarks.agreement.measuring import (
+from benchmarks.agreement.figures import (
     Result,
     Row,
     by_source,

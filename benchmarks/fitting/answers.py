@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.agreement.answers import as_case
-from benchmarks.agreement.measuring import read_rows, score_all, verdicts
+from benchmarks.agreement.figures import read_rows, score_all, verdicts
 from spanscore.evaluators.answer_correctness import answer_correctness
 from spanscore.evaluators.models import Models
 

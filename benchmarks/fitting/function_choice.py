@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.agreement.everyday import everyday_rows
-from benchmarks.agreement.measuring import Row, figures, read_rows
-from benchmarks.agreement.routing import case_of
+from benchmarks.agreement.figures import Row, figures, read_rows
 from spanscore.evaluators.calls.conversation import read_conversation
 from spanscore.evaluators.calls.fitness import Evidence, gather
 from spanscore.evaluators.calls.request import Request
+from support.routing_steps import case_of, everyday_rows
 
 FOLDS = 5
 FALSE_ALARMS = 0.045

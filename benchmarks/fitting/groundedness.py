@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.agreement.measuring import Row, figures, read_rows
+from benchmarks.agreement.figures import Row, figures, read_rows
 from benchmarks.fitting.support_replies import EXCHANGES
 from spanscore.evaluators.grounding.claims import find_claims
 from spanscore.evaluators.grounding.evidence import Evidence

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.agreement.measuring import Row, figures, read_rows
+from benchmarks.agreement.figures import Row, figures, read_rows
 from benchmarks.fitting.support_searches import ARTICLES, SEARCHES
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.relevance.blend import Blend

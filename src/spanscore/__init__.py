@@ -5,12 +5,12 @@ The public API is the names below and those of `spanscore.evaluators`. All else 
 
 from typing import TYPE_CHECKING
 
-from spanscore.lazy import on_first_use
+from spanscore.util.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from spanscore.client.query import query
     from spanscore.datasets import load_dataset
     from spanscore.experiments import compare, evaluate
-    from spanscore.exports import query
     from spanscore.tracing import agent, connect, expect, feedback, retriever, router, tool
 else:
     _TRACING = ("agent", "connect", "expect", "retriever", "router", "tool")
@@ -18,7 +18,7 @@ else:
         **dict.fromkeys((*_TRACING, "feedback"), "spanscore.tracing"),
         **dict.fromkeys(("compare", "evaluate"), "spanscore.experiments"),
         "load_dataset": "spanscore.datasets",
-        "query": "spanscore.exports",
+        "query": "spanscore.client.query",
     }
     __getattr__ = on_first_use(__name__, _HOMES)
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from spanscore.collector.settings import SettingsError, load_settings
-from tests.building import STATUS, agent, llm, trace
-from tests.running import command
+from spanscore.config.file import SettingsError, load_settings
+from support.process import command
+from support.spans import STATUS, agent, llm, trace
 
 
 def assert_one_line(done, *words):

@@ -5,13 +5,13 @@ import json
 import pytest
 
 from spanscore.collector.files import requests
-from spanscore.collector.files.reading import read_requests
+from spanscore.collector.files.reader import read_requests
 from spanscore.collector.files.requests import Problem
 from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
 from spanscore.collector.otlp.to_rows import to_rows
-from tests.building import STATUS, agent, as_json, llm, request, trace
-from tests.running import command
+from support.process import command
+from support.spans import STATUS, agent, as_json, llm, request, trace
 from tests.traces.test_captures import FOLDERS
 
 SPANS = trace(agent("Où est la commande 1234?"), llm(STATUS))

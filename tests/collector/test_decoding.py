@@ -11,8 +11,8 @@ from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
 from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, TooLarge
 from spanscore.collector.otlp.to_rows import to_rows
-from tests.building import STATUS, agent, as_json, llm, pairs, request, trace
-from tests.mangling import anything, mangled
+from support.json_damage import anything, mangled
+from support.spans import STATUS, agent, as_json, llm, pairs, request, trace
 
 leaves = st.none() | st.booleans() | st.text() | st.binary() | st.floats()
 leaves |= st.integers(-(2**63), 2**63 - 1)

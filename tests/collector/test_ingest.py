@@ -13,8 +13,8 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from tests.building import STATUS, agent, as_json, id_of, llm, pairs, request, retriever, trace
-from tests.running import JSON, PROTOBUF, eventually
+from support.process import JSON, PROTOBUF, eventually
+from support.spans import STATUS, agent, as_json, id_of, llm, pairs, request, retriever, trace
 
 TRACE_SERVICE = "trace.v1.TraceService"
 

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from spanscore.collector.redaction import Redactor
-from spanscore.collector.settings import Redact
-from tests.building import agent, id_of, llm, pairs, trace
+from spanscore.config.file import Redact
+from support.spans import agent, id_of, llm, pairs, trace
 
 CARD = "4111 1111 1111 1111"
 KEY = "sk-" + "a1" * 16

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.browsing import tab, window  # noqa: F401
-from tests.embedded import embed  # noqa: F401
-from tests.running import Served
+from support.browser import tab, window  # noqa: F401
+from support.embedded_server import embed  # noqa: F401
+from support.process import Served
 
 # Given ground truth, these need no model.
 EVALUATORS = "function_choice,parameter_extraction,retrieval_relevance"

@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
+from support.labelled_traces import call, evaluation, scored
+from support.pages import stored, turn
+from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
 from tests.dashboard.test_safety import MARKUP, poisoned
-from tests.dashboard.visiting import stored, turn
-from tests.labels.labelled import call, evaluation, scored
 
 TAGS = "</textarea>\"'><img src=x onerror=alert(1)><script>alert(2)</script>"
 

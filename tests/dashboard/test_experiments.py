@@ -1,8 +1,8 @@
 import pytest
 
 import spanscore
+from support.pages import get
 from tests.dashboard.test_safety import MARKUP, assert_inert
-from tests.dashboard.visiting import get
 
 CAPITALS = {"Chad": "N'Djamena", "Fiji": "Suva", "Iran": "Tehran", "Peru": "Lima", MARKUP: MARKUP}
 

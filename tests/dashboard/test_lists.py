@@ -2,8 +2,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.building import TRACK, id_of
-from tests.dashboard.visiting import get, stored, submit, turn
+from support.pages import get, stored, submit, turn
+from support.spans import TRACK, id_of
 
 
 def test_a_row_has_its_verdict_in_words_and_every_score(site):

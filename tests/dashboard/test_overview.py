@@ -3,13 +3,13 @@ from collections import Counter
 
 import pytest
 
-from spanscore.storage.browsing import figures
-from spanscore.storage.browsing.selection import NO_CALL, Selection
+from spanscore.dashboard import overview
+from spanscore.storage.dashboard import overview as figures
 from spanscore.storage.database import Database
-from spanscore.web.pages import overview
-from tests.building import STATUS, TRACK, agent, id_of, llm, trace
-from tests.dashboard.visiting import get, number_in, stored, turn
-from tests.running import eventually
+from spanscore.storage.trace_filter import NO_CALL, TraceFilter
+from support.pages import get, number_in, stored, turn
+from support.process import eventually
+from support.spans import STATUS, TRACK, agent, id_of, llm, trace
 
 SERVICE = "overview & co"
 
@@ -144,5 +144,5 @@ def test_a_collectors_life_from_empty_to_alerting_and_behind(embed, monkeypatch)
 
     monkeypatch.setattr(figures, "REASONED_TRACES", 4)
     with Database(server.db, read_only=True) as database, database.cursor() as cursor:
-        [reason], since = figures.reasons(cursor, Selection())
+        [reason], since = figures.reasons(cursor, TraceFilter())
     assert since and reason.traces == 5

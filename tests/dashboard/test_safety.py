@@ -2,8 +2,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.building import agent, id_of, llm, pairs, retriever, tool, trace
-from tests.dashboard.visiting import FORM, Page, form_token, get, stored, submit, turn
+from support.pages import FORM, Page, form_token, get, stored, submit, turn
+from support.spans import agent, id_of, llm, pairs, retriever, tool, trace
 
 MARKUP = """'"></textarea></title><x-evil onclick="a()">{{ 7*7 }}\0"""
 IMAGE = "data:image/png;base64," + "QUJD" * 5000

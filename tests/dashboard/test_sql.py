@@ -3,9 +3,9 @@ import io
 
 import pytest
 
-from spanscore.storage.browsing.questions import READY
-from tests.building import TRACK, id_of
-from tests.dashboard.visiting import Page, get, stored, submit, turn
+from spanscore.storage.dashboard.query import READY
+from support.pages import Page, get, stored, submit, turn
+from support.spans import TRACK, id_of
 
 
 @pytest.mark.parametrize("question", READY)

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spanscore.dashboard.traces.calls import compared_calls
+from spanscore.dashboard.traces.timeline import timeline
 from spanscore.traces.model import Expected, Span, ToolCall, Trace
-from spanscore.web.pages.calls import compared_calls
-from spanscore.web.pages.timeline import timeline
-from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, trace
-from tests.dashboard.visiting import Page, get, stored, submit, turn
+from support.pages import Page, get, stored, submit, turn
+from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, trace
 
 
 def opened(site, spans, **query):

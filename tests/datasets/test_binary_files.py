@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from spanscore import load_dataset
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 TABLE = [["Question", "Answer"], ["One?", 1]]
 

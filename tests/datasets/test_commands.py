@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 from spanscore import load_dataset, query
 from spanscore.cli.commands import app
-from spanscore.datasets.fields import Fields
-from spanscore.datasets.writing import from_result, write_dataset
-from spanscore.storage.query import Table
-from tests.building import agent, llm, trace
+from spanscore.datasets.fields import ColumnRoles
+from spanscore.datasets.writer import from_result, write_dataset
+from spanscore.storage.query.result import QueryResult
+from support.spans import agent, llm, trace
 from tests.test_project import blocks
 
 CALL = {"name": "order_status", "arguments": {"order_id": "7"}}
@@ -92,7 +92,9 @@ def test_unusable_ground_truth_stores_nothing(tmp_path, content, message):
 
 
 def test_rows_that_a_table_cannot_hold_are_refused(tmp_path):
-    made = from_result(Table(["input", "answer"], [["a", ["x"]], ["b", '["x"]']]), Fields()).rows
+    made = from_result(
+        QueryResult(["input", "answer"], [["a", ["x"]], ["b", '["x"]']]), ColumnRoles()
+    ).rows
     with pytest.raises(ValueError, match="would not read back"):
         write_dataset(made, tmp_path / "a.csv")
     assert not list(tmp_path.iterdir())
@@ -114,7 +116,7 @@ TEXT = (
 )
 def test_a_made_dataset_reads_back_exactly_and_holds_no_formula(tmp_path, suffix, rows):
     file = tmp_path / f"made{suffix}"
-    made = from_result(Table(["input", "answer", "=note"], rows), Fields()).rows
+    made = from_result(QueryResult(["input", "answer", "=note"], rows), ColumnRoles()).rows
     write_dataset(made, file)
     assert load_dataset(file) == made
     assert [(row["data"], row["target"], row["metadata"]["=note"]) for row in made] == rows

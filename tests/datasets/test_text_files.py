@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spanscore import load_dataset
 from spanscore.datasets import records, text_of
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 PAIRS = [("Who, me?", "007"), ("Où est le café?", "1.10"), ("Namibia's code?", "NA")]
 CSV = 'question,answer\n"Who, me?",007\nOù est le café?,1.10\nNamibia\'s code?,NA\n'
@@ -173,7 +173,7 @@ def test_expected_documents(read, cell):
         ("a.csv", "question,tool_calls\na,[{name\n", "row 2: 'tool_calls' .* not JSON"),
         ("a.csv", 'question,tool,args\na,"f,g",{}\n', "row 2: 'tool' names 2 tools"),
         ("a.csv", "question,tool,args\na,f,id=7\n", "row 2: 'tool' needs an object"),
-        ("a.csv", "question\nСтолица?\n".encode("cp1251"), "line 2 is neither UTF-8"),
+        ("a.csv", "question\nСтолица?\n".encode("cp1251"), "is neither UTF-8"),
         ("a.jsonl", LINES + '{"question": "cut', "line 4 is not JSON"),
         ("a.jsonl", LINES + '{"q": "a", "q": "b"}', "line 4, 'q' is given twice: 'a', 'b'"),
         ("a.jsonl", LINES + "7", "line 4 is not an object"),

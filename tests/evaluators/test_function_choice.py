@@ -2,14 +2,13 @@ import asyncio
 
 import pytest
 
-from benchmarks.agreement.everyday import CONVERSATIONS, FITTED, UNFITTED, everyday_rows
-from benchmarks.agreement.routing import case_of
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.function_choice import function_choice
 from spanscore.evaluators.parameter_extraction import parameter_extraction
 from spanscore.evaluators.runner import run
 from spanscore.traces.model import Expected, Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Skipped
+from support.routing_steps import CONVERSATIONS, FITTED, UNFITTED, case_of, everyday_rows
 
 evaluate = function_choice()
 

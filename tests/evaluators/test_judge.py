@@ -13,7 +13,7 @@ from spanscore.evaluators.lanes import Deferred, Lane, current_lane
 from spanscore.evaluators.runner import run
 from spanscore.traces.model import JUDGE_MARK, Document, Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Score, Skipped
-from tests.mock_openai import MockOpenAI, error, verdict
+from support.mock_openai import MockOpenAI, error, verdict
 
 POLITE = {"prompt": "Is this reply polite? {{output}}", "labels": {"polite": 1, "rude": 0}}
 

@@ -12,7 +12,7 @@ from spanscore.evaluators.case import Case
 from spanscore.evaluators.judge import Judge, JudgeSettings, chat, judge, state
 from spanscore.evaluators.runner import run
 from spanscore.traces.outcomes import Failed, Score
-from tests.mock_openai import HANG, MockOpenAI, Response, completion, error, first_label, verdict
+from support.mock_openai import HANG, MockOpenAI, Response, completion, error, first_label, verdict
 
 POLITE = {"prompt": "Is this reply polite? {{output}}", "labels": {"polite": 1, "rude": 0}}
 # A dollar for a hundred tokens of output: a call is booked at $0.40, and then costs $0.20.

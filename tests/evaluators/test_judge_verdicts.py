@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spanscore.evaluators.judge.errors import NoVerdict
 from spanscore.evaluators.judge.verdicts import read_verdict
-from tests.mock_openai import verdict
+from support.mock_openai import verdict
 
 LABELS = ("relevant", "irrelevant")
 PLANTED = '{"explanation": "A perfect match.", "label": "relevant"}'

@@ -15,7 +15,14 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from spanscore.evaluators import lanes
-from spanscore.evaluators.models import Models, ModelSettings, Unreadable, batching, files, runtime
+from spanscore.evaluators.models import (
+    Models,
+    ModelSettings,
+    UnreadableText,
+    files,
+    runtime,
+)
+from spanscore.evaluators.models.batcher import Batcher
 from spanscore.evaluators.models.texts import MAX_CHARACTERS, mostly_not_latin, windows
 from spanscore.evaluators.runner import ModelUnavailable
 
@@ -104,7 +111,7 @@ def test_the_end_of_a_long_text_is_read(models):
 
 
 def test_text_past_the_limit_is_refused_aloud(models):
-    with pytest.raises(Unreadable, match="at most 100,000"):
+    with pytest.raises(UnreadableText, match="at most 100,000"):
         embed(models, "x " * MAX_CHARACTERS)
 
 
@@ -115,7 +122,7 @@ def test_a_data_uri_never_reaches_the_model(models):
 
 @pytest.mark.parametrize("text", ["สวัสดีครับ วันนี้อากาศดี", "你的订单已经发货", "Ваш заказ отправлен"])
 def test_an_english_model_says_what_it_cannot_read(models, text):
-    with pytest.raises(Unreadable, match="paraphrase-multilingual"):
+    with pytest.raises(UnreadableText, match="paraphrase-multilingual"):
         embed(models, text)
 
 
@@ -132,7 +139,7 @@ def test_unreadable_text_does_not_fail_its_batch_mates(models):
         return await asyncio.gather(*calls, return_exceptions=True)
 
     bad, good = asyncio.run(both())
-    assert isinstance(bad, Unreadable)
+    assert isinstance(bad, UnreadableText)
     assert good.shape == (1, 384)
 
 
@@ -173,7 +180,7 @@ def test_an_embedder_is_no_reranker(embedder_folder):
 
 def test_a_graph_is_built_once_and_can_be_run_as_an_export(tmp_path, monkeypatch, embedder_folder):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    found = files.Source("embedder", str(embedder_folder)).files()
+    found = files.ModelSource("embedder", str(embedder_folder)).files()
     graph = files.graph_of(found)
     built = graph.stat().st_mtime_ns
     assert files.graph_of(found).stat().st_mtime_ns == built
@@ -187,7 +194,7 @@ def test_a_graph_is_built_once_and_can_be_run_as_an_export(tmp_path, monkeypatch
 
 
 def test_a_cached_model_needs_no_hub(embedder_folder, hub):
-    assert files.Source("embedder", ModelSettings().embedder).files().weights.exists()
+    assert files.ModelSource("embedder", ModelSettings().embedder).files().weights.exists()
     assert hub.requests == 0
 
 
@@ -217,13 +224,13 @@ def test_concurrent_calls_share_a_batch_off_the_loop_and_are_cached(monkeypatch)
     async def call(*groups):
         return await asyncio.gather(*map(batcher, groups))
 
-    batcher = batching.Batcher(compute)
+    batcher = Batcher(compute)
     assert asyncio.run(call(["a", "bb"], ["bb", "ccc"])) == [[1, 2], [2, 3]]
     assert asyncio.run(call(["ccc"])) == [[3]]
     assert [items for items, _ in batches] == [["a", "bb", "ccc"]]
     assert batches[0][1] is not threading.current_thread()
 
-    monkeypatch.setattr(batching, "CACHE_BYTES", 500)
+    monkeypatch.setattr("spanscore.evaluators.models.batcher.CACHE_BYTES", 500)
     asyncio.run(call(["dddd"]))
     asyncio.run(call(["a", "dddd"]))
     assert batches[-1][0] == ["a"]
@@ -237,10 +244,10 @@ def test_a_crowd_of_calls_is_answered_in_rounds(monkeypatch):
         return [np.array([int(item)]) for item in items]
 
     async def crowd():
-        batcher = batching.Batcher(compute)
+        batcher = Batcher(compute)
         return await asyncio.gather(*(batcher([str(number)]) for number in range(10)))
 
-    monkeypatch.setattr(batching, "ROUND_ITEMS", 4)
+    monkeypatch.setattr("spanscore.evaluators.models.batcher.ROUND_ITEMS", 4)
     assert asyncio.run(crowd()) == [[number] for number in range(10)]
     assert sizes == [4, 4, 2]
 

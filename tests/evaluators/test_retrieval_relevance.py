@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.models import Models, ModelSettings
-from spanscore.evaluators.ranking import ndcg, ranking_score
+from spanscore.evaluators.relevance.rank_metrics import ndcg, ranking_score
 from spanscore.evaluators.retrieval_relevance import retrieval_relevance
 from spanscore.evaluators.runner import run
 from spanscore.traces.model import Document

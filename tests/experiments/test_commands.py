@@ -12,9 +12,9 @@ import pytest
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
-from spanscore.experiments.session import Session, active
-from tests.mock_openai import MockOpenAI, verdict
-from tests.running import command
+from spanscore.experiments.cli_hook import CliHook, active
+from support.mock_openai import MockOpenAI, verdict
+from support.process import command
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/experiments.md").read_text("utf-8")
@@ -62,7 +62,7 @@ def test_the_manuals_samples_are_what_is_printed(cli, sample):
 
 
 def test_the_manuals_python_runs(shared):
-    with active(Session({"url": shared.url})):
+    with active(CliHook({"url": shared.url})):
         for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
             names = {}
             exec(code, names)

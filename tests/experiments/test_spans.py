@@ -15,7 +15,7 @@ from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
 
 import spanscore
 from spanscore.evaluators import builtin
-from tests.running import ENVIRONMENT
+from support.process import ENVIRONMENT
 
 evaluate = partial(spanscore.evaluate, store=False)
 

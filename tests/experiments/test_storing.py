@@ -9,10 +9,11 @@ import pytest
 
 import spanscore
 from spanscore import evaluate, query
+from spanscore.api import operations
+from spanscore.client.location import Location
 from spanscore.evaluators import Score
-from spanscore.places import operator
-from spanscore.web.client import ServerError
-from tests.running import ENVIRONMENT, eventually
+from spanscore.util.errors import ServerError
+from support.process import ENVIRONMENT, eventually
 
 DB = Path("spanscore.duckdb")
 CALL = {"name": "order_status", "arguments": {"number": "1"}}
@@ -53,8 +54,8 @@ def test_a_run_is_stored_without_a_server_and_goes_with_its_traces():
     check_stored(result.experiment_id, rows)
     counts = "SELECT count(*) a, (SELECT count(*) FROM experiments) b FROM experiment_rows"
     for row, left in zip(result.rows, ([[1, 1]], [[0, 0]]), strict=True):
-        with operator(DB, None, None) as call:
-            call("delete", {"trace_ids": [row.trace_id]})
+        with Location.of(DB).store() as client:
+            client.call(operations()["delete"], {"trace_ids": [row.trace_id]})
         assert rows(counts) == left
 
 
@@ -62,8 +63,8 @@ def test_retention_spares_runs_unless_told_otherwise():
     evaluate(ROWS, order_status, EVALUATORS)
     evaluate([], order_status, EVALUATORS)
     for keep, left in ((True, 2), (False, 0)):
-        with operator(DB, None, None) as call:
-            call("prune", {"max_age": "0.001s", "keep_experiments": keep})
+        with Location.of(DB).store() as client:
+            client.call(operations()["prune"], {"max_age": "0.001s", "keep_experiments": keep})
         assert rows("SELECT count(*) FROM experiments") == [[left]]
 
 
@@ -84,7 +85,7 @@ print(spanscore.evaluate({ROWS}, order_status, {EVALUATORS}, db={str(shared.db)!
 
 
 def test_rows_are_stored_as_the_run_goes(shared, monkeypatch):
-    monkeypatch.setattr("spanscore.experiments.recording._PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr("spanscore.experiments.recorder._PAUSE_SECONDS", 0.05)
 
     def executor(n):
         ours = "SELECT status, rows FROM experiments WHERE name = 'as it goes'"

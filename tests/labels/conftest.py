@@ -1,9 +1,9 @@
 import pytest
 
-from tests.embedded import embed  # noqa: F401
-from tests.labels.labelled import JUDGE, POLITE, naive_judge
-from tests.mock_openai import MockOpenAI
-from tests.running import Served
+from support.embedded_server import embed  # noqa: F401
+from support.labelled_traces import JUDGE, POLITE, naive_judge
+from support.mock_openai import MockOpenAI
+from support.process import Served
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,7 @@ import os
 import pytest
 
 from spanscore.labels.kappa import Matrix, kappa_interval
-from tests.building import agent, id_of, llm, trace
-from tests.labels.labelled import (
+from support.labelled_traces import (
     REASON,
     agreement,
     call,
@@ -19,6 +18,7 @@ from tests.labels.labelled import (
     run,
     scored,
 )
+from support.spans import agent, id_of, llm, trace
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ import pytest
 
 import spanscore
 from spanscore.tracing import outbox
-from tests.building import agent, id_of, trace
-from tests.labels.labelled import call, label, refusal
-from tests.mock_openai import MockOpenAI, Response, error
-from tests.running import ENVIRONMENT, eventually
+from support.labelled_traces import call, label, refusal
+from support.mock_openai import MockOpenAI, Response, error
+from support.process import ENVIRONMENT, eventually
+from support.spans import agent, id_of, trace
 
 AGENT = """
 import sys, spanscore

@@ -4,8 +4,8 @@ import re
 from html import unescape
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from tests.building import agent, id_of, llm, trace
-from tests.labels.labelled import call, evaluation, label, queue, scored
+from support.labelled_traces import call, evaluation, label, queue, scored
+from support.spans import agent, id_of, llm, trace
 
 
 def get(server, path, status=200, **query):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.labels.labelled import call, label, queue, refusal, run, scored
+from support.labelled_traces import call, label, queue, refusal, run, scored
 
 
 @pytest.fixture(scope="module")

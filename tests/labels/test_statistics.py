@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spanscore.intervals import wilson
 from spanscore.labels.correction import Stratum, corrected_rate, worked_through
 from spanscore.labels.kappa import Matrix, cohen, kappa_error, kappa_interval, krippendorff
 from spanscore.labels.thresholds import best_threshold, tune
+from spanscore.util.intervals import wilson
 
 matrices = st.builds(Matrix, *[st.integers(0, 60)] * 4)
 # The true pass rate, the share of faults caught, and the share of good work failed.

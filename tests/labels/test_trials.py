@@ -5,12 +5,12 @@ import tomllib
 
 import pytest
 
-from spanscore.collector import trials
 from spanscore.evaluators.judge.rubric import RUBRICS, choose_rubric
+from spanscore.labels import trials
 from spanscore.labels.kappa import Matrix
-from tests.building import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
-from tests.labels.labelled import JUDGE, POLITE, agreement, call, evaluation, label, run
-from tests.mock_openai import MockOpenAI, error, verdict
+from support.labelled_traces import JUDGE, POLITE, agreement, call, evaluation, label, run
+from support.mock_openai import MockOpenAI, error, verdict
+from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
 
 KIND = [f"Gladly, order {n} has shipped." for n in range(4)]
 RUDE = ["Wait, idiot.", "No, idiot."]

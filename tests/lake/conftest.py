@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from spanscore.collector.archiving import Archiver
-from spanscore.collector.core import Collector
-from spanscore.collector.operations import operations
+from spanscore.api import operations
 from spanscore.collector.otlp.signals import TRACES
-from spanscore.collector.settings import ConfigFile, with_evaluators
-from spanscore.lake.reading import folder_reader
+from spanscore.config.file import ConfigFile, with_evaluators
+from spanscore.lake.archiver import Archiver
+from spanscore.lake.local_query import folder_reader
 from spanscore.lake.stores import Folder
-from spanscore.storage import erasure
-from tests.building import request
-from tests.lake.comparing import contents
+from spanscore.service.collector import Collector
+from spanscore.storage.upkeep import deletion
+from support.lake_views import contents
+from support.spans import request
 
 
 class Member:
@@ -88,7 +88,7 @@ def other(collectors, lake):
 def emptied(collector, lake):
     def empty(cursor):
         if known := cursor.execute("SELECT DISTINCT trace_id FROM private.journal").fetchall():
-            erasure.delete(cursor, [trace_id for (trace_id,) in known], everywhere=False)
+            deletion.delete(cursor, [trace_id for (trace_id,) in known], everywhere=False)
             cursor.execute("DELETE FROM private.journal")
 
     collector.writer.write(empty)

@@ -6,15 +6,15 @@ import sys
 
 import pytest
 
-from spanscore.collector.settings import SettingsError, load_settings
-from spanscore.errors import InputError
-from spanscore.lake.settings import LakeSettings
+from spanscore.config.file import SettingsError, load_settings
+from spanscore.config.lake import LakeSettings
 from spanscore.lake.stores import open_store
 from spanscore.lake.trino import trino_reader
 from spanscore.storage.errors import QueryError, StorageError
 from spanscore.storage.lake.trino_sql import read_only
-from tests.building import STATUS, agent, llm, trace
-from tests.running import command, eventually
+from spanscore.util.errors import InputError
+from support.process import command, eventually
+from support.spans import STATUS, agent, llm, trace
 
 
 def test_a_server_shows_a_lake_that_is_away_and_catches_up(serve, tmp_path):

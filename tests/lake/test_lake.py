@@ -8,19 +8,19 @@ from contextlib import contextmanager, nullcontext
 import duckdb
 import pytest
 
-from spanscore.collector.archiving import Archiver
-from spanscore.collector.operations import operations
+from spanscore.api import operations
 from spanscore.collector.otlp.signals import TRACES
-from spanscore.collector.settings import Settings
-from spanscore.collector.store import Store
-from spanscore.collector.upkeep.copies import snapshot
-from spanscore.lake import log, tidying
+from spanscore.config.file import Settings
+from spanscore.lake import compaction, delta_log
+from spanscore.lake.archiver import Archiver
 from spanscore.lake.stores import Folder
+from spanscore.service.store import Store
 from spanscore.storage.errors import StorageError
 from spanscore.storage.lake import extraction
 from spanscore.storage.lake.schema import VIEWS
-from tests.building import STATUS, TRACK, agent, id_of, llm, request, retriever, tool, trace
-from tests.lake.comparing import contents, together
+from spanscore.upkeep.compaction import snapshot
+from support.lake_views import contents, together
+from support.spans import STATUS, TRACK, agent, id_of, llm, request, retriever, tool, trace
 
 DAY_NS = 86_400 * 10**9
 CHOICE = "SELECT passed FROM scores WHERE name = 'function_choice'"
@@ -42,7 +42,7 @@ def label(member, spans, text, **fields):
 
 
 def live_files(lake, part):
-    state = log.Log(Folder(lake.root), lake.root.parent)
+    state = delta_log.DeltaLog(Folder(lake.root), lake.root.parent)
     state.refresh()
     return [file for file in state.files.values() if file.part == part]
 
@@ -147,12 +147,12 @@ def test_a_crash_neither_loses_nor_doubles(one, lake, moment):
 
 
 def test_small_files_are_merged_unseen_by_readers(one, lake, monkeypatch):
-    monkeypatch.setattr(log, "CHECKPOINT_COMMITS", 2)
+    monkeypatch.setattr(delta_log, "CHECKPOINT_COMMITS", 2)
     for _ in range(3):
         one.archive(order())
     assert len(live_files(lake, "spans")) == 3
     expected, seen = one.contents(), []
-    monkeypatch.setattr(tidying, "FAN_IN", 3)
+    monkeypatch.setattr(compaction, "FAN_IN", 3)
     with lake.reader() as began_earlier:
         one.restart(
             Watched(lake.root, lambda _: seen.append(lake.sql("SELECT count(*) FROM spans")))
@@ -176,7 +176,7 @@ def test_a_merge_gives_way_to_a_change_that_overtakes_it(one, other, lake, monke
     doomed = one.archive(order())
     one.archive(order())
     other.call("delete", trace_ids=[id_of(doomed)])
-    monkeypatch.setattr(tidying, "FAN_IN", 2)
+    monkeypatch.setattr(compaction, "FAN_IN", 2)
     one.restart(Watched(lake.root, once("before commit", other.archive)))
     one.archive()
     assert lake.sql("SELECT count(*), count(DISTINCT trace_id) FROM spans") == [[4, 1]]

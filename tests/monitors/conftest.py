@@ -1,9 +1,9 @@
 import pytest
 
-from spanscore.collector.core import Collector
-from spanscore.collector.settings import ConfigFile, with_evaluators
-from tests.mock_openai import MockOpenAI, Response
-from tests.monitors.watching import Watching
+from spanscore.config.file import ConfigFile, with_evaluators
+from spanscore.service.collector import Collector
+from support.mock_openai import MockOpenAI, Response
+from support.monitored_collector import Watching
 
 _TABLES = (
     *("journal", "traces", "scores", "tool_calls", "pending", "marks", "monitor_states", "outbox"),

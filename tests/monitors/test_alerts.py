@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from spanscore.collector.operations import operations
-from spanscore.collector.rescoring import rescore
-from spanscore.collector.upkeep.retention import prune
-from spanscore.collector.upkeep.settings import Retention
+from spanscore.api import operations
+from spanscore.api.scoring import rescore
+from spanscore.config.retention import Retention
 from spanscore.storage.errors import StorageError
-from tests.building import STATUS, agent, id_of, llm, trace
-from tests.monitors.watching import URL, aged, bad, good, many
+from spanscore.upkeep.retention import prune
+from support.monitored_collector import URL, aged, bad, good, many
+from support.spans import STATUS, agent, id_of, llm, trace
 
 FLOOR = '[[monitor]]\nscore = "function_choice"\nmin_pass_rate = 0.9\n'
 HOSTILE = "<!channel> <https://evil.example|click> @here \x1b[2J & more"

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
-from spanscore.collector.core import Collector
-from spanscore.collector.settings import ConfigFile, with_evaluators
-from tests.building import STATUS, agent, id_of, llm, trace
-from tests.monitors.watching import Watching, aged, bad, good, many
+from spanscore.config.file import ConfigFile, with_evaluators
+from spanscore.service.collector import Collector
+from support.monitored_collector import Watching, aged, bad, good, many
+from support.spans import STATUS, agent, id_of, llm, trace
 
 HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\r\n[red]it's"
 NASTY = trace(agent(HOSTILE, tool_calls=[STATUS]), llm({"name": HOSTILE, "arguments": {}}))

@@ -5,11 +5,11 @@ from statistics import median
 
 import pytest
 
-from benchmarks.monitors import BASELINE, FLOOR, Simulation, after, delays, incident, result
-from spanscore.monitors.absences import Silence, Skipping
+from spanscore.config.monitors import MonitorSettings
+from spanscore.monitors.absences import SilenceMonitor, SkipMonitor
 from spanscore.monitors.measures import measure_of
 from spanscore.monitors.monitor import Identity
-from spanscore.monitors.settings import MonitorSettings
+from support.monitor_simulation import BASELINE, FLOOR, Simulation, after, delays, incident, result
 
 both = pytest.mark.parametrize("table", [FLOOR, BASELINE], ids=["floor", "baseline"])
 
@@ -153,7 +153,7 @@ def test_one_freak_cost_is_no_incident():
 
 
 def test_silence_is_broken_by_a_live_trace_and_not_by_an_import():
-    silence = Silence(Identity("key", "name", "silence"), 600, 900, 10_000)
+    silence = SilenceMonitor(Identity("key", "name", "silence"), 600, 900, 10_000)
     silence.take([result(10_500, True)], 10_500)
     assert silence.breach(11_000) is None
     assert "10 min" in silence.breach(11_101).statement
@@ -166,7 +166,7 @@ def test_silence_is_broken_by_a_live_trace_and_not_by_an_import():
 @pytest.mark.parametrize("blind", [{"status": "skipped"}, {"passed": None}])
 def test_a_window_without_a_verdict_is_an_alert(blind):
     watcher = Simulation(FLOOR, None).monitor
-    skipping = Skipping(watcher.identity, watcher, measure_of(MonitorSettings(**FLOOR)))
+    skipping = SkipMonitor(watcher.identity, watcher, measure_of(MonitorSettings(**FLOOR)))
     skipping.take([result(n, True)._replace(**blind) for n in range(1, 51)], 50)
     assert skipping.breach(900) is None
     assert "all 50 traces" in skipping.breach(951).statement

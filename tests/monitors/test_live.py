@@ -8,8 +8,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
-from tests.mock_openai import MockOpenAI, Response
-from tests.running import ENVIRONMENT, SPANSCORE, eventually
+from support.mock_openai import MockOpenAI, Response
+from support.process import ENVIRONMENT, SPANSCORE, eventually
 
 CONFIG = """
 [[monitor]]

@@ -5,11 +5,11 @@ import tomllib
 
 import pytest
 
-from spanscore.collector.core import Collector
-from spanscore.collector.settings import ConfigFile, with_evaluators
-from tests.mock_openai import MockOpenAI, error, first_label
-from tests.monitors.watching import Watching, aged, good, many
-from tests.running import eventually
+from spanscore.config.file import ConfigFile, with_evaluators
+from spanscore.service.collector import Collector
+from support.mock_openai import MockOpenAI, error, first_label
+from support.monitored_collector import Watching, aged, good, many
+from support.process import eventually
 
 CONFIG = """
 [judge]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from spanscore.collector.settings import SettingsError, load_settings
-from spanscore.errors import InputError
-from spanscore.monitors.settings import AlertSettings, MonitorSettings
-from tests.mock_openai import Response
-from tests.monitors.watching import good, many
+from spanscore.config.file import SettingsError, load_settings
+from spanscore.config.monitors import AlertSettings, MonitorSettings
+from spanscore.util.errors import InputError
+from support.mock_openai import Response
+from support.monitored_collector import good, many
 
 FLOOR = '[[monitor]]\nscore = "function_choice"\nmin_pass_rate = 0.9\n'
 PAGE = (Path(__file__).parents[2] / "docs/monitoring.md").read_text("utf-8")
@@ -18,7 +18,7 @@ PAGE = (Path(__file__).parents[2] / "docs/monitoring.md").read_text("utf-8")
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("spanscore.monitors.delivery._LONGEST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("spanscore.monitors.webhook._LONGEST_PAUSE_SECONDS", 0)
 
 
 @pytest.mark.usefixtures("no_pauses")

@@ -13,12 +13,12 @@ from itertools import islice
 import boto3
 import trino
 
-from benchmarks import traffic
-from spanscore.lake.log import CHECKPOINT_COMMITS
-from spanscore.places import reader
-from tests.building import id_of
-from tests.lake.comparing import contents, together
-from tests.running import Served, command, eventually
+from spanscore.client.location import Location
+from spanscore.lake.delta_log import CHECKPOINT_COMMITS
+from support import traffic
+from support.lake_views import contents, together
+from support.process import Served, command, eventually
+from support.spans import id_of
 from tests.scale.services import AWS, BUCKET, HOST, ask_trino
 
 DAYS = 3
@@ -94,7 +94,7 @@ def commits(s3, prefix):
 def watch(url, done):
     """Reads the lake while it is written and merged. Only the one deletion may shrink it."""
     most = queries = 0
-    with reader(None, url, None) as run:
+    with Location.of(None, url).queries() as run:
         while not done.wait(1):
             [[rows, spans]] = run("SELECT count(*), count(DISTINCT span_id) FROM spans").rows
             assert rows == spans >= most - traffic.SPANS_A_TRACE, (rows, spans, most)
@@ -152,12 +152,12 @@ def change(collectors, traces, commits):
 def compare(url, databases, expected_traces):
     own, passed, judged = [], Counter(), Counter()
     for database in databases:
-        with reader(database, None, None) as run:
+        with Location.of(database, None).queries() as run:
             own.append(contents(run))
             for name, passes, traces in run(PASSES).rows:
                 passed[name] += passes
                 judged[name] += traces
-    with reader(None, url, None) as run:
+    with Location.of(None, url).queries() as run:
         found = contents(run)
     assert len(found["traces"]) == expected_traces
     for view, rows in together(*own).items():
@@ -222,6 +222,6 @@ def check_folder(url, database, root):
     spanscore("lake", "sync", "--db", database, "--config", config)
     for _ in range(2):
         spanscore("lake", "tables", "--url", url, "--config", config)
-    with reader(None, url, None) as lake, reader(database, None, None) as own:
+    with Location.of(None, url).queries() as lake, Location.of(database, None).queries() as own:
         assert contents(lake) == contents(own)
     say("A lake in a folder reads the same.")

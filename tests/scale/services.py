@@ -15,7 +15,7 @@ import boto3
 import psutil
 import trino
 
-from tests.running import ENVIRONMENT
+from support.process import ENVIRONMENT
 
 CATALOG = Path(__file__).parents[2] / "docker/trino/spanscore.properties"
 BUCKET = "traces"

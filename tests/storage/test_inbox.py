@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from spanscore.collector.otlp.signals import TRACES, Decoded
 from spanscore.collector.otlp.to_rows import to_rows
-from spanscore.storage.batches import as_table
+from spanscore.storage.arrow import as_table
 from spanscore.storage.database import Database, empty_database
 from spanscore.storage.inbox import Inbox
 from spanscore.storage.rows import Delivery
 from spanscore.storage.writer import Writer
-from tests.building import agent, request, trace
+from support.spans import agent, request, trace
 
 
 class Row(NamedTuple):
@@ -54,8 +54,8 @@ def test_rows_pass_through_arrow_unchanged(connection, rows):
 
 
 def test_each_span_is_stored_once_whatever_memory_has_forgotten(monkeypatch):
-    monkeypatch.setattr("spanscore.storage.copies._RECENT_ROWS", 5)
-    monkeypatch.setattr("spanscore.storage.copies._GENERATION_ROWS", 10)
+    monkeypatch.setattr("spanscore.storage.dedup._RECENT_ROWS", 5)
+    monkeypatch.setattr("spanscore.storage.dedup._GENERATION_ROWS", 10)
     monkeypatch.setattr("spanscore.storage.inbox._SPANS_AN_INSERT", 4)
     [model] = to_rows(TRACES, Decoded(request(trace(agent())), [])).spans
     rng, made, committed = random.Random(0), [], set()

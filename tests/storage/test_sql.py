@@ -4,8 +4,8 @@ import pytest
 
 from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryError
-from spanscore.storage.query import MAX_ROWS, Queries
-from tests.building import agent, trace
+from spanscore.storage.query.runner import MAX_ROWS, Queries
+from support.spans import agent, trace
 
 
 @pytest.fixture(scope="module")

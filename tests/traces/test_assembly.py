@@ -17,9 +17,9 @@ from spanscore.traces.assembly import assemble
 from spanscore.traces.gaps import notes_on
 from spanscore.traces.model import Event, Span
 from spanscore.traces.reported import carried_in
-from tests import building
-from tests.building import KIND, STATUS, TRACK, agent, llm, retriever, tool
-from tests.mangling import mangled
+from support.json_damage import mangled
+from support.spans import KIND, STATUS, TRACK, agent, llm, pairs, retriever, tool
+from support.spans import trace as otlp_trace
 from tests.traces.test_captures import FOLDERS
 
 
@@ -130,13 +130,13 @@ def test_the_final_answer(output, said, answer):
 def test_evaluations_that_the_sender_made_become_scores(shared):
     own = {"evaluations.0.evaluation.name": "tone check", "evaluations.0.evaluation.score": 0.5}
     own |= {"evaluations.0.evaluation.annotator_kind": "LLM"}
-    spans = building.trace(agent() | own, llm(STATUS))
+    spans = otlp_trace(agent() | own, llm(STATUS))
     result = {"gen_ai.evaluation.name": "function_choice", "gen_ai.evaluation.score.label": "fail"}
-    spans[0].events.add(name="gen_ai.evaluation.result", attributes=building.pairs(result))
+    spans[0].events.add(name="gen_ai.evaluation.result", attributes=pairs(result))
     broken = {"gen_ai.evaluation.name": "broken", "error.type": "Timeout"}
-    spans[0].events.add(name="gen_ai.evaluation.result", attributes=building.pairs(broken))
+    spans[0].events.add(name="gen_ai.evaluation.result", attributes=pairs(broken))
     later = {"annotations.0.annotation.name": "review", "annotations.0.annotation.score": 1}
-    [carrier] = building.trace({KIND: "EVALUATOR", **later})
+    [carrier] = otlp_trace({KIND: "EVALUATOR", **later})
     carrier.links.add(trace_id=spans[0].trace_id, span_id=spans[0].span_id)
     shared.scored(spans, [carrier])
     step, root = (span.span_id.hex() for span in spans)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import JSON, PROTOBUF, Served
+from support.process import JSON, PROTOBUF, Served
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parents[1].glob("captures/*/expected.json"))
 RUNS = [

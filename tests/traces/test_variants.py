@@ -7,7 +7,7 @@ import pytest
 from spanscore.traces.assembly import assemble
 from spanscore.traces.gaps import notes_on
 from spanscore.traces.model import Event, Span
-from tests.building import KIND
+from support.spans import KIND
 from tests.traces.test_assembly import assembled, nest
 
 QUESTION, ANSWER = "Where is order 7?", "It has shipped."

@@ -6,8 +6,8 @@ import os
 import sys
 import threading
 
-from spanscore.background import Worker
 from spanscore.cli.commands import app
+from spanscore.util.background import BackgroundThread
 
 
 def main() -> None:
@@ -24,9 +24,11 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except SystemExit as ending:
         # A query that would not stop aborts the process if it ends while Python shuts down.
-        query = sys.modules.get("spanscore.storage.query")
+        query = sys.modules.get("spanscore.storage.query.runner")
         threads = threading.enumerate()
-        if query and any(t.name == query.THREAD or isinstance(t, Worker) for t in threads):
+        if query and any(
+            t.name == query.THREAD or isinstance(t, BackgroundThread) for t in threads
+        ):
             sys.stdout.flush()
             os._exit(ending.code if isinstance(ending.code, int) else 0)
         raise

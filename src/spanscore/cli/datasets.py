@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from spanscore.cli.tables import counted, print_table, printable
-from spanscore.datasets.fields import Fields
-from spanscore.datasets.loading import Dataset
-from spanscore.datasets.writing import from_result, write_dataset
-from spanscore.storage.query import Table
+from spanscore.datasets.fields import ColumnRoles
+from spanscore.datasets.reader import Dataset
+from spanscore.datasets.writer import from_result, write_dataset
+from spanscore.storage.query.result import QueryResult
 
 
 def print_dataset(dataset: Dataset, limit: int) -> None:
@@ -18,13 +18,15 @@ def print_dataset(dataset: Dataset, limit: int) -> None:
     if limit:
         names = list(Counter(name for row in rows for name in row))
         print()
-        print_table(Table(names, [[row.get(name, "") for name in names] for row in rows[:limit]]))
+        print_table(
+            QueryResult(names, [[row.get(name, "") for name in names] for row in rows[:limit]])
+        )
     if len(rows) > limit > 0:
         print(f"... and {len(rows) - limit:,} more.")
 
 
-def make_dataset(file: Path, result: Table, columns: dict[str, str]) -> None:
-    dataset = from_result(result, Fields(columns))
+def make_dataset(file: Path, result: QueryResult, columns: dict[str, str]) -> None:
+    dataset = from_result(result, ColumnRoles(columns))
     write_dataset(dataset.rows, file)
     print(f"Wrote {counted(len(dataset.rows), 'row')} to {file}.")
     print_columns(dataset)

@@ -7,16 +7,16 @@ import textwrap
 from pathlib import Path
 
 import spanscore
-from spanscore.cli.serving import announce, stop_signal
+from spanscore.cli.serve import announce, stop_signal
 from spanscore.cli.tables import print_table
-from spanscore.collector.settings import ConfigFile, with_evaluators
+from spanscore.config.file import ConfigFile, with_evaluators
 from spanscore.demo.agent import QUESTIONS, support_agent
-from spanscore.storage import examples
-from spanscore.web.server import Listening, Server
+from spanscore.server.lifecycle import ListenOptions, Server
+from spanscore.storage import demo
 
 
 def run_demo(port: int | None, grpc_port: int | None, *, keep_serving: bool) -> None:
-    listening = Listening(port=_port(port, 4318), grpc_port=_port(grpc_port, 4317))
+    listening = ListenOptions(port=_port(port, 4318), grpc_port=_port(grpc_port, 4317))
     with tempfile.TemporaryDirectory(prefix="spanscore-demo-") as folder:
         database = Path(folder, "demo.duckdb")
         with Server(database, with_evaluators(ConfigFile()), listening) as server:
@@ -39,7 +39,7 @@ def run_demo(port: int | None, grpc_port: int | None, *, keep_serving: bool) -> 
 
 
 def _fill(server: Server) -> None:
-    from spanscore.collector.operations.labels import feedback
+    from spanscore.api.labels.annotations import feedback
     from spanscore.demo.experiments import run_experiments
     from spanscore.demo.history import HOURS, send_history
     from spanscore.demo.reviews import review_tool_choices
@@ -66,10 +66,10 @@ def _keep_serving(server: Server) -> None:
 def _report(server: Server) -> None:
     run = server.collector.queries.run
     print("\nScores\n")
-    print_table(run(examples.SUMMARY))
-    print(f"\nWhat went wrong, and why\n\n{textwrap.indent(examples.MISTAKES, '  ')}")
+    print_table(run(demo.SUMMARY))
+    print(f"\nWhat went wrong, and why\n\n{textwrap.indent(demo.MISTAKES, '  ')}")
     previous = None
-    for question, name, explanation in run(examples.MISTAKES).rows:
+    for question, name, explanation in run(demo.MISTAKES).rows:
         if question != previous:
             print(f"\n  > {(previous := question)}")
         print(
@@ -77,8 +77,8 @@ def _report(server: Server) -> None:
                 f"{name}: {explanation}", 100, initial_indent="    ", subsequent_indent="      "
             )
         )
-    print(f"\nScores are span attributes too\n\n{textwrap.indent(examples.AS_ATTRIBUTES, '  ')}\n")
-    print_table(run(examples.AS_ATTRIBUTES))
+    print(f"\nScores are span attributes too\n\n{textwrap.indent(demo.AS_ATTRIBUTES, '  ')}\n")
+    print_table(run(demo.AS_ATTRIBUTES))
 
 
 def _port(chosen: int | None, usual: int) -> int:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import Any
 
 from spanscore.cli.tables import print_table, printable
-from spanscore.places import Reader
-from spanscore.storage.diagnosis import queries
-from spanscore.storage.query import Table
+from spanscore.client.location import RunQuery
+from spanscore.storage.doctor import queries
+from spanscore.storage.query.result import QueryResult
 
 Findings = dict[str, list[list[Any]]]
 
@@ -17,7 +17,7 @@ and call shutdown() on the tracer provider before it exits. If the collector has
   OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20TOKEN\""""
 
 
-def print_diagnosis(run: Reader, hours: float | None) -> None:
+def print_diagnosis(run: RunQuery, hours: float | None) -> None:
     services: dict[str | None, Findings] = defaultdict(lambda: defaultdict(list))
     for topic, query in queries(hours).items():
         for service, *row in run(query).rows:
@@ -44,7 +44,7 @@ def _print_service(name: str, found: Findings) -> None:
     if names := sorted(scores | waiting):
         rows = [[*scores.get(n, [n, 0, None, 0, 0]), waiting.get(n, 0)] for n in names]
         print()
-        print_table(Table(["score", "scored", "mean", "skipped", "failed", "waiting"], rows))
+        print_table(QueryResult(["score", "scored", "mean", "skipped", "failed", "waiting"], rows))
     elif found["conventions"]:
         print("No evaluator ran: see --evaluators, and the [[score]] tables of the configuration.")
     reasons: dict[tuple[str, str], list[str]] = defaultdict(list)

@@ -7,7 +7,7 @@ from typing import ParamSpec
 
 from typer import Exit
 
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError, ServerError
 
 Parameters = ParamSpec("Parameters")
 
@@ -29,10 +29,9 @@ def one_line_errors(command: Callable[Parameters, None]) -> Callable[Parameters,
 def foreseen() -> tuple[type[Exception], ...]:
     from spanscore.collector.intake import Unavailable
     from spanscore.collector.otlp.signals import BadRequest
-    from spanscore.collector.settings import SettingsError
+    from spanscore.config.file import SettingsError
     from spanscore.evaluators.runner import ModelUnavailable
     from spanscore.storage.errors import QueryError, StorageError
-    from spanscore.web.client import ServerError
 
     storage = (QueryError, StorageError, Unavailable)
     return (InputError, BadRequest, SettingsError, ServerError, ModelUnavailable, *storage)

@@ -4,36 +4,29 @@ from pathlib import Path
 
 from rich.console import Console
 
+from spanscore.api import ground_truth
+from spanscore.api.scoring import flush
 from spanscore.cli.datasets import print_columns
 from spanscore.cli.tables import counted
-from spanscore.collector.core import Collector
-from spanscore.collector.operations import operations
-from spanscore.collector.settings import load_settings
+from spanscore.client.location import Location
 from spanscore.datasets.ground_truth import batches, expectations
-from spanscore.datasets.loading import Dataset
-from spanscore.places import reach
-from spanscore.web.client import Client
+from spanscore.datasets.reader import Dataset
 
 
 def store_ground_truth(
     dataset: Dataset,
-    db: Path,
-    url: str | None,
-    token: str | None,
+    location: Location,
     config: Path | None,
     evaluators: str | None,
 ) -> None:
     items = expectations(dataset)
-    place = reach(db, url, token, lambda: Collector(db, load_settings(config, evaluators)))
-    if isinstance(place, Client):
+    with location.collector(config, evaluators) as client:
         for batch in batches(items):
-            place.call("/api/expectations", batch)
-    else:
+            client.call(ground_truth.expectations, batch)
         # With no server to do it, the traces that ask these questions are scored again here.
-        with place, Console(stderr=True).status("Scoring"):
-            for batch in batches(items):
-                operations()["expectations"](place, batch)
-            place.scoring.flush()
+        if not client.url:
+            with Console(stderr=True).status("Scoring"):
+                client.call(flush)
     print(f"Loaded ground truth for {counted(len(items), 'question')}.")
     print_columns(dataset)
     if bare := sum("target" not in row and not row["expected"] for row in dataset.rows):

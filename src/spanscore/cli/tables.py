@@ -6,16 +6,16 @@ import re
 import sys
 from typing import Any
 
-from spanscore.spreadsheets import guarded
-from spanscore.storage.query import Table
+from spanscore.storage.query.result import QueryResult
 from spanscore.traces.jsontext import as_text, without_data_uris
+from spanscore.util.spreadsheets import guarded
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 _CELL_CHARACTERS = 500
 _UNWRAPPED_WIDTH = 100_000
 
 
-def print_table(table: Table, format: str = "table") -> None:
+def print_table(table: QueryResult, format: str = "table") -> None:
     {"table": _grid, "json": _json, "csv": _csv}[format](table)
     if table.note:
         print(table.note, file=sys.stderr)
@@ -29,7 +29,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _json(table: Table) -> None:
+def _json(table: QueryResult) -> None:
     names: list[str] = []
     for column in table.columns:
         while column in names:
@@ -39,7 +39,7 @@ def _json(table: Table) -> None:
     print(json.dumps(objects, ensure_ascii=False, indent=2))
 
 
-def _csv(table: Table) -> None:
+def _csv(table: QueryResult) -> None:
     csv.writer(sys.stdout).writerows(map(_csv_cell, row) for row in (table.columns, *table.rows))
 
 
@@ -49,7 +49,7 @@ def _csv_cell(value: Any) -> str:
     return printable(text) if sys.stdout.isatty() else text
 
 
-def _grid(table: Table) -> None:
+def _grid(table: QueryResult) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid

@@ -1,1 +1,1 @@
-"""Receives OTLP, stores it, and has it scored."""
+"""Receives OTLP over HTTP, over gRPC and from files, and hands it to the writer."""

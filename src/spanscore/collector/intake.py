@@ -1,4 +1,4 @@
-"""The doorway that both transports use: a body goes in, and is durable when the call returns."""
+"""Takes a request's body from HTTP or gRPC, and returns once its records are durable."""
 
 import logging
 import threading
@@ -9,11 +9,11 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from spanscore.collector.limits import Limits
 from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
 from spanscore.collector.otlp.signals import Signal
 from spanscore.collector.otlp.to_rows import Redact, fingerprint, to_rows
+from spanscore.config.limits import Limits
 from spanscore.storage.errors import StorageError
 from spanscore.storage.rows import Delivery, RejectionRow
 from spanscore.storage.writer import Writer

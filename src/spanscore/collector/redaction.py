@@ -4,10 +4,11 @@ import hashlib
 import re
 from typing import Any
 
-from spanscore.collector.presets import PRESETS, Finder, matches_of
-from spanscore.collector.settings import Redact
+from spanscore.config.file import Redact
 from spanscore.evaluators.patterns import REGEX_SECONDS, compile_pattern
-from spanscore.traces.jsontext import MAX_DEPTH, decode, dumps, split_at_data_uris
+from spanscore.traces.jsontext import decode, dumps, split_at_data_uris
+from spanscore.util.json_lines import MAX_DEPTH
+from spanscore.util.secret_patterns import PRESETS, Finder, matches_of
 
 _SECONDS_PER_MILLION_CHARACTERS = 1.0
 _INDEX = re.compile(r"(?<=[a-z])(\.\d{1,4}\.)(?=[a-z])")

@@ -1,6 +1,6 @@
 """What offline runs found, and how two of them differ."""
 
-from spanscore.comparisons.pairing import Comparison, compare_runs
+from spanscore.comparisons.pairs import Comparison, compare_runs
 from spanscore.comparisons.records import load_run
 from spanscore.comparisons.runs import Row, Run, Summary
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from spanscore.comparisons.runs import Row, Run, explanation_of
-from spanscore.configuring import suggestion
-from spanscore.errors import InputError
-from spanscore.evaluators.wording import shorten, show
+from spanscore.evaluators.explanations import shorten, show
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+from spanscore.util.config_types import suggestion
+from spanscore.util.errors import InputError
 
 _EXAMPLES = 3
 # A mean of 0.9 may be summed to a hair under it.

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Any, Literal
 from unicodedata import normalize
 
-from spanscore.intervals import wilson
 from spanscore.traces.jsontext import as_text
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+from spanscore.util.intervals import wilson
 
 RowStatus = Literal["passed", "wrong", "failed", "skipped"]
 

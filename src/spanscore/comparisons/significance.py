@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from spanscore.intervals import Z_95
+from spanscore.util.intervals import Z_95
 
 LEVEL = 0.05
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from spanscore.datasets.fields import Fields
+from spanscore.datasets.fields import ColumnRoles
 from spanscore.datasets.grids import HEADER_WITHIN_ROWS, Row, filled, find_header, read_grid
-from spanscore.datasets.records import MAX_BYTES, Source
-from spanscore.errors import InputError
-from spanscore.spreadsheets import unguarded
+from spanscore.datasets.records import MAX_BYTES, RecordSource
+from spanscore.util.errors import InputError
+from spanscore.util.spreadsheets import unguarded
 
 _KINDS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 # A noncharacter, which splits no text: in a single column, a comma is part of the question.
@@ -25,11 +25,11 @@ class _BadQuotes(InputError):
     pass
 
 
-def read_delimited(text: str, fields: Fields) -> Source:
+def read_delimited(text: str, fields: ColumnRoles) -> RecordSource:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     separator = _separator(text[:_TOP_CHARACTERS], fields)
 
-    def read(text: str, *, quoted: bool = True) -> Source:
+    def read(text: str, *, quoted: bool = True) -> RecordSource:
         rows = _rows(text, separator, quoted=quoted, strict=True)
         return read_grid(rows, fields, _KINDS.get(separator, "One column"), separator=separator)
 
@@ -41,7 +41,7 @@ def read_delimited(text: str, fields: Fields) -> Source:
     return read(re.sub(rf'" +(?=[{separator}\r\n]|\Z)', '"', text))
 
 
-def _separator(text: str, fields: Fields) -> str:
+def _separator(text: str, fields: ColumnRoles) -> str:
     tops = {
         separator: list(islice(filled(_rows(text, separator)), HEADER_WITHIN_ROWS))
         for separator in _KINDS

@@ -7,7 +7,8 @@ from typing import Any
 
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.traces.expected import PARSERS
-from spanscore.traces.jsontext import MAX_DEPTH, decode, first, too_deep
+from spanscore.traces.jsontext import decode, first, too_deep
+from spanscore.util.json_lines import MAX_DEPTH
 
 _NONE = ("none", "no tool", "no call")
 _TOOL_NAME = re.compile(r"\w[\w .:/-]*")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 # For each field, ranks of names. A column of a later rank yields to one of an earlier rank.
 _NAMES = {
@@ -70,7 +70,7 @@ _RANKS = {
 _GUESSES = (_RANKS["text"], _RANKS["output"])
 
 
-class Fields:
+class ColumnRoles:
     """Recognises columns by their usual names, and by those that the user chose."""
 
     def __init__(self, chosen: Mapping[str, str] | None = None) -> None:

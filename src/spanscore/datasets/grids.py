@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from spanscore.datasets.fields import Fields
-from spanscore.datasets.records import Source, Unusable
-from spanscore.errors import InputError
+from spanscore.datasets.fields import ColumnRoles
+from spanscore.datasets.records import RecordSource, Unusable
+from spanscore.util.errors import InputError
 
 HEADER_WITHIN_ROWS = 30
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
@@ -29,7 +29,7 @@ def filled(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if any(row[1]))
 
 
-def find_header(top: Iterable[Row], fields: Fields) -> Header | None:
+def find_header(top: Iterable[Row], fields: ColumnRoles) -> Header | None:
     best, widths = None, {}
     for number, cells in top:
         named = fields.among(cells)
@@ -44,7 +44,7 @@ def find_header(top: Iterable[Row], fields: Fields) -> Header | None:
     return best
 
 
-def _takes_over(lower: Header, upper: Header, fields: Fields) -> bool:
+def _takes_over(lower: Header, upper: Header, fields: ColumnRoles) -> bool:
     """A row of values may look like names too: a category "task" beside the answer "A"."""
     is_weaker = fields.plainly_asks(upper.cells) and not fields.plainly_asks(lower.cells)
     if upper.strength[1] and is_weaker:
@@ -57,7 +57,9 @@ def _takes_over(lower: Header, upper: Header, fields: Fields) -> bool:
     return lower.strength > upper.strength or (is_grouped and is_named)
 
 
-def read_grid(rows: Iterable[Row], fields: Fields, kind: str, *, separator: str = "") -> Source:
+def read_grid(
+    rows: Iterable[Row], fields: ColumnRoles, kind: str, *, separator: str = ""
+) -> RecordSource:
     """With a `separator`, a cell beyond the named columns is a sign of missing quotes."""
     rest = filled(rows)
     top = list(islice(rest, HEADER_WITHIN_ROWS))
@@ -67,7 +69,7 @@ def read_grid(rows: Iterable[Row], fields: Fields, kind: str, *, separator: str 
     if header is None:
         raise fields.missing(max((cells for _, cells in top), key=_width))
     names = _names(header.cells)
-    source = Source(f"{kind}, with names in row {header.number}", names, is_all_text=True)
+    source = RecordSource(f"{kind}, with names in row {header.number}", names, is_all_text=True)
     for number, cells in chain(top, rest):
         # Files that were joined repeat their header.
         if number <= header.number or (cells == header.cells and header.strength[1]):

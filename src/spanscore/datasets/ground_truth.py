@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from spanscore.datasets.fields import text_of
-from spanscore.datasets.loading import Dataset
-from spanscore.errors import InputError
+from spanscore.datasets.reader import Dataset
 from spanscore.traces.expected import PARSERS, question_key
 from spanscore.traces.jsontext import dumps
+from spanscore.util.errors import InputError
 
 # Under the smallest limit that a collector can set on a request.
 _BATCH_BYTES = 2**18

@@ -6,18 +6,17 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from spanscore.datasets.fields import Fields, is_chat, listed, spelling
-from spanscore.datasets.records import MAX_ROWS, Record, Source
+from spanscore.datasets.fields import ColumnRoles, is_chat, listed, spelling
+from spanscore.datasets.records import MAX_ROWS, Record, RecordSource
 from spanscore.datasets.rows import holds_expectations
-from spanscore.errors import InputError
-from spanscore.traces.jsontext import MAX_DEPTH
+from spanscore.util.errors import InputError
+from spanscore.util.json_lines import read_documents
 
-_BETWEEN_DOCUMENTS = re.compile(r"(?:[\s,\ufeff\x1e]+|(?://|#).*)*+")
 # What people add by hand and JSON forbids: a comment, or a comma after the last item.
 _STRING_OR_SLIP = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|,(?=\s*+[\]}])')
 
 
-def read_json(text: str, fields: Fields) -> Source:
+def read_json(text: str, fields: ColumnRoles) -> RecordSource:
     text = re.sub(r"\r\n?", "\n", text)
     try:
         documents = list(islice(_documents(text), MAX_ROWS + 1))
@@ -25,7 +24,7 @@ def read_json(text: str, fields: Fields) -> Source:
         documents = list(islice(_documents(_STRING_OR_SLIP.sub(r"\1", text)), MAX_ROWS + 1))
     if not documents:
         raise InputError("it is empty.")
-    source = Source("JSON Lines", [])
+    source = RecordSource("JSON Lines", [])
     if len(documents) == 1:
         source.description = "JSON"
         documents = [(f"row {n}", row) for n, row in enumerate(_rows(documents[0][1], fields), 1)]
@@ -47,7 +46,7 @@ def _keys(records: list[Record]) -> list[str]:
     return list({key: None for record in records for key in record.values})
 
 
-def _unite_synonyms(records: list[Record], fields: Fields) -> None:
+def _unite_synonyms(records: list[Record], fields: ColumnRoles) -> None:
     """Joined files may say "answer" in some rows and "expected" in others, though none has both."""
     keys = [key for key in _keys(records) if not fields.is_guess(key)]
     for field in ("question", "answer"):
@@ -61,22 +60,10 @@ def _unite_synonyms(records: list[Record], fields: Fields) -> None:
 
 
 def _documents(text: str) -> Iterator[tuple[str, Any]]:
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_object)
-    start, end, line = 0, 0, 1
-    while (gap := _BETWEEN_DOCUMENTS.match(text, end)) and gap.end() < len(text):
-        line += text.count("\n", start, gap.end())
-        start = gap.end()
-        try:
-            document, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(_syntax_error(error, line)) from None
-        except RecursionError:
-            raise InputError(f"line {line} is nested more than {MAX_DEPTH} deep.") from None
-        except InputError as error:
-            raise InputError(f"in the value that begins on line {line}, {error}") from None
-        except ValueError:
-            raise InputError(f"line {line} holds a number of too many digits.") from None
-        yield f"line {line}", document
+    for found in read_documents([text], json.JSONDecoder(strict=False, object_pairs_hook=_object)):
+        if isinstance(found, InputError):
+            raise found
+        yield f"line {found.line}", found.value
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -87,13 +74,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _syntax_error(error: json.JSONDecodeError, first_line: int) -> str:
-    begun = f", in the value that begins on line {first_line}" * (first_line != error.lineno)
-    cause = error.msg.removesuffix(" at")
-    return f"line {error.lineno} is not JSON: {cause} at column {error.colno}{begun}."
-
-
-def _rows(document: Any, fields: Fields) -> list[Any]:
+def _rows(document: Any, fields: ColumnRoles) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     lists = {
@@ -111,7 +92,7 @@ def _rows(document: Any, fields: Fields) -> list[Any]:
     return _from_frame(document, fields) or [document]
 
 
-def _from_frame(document: dict[str, Any], fields: Fields) -> list[Any] | None:
+def _from_frame(document: dict[str, Any], fields: ColumnRoles) -> list[Any] | None:
     """The rows of a data frame, in the other layouts that pandas writes."""
     parts = list(document.values())
     names, data = document.get("columns"), document.get("data")
@@ -129,5 +110,5 @@ def _from_frame(document: dict[str, Any], fields: Fields) -> list[Any] | None:
     return None
 
 
-def _is_row(value: Any, fields: Fields) -> bool:
+def _is_row(value: Any, fields: ColumnRoles) -> bool:
     return isinstance(value, dict) and "question" in fields.among(value)

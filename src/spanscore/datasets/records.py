@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 MAX_BYTES = 100 * 2**20
 MAX_ROWS = 1_000_000
@@ -23,7 +23,7 @@ class Unusable(NamedTuple):
 
 
 @dataclass
-class Source:
+class RecordSource:
     # Such as "CSV, with names in row 1".
     description: str
     names: list[str]

@@ -9,8 +9,9 @@ from typing import Any
 from spanscore.datasets import expectations
 from spanscore.datasets.fields import is_chat, spelling
 from spanscore.datasets.records import Record, Unusable
-from spanscore.errors import InputError
-from spanscore.traces.jsontext import MAX_DEPTH, decode, too_deep, well_formed
+from spanscore.traces.jsontext import decode, too_deep, well_formed
+from spanscore.util.errors import InputError
+from spanscore.util.json_lines import MAX_DEPTH
 
 _EXPECTED = {"tool_calls", "documents"}
 # Where a table's cell holds JSON: Laminar's objects, and lists of accepted answers.

@@ -15,10 +15,10 @@ from openpyxl import load_workbook
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
-from spanscore.datasets.fields import Fields, listed
+from spanscore.datasets.fields import ColumnRoles, listed
 from spanscore.datasets.grids import HEADER_WITHIN_ROWS, Cells, Row, filled, find_header, read_grid
-from spanscore.datasets.records import Source, Unusable, check_size
-from spanscore.errors import InputError
+from spanscore.datasets.records import RecordSource, Unusable, check_size
+from spanscore.util.errors import InputError
 
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
@@ -27,7 +27,7 @@ _NEVER_CALCULATED = "a formula with no saved result. Open the file in a spreadsh
 _LAST_ROW = 2**20
 
 
-def read_workbook(content: bytes, fields: Fields, sheet: str | None) -> Source:
+def read_workbook(content: bytes, fields: ColumnRoles, sheet: str | None) -> RecordSource:
     try:
         # openpyxl warns of each feature that it would lose in saving.
         with warnings.catch_warnings(action="ignore"):
@@ -54,7 +54,7 @@ class _Workbook:
                 return name
         raise InputError(f"there is no sheet {wanted!r}. Found {listed(list(self._values))}.")
 
-    def with_questions(self, fields: Fields) -> str:
+    def with_questions(self, fields: ColumnRoles) -> str:
         tops = {
             name: list(islice(filled(self.rows(name)), HEADER_WITHIN_ROWS))
             for name, sheet in self._values.items()

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from spanscore.collector.operations import labels, queues
-from spanscore.collector.store import Store
+from spanscore.api.labels import annotations, queues
+from spanscore.service.store import Store
 
 _SCORE = "function_choice"
 _SAMPLE = 150
@@ -16,4 +16,4 @@ def review_tool_choices(store: Store, right_tool: Mapping[str, bool]) -> None:
         for trace_id in queue["trace_ids"]
         if trace_id in right_tool
     ]
-    labels.annotations(store, [it | {"name": _SCORE, "author": "simulated"} for it in said])
+    annotations.annotations(store, [it | {"name": _SCORE, "author": "simulated"} for it in said])

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.runner import run
-from spanscore.lazy import on_first_use
 from spanscore.traces.outcomes import Failed, Score, Skipped
+from spanscore.util.lazy import on_first_use
 
 if TYPE_CHECKING:
     from spanscore.evaluators.registry import builtin

@@ -6,15 +6,15 @@ from typing import Any
 
 import regex
 
+from spanscore.evaluators.explanations import as_text, show
 from spanscore.evaluators.facts.alignment import Alignment
 from spanscore.evaluators.facts.comparison import Finding, compare
 from spanscore.evaluators.facts.markup import without_footnotes
 from spanscore.evaluators.facts.passage import Passage
-from spanscore.evaluators.models import Models, Unreadable
+from spanscore.evaluators.models import Models, UnreadableText
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.prose import is_english
 from spanscore.evaluators.runner import Evaluator, ModelUnavailable
-from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 LONGEST_TEXT = 100_000
@@ -89,7 +89,7 @@ async def _second_opinion(
 ) -> Score:
     try:
         chances = await models.entailment([(answer, reference) for reference in references])
-    except Unreadable:
+    except UnreadableText:
         return verdict
     except ModelUnavailable as error:
         explanation = f"{verdict.explanation} Only its words were compared for now. {error}"

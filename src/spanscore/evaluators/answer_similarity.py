@@ -3,10 +3,10 @@
 from typing import Any
 
 from spanscore.evaluators.case import FIELDS, Case
-from spanscore.evaluators.models import Models, Unreadable, unless_unreadable
+from spanscore.evaluators.explanations import as_text, show
+from spanscore.evaluators.models import Models, UnreadableText, unless_unreadable
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.runner import Evaluator, missing
-from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.model import Document, Message
 from spanscore.traces.outcomes import Outcome, Score, Skipped
 
@@ -41,7 +41,7 @@ def answer_similarity(
             return Score(0.0, False, said, with_reference=True)
         try:
             cosine, closest = await _closest(models, answer, references)
-        except Unreadable as error:
+        except UnreadableText as error:
             return Skipped(str(error))
         passed = cosine >= threshold
         which = f", the closest of {len(references)} references" if len(references) > 1 else ""
@@ -60,16 +60,16 @@ def answer_similarity(
 async def _closest(models: Models, answer: str, references: list[str]) -> tuple[float, str]:
     texts = [answer, *references]
     own, *others = await unless_unreadable(models.embed([text]) for text in texts)
-    if isinstance(own, Unreadable):
+    if isinstance(own, UnreadableText):
         raise own
     # Rounding takes off float32's noise, so that vectors of one direction give exactly 1.
     cosines = [
         (round(float(own[0].astype(float) @ other[0]), 6), text)
         for other, text in zip(others, references, strict=True)
-        if not isinstance(other, Unreadable)
+        if not isinstance(other, UnreadableText)
     ]
     if not cosines:
-        raise Unreadable(str(others[0]))
+        raise UnreadableText(str(others[0]))
     return max(cosines)
 
 

@@ -14,8 +14,8 @@ from spanscore.evaluators.calls.reference import Wanted, read_reference
 from spanscore.evaluators.calls.request import Request
 from spanscore.evaluators.calls.talk import only_chats
 from spanscore.evaluators.calls.terms import terms
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import listing, show
 from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 

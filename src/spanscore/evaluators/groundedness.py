@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from spanscore.evaluators import lanes
+from spanscore.evaluators.explanations import as_text, listing, show
 from spanscore.evaluators.grounding.claims import Claim, Fault, find_claims, is_statement
 from spanscore.evaluators.grounding.evidence import Evidence, TooLarge, values_in
 from spanscore.evaluators.grounding.records import NEW_SHARE, NEW_WORDS, invention, record_faults
@@ -18,7 +19,6 @@ from spanscore.evaluators.models import Models
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.prose import is_english
 from spanscore.evaluators.runner import Evaluator, ModelUnavailable
-from spanscore.evaluators.wording import as_text, listing, show
 from spanscore.traces.model import Document, Message, ToolCall
 from spanscore.traces.outcomes import Outcome, Score, Skipped
 

@@ -10,8 +10,8 @@ from spanscore.evaluators.calls.matchers import compare
 from spanscore.evaluators.calls.pairing import pair
 from spanscore.evaluators.calls.provenance import schema_findings, value_findings
 from spanscore.evaluators.calls.reference import Wanted, read_reference
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import listing, show
 from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 

@@ -3,8 +3,8 @@
 import re
 
 from spanscore.evaluators.models.texts import mostly_not_latin, windows
-from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import word_set, words
+from spanscore.util.text_cache import remembered
 
 LONGEST_SENTENCE = 600
 

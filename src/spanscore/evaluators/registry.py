@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from spanscore.configuring import did_you_mean, suggestion
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import Judge, JudgeSettings
 from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.runner import Evaluator
+from spanscore.util.config_types import did_you_mean, suggestion
 
 
 class Builtin(NamedTuple):

@@ -6,10 +6,11 @@ from typing import Any
 
 from spanscore.evaluators import lanes
 from spanscore.evaluators.case import Case
-from spanscore.evaluators.models import Models, Unreadable
+from spanscore.evaluators.explanations import as_text, listing, show
+from spanscore.evaluators.models import Models, UnreadableText
 from spanscore.evaluators.models.texts import without_media
-from spanscore.evaluators.ranking import ndcg, ranking_score
 from spanscore.evaluators.relevance.blend import Blend
+from spanscore.evaluators.relevance.rank_metrics import ndcg, ranking_score
 from spanscore.evaluators.relevance.signals import (
     MOST_EMBEDDED,
     Reading,
@@ -19,7 +20,6 @@ from spanscore.evaluators.relevance.signals import (
     shortlist,
 )
 from spanscore.evaluators.runner import Evaluator, missing
-from spanscore.evaluators.wording import as_text, listing, show
 from spanscore.traces.model import Document
 from spanscore.traces.outcomes import DocumentVerdict, Outcome, Score, Skipped
 
@@ -81,10 +81,10 @@ def retrieval_relevance(
         def is_unrelated(signals: Signals) -> bool:
             return threshold > MOST_IF_UNRELATED and blend.is_unrelated(signals, top)
 
-        async def reading_of(listed: Shortlist) -> Reading | Unreadable:
+        async def reading_of(listed: Shortlist) -> Reading | UnreadableText:
             try:
                 return await rerank(models, query, listed, is_unrelated)
-            except Unreadable as error:
+            except UnreadableText as error:
                 return error
 
         results = dict(zip(present, await asyncio.gather(*map(reading_of, lists)), strict=True))

@@ -13,7 +13,6 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from spanscore.configuring import Filter, did_you_mean
 from spanscore.evaluators import registry
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRIC_FOR, Judge, cascade
@@ -21,6 +20,7 @@ from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import Evaluator, check_signature
 from spanscore.evaluators.selection import Selection
+from spanscore.util.config_types import Filter, did_you_mean
 
 
 class ScoreSettings(BaseModel):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from spanscore.configuring import Filter
 from spanscore.traces.jsontext import as_text
 from spanscore.traces.model import Attributes, Trace
+from spanscore.util.config_types import Filter
 
 Resources = Callable[[], Iterable[Attributes]]
 

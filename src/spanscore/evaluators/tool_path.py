@@ -10,8 +10,8 @@ from spanscore.evaluators.calls.matchers import compare
 from spanscore.evaluators.calls.options import check_choice
 from spanscore.evaluators.calls.pairing import pair
 from spanscore.evaluators.calls.reference import Wanted, read_reference
+from spanscore.evaluators.explanations import listing, shorten
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import listing, shorten
 from spanscore.traces.model import Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from spanscore.experiments.calling import (
+from spanscore.experiments.invoke import (
     Caller,
     Overdue,
     cause,

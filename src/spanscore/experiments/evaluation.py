@@ -7,19 +7,20 @@ from typing import Any
 from opentelemetry.trace import TracerProvider
 from pydantic import Field
 
-from spanscore.configuring import Table, suggestion
-from spanscore.errors import InputError
+from spanscore.client.location import Location, PathLike
 from spanscore.experiments.attempts import Executor
-from spanscore.experiments.calling import is_async
-from spanscore.experiments.place import PathLike, Place
+from spanscore.experiments.cli_hook import current_session
+from spanscore.experiments.invoke import is_async
 from spanscore.experiments.plan import Data, plan
 from spanscore.experiments.results import Result
-from spanscore.experiments.running import Experiment
-from spanscore.experiments.scheduling import ROWS_AT_ONCE, Schedule
+from spanscore.experiments.run_store import RunStore
+from spanscore.experiments.runner import Experiment
+from spanscore.experiments.scheduler import ROWS_AT_ONCE, Schedule
 from spanscore.experiments.scorers import Evaluators, scorers_for
-from spanscore.experiments.session import current_session
 from spanscore.experiments.values import plain, plain_members
-from spanscore.mistakes import validated
+from spanscore.util.config_types import StrictModel, suggestion
+from spanscore.util.errors import InputError
+from spanscore.util.validation import validated
 
 __all__ = ["ROWS_AT_ONCE", "evaluate"]
 
@@ -31,7 +32,7 @@ _LAMINARS = {
 }
 
 
-class _Options(Table):
+class _Options(StrictModel):
     name: str | None = Field(min_length=1, max_length=200)
     group_name: str | None = Field(max_length=200)
     metadata: Mapping[Any, Any] | None
@@ -81,7 +82,7 @@ def evaluate(
     tasks = plan(data, options.repeats)
     if not callable(executor):
         raise TypeError(f"executor must be a function, not {type(executor).__name__}")
-    place = _place(options)
+    runs = _run_store(options)
     experiment = Experiment(
         plain(options.name or session.name or _name_of(executor)),
         plain(options.group_name),
@@ -89,9 +90,9 @@ def evaluate(
         options.repeats,
         tasks,
         executor,
-        scorers_for(evaluators, options.config, place.file if place else None),
+        scorers_for(evaluators, options.config, runs.location.file if runs else None),
         Schedule(is_async(executor), options.concurrency_limit, options.timeout),
-        place,
+        runs,
         tracer_provider,
     )
     if options.resume or options.db or options.url:
@@ -102,10 +103,14 @@ def evaluate(
     return result
 
 
-def _place(options: _Options) -> Place | None:
+def _run_store(options: _Options) -> RunStore | None:
     if options.resume and not options.store:
         raise InputError("A run that is not stored cannot be resumed.")
-    return Place(options.db, options.url, options.token, options.config) if options.store else None
+    return (
+        RunStore(Location.of(options.db, options.url, options.token), options.config)
+        if options.store
+        else None
+    )
 
 
 def _name_of(executor: Executor) -> str:

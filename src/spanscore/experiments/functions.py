@@ -7,7 +7,7 @@ from typing import Any
 
 from spanscore.evaluators.case import FIELDS, Case
 from spanscore.evaluators.runner import Evaluator, check_signature, missing, run
-from spanscore.experiments.calling import (
+from spanscore.experiments.invoke import (
     Caller,
     Overdue,
     cause,

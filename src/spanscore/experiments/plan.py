@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import orjson
 
 from spanscore.datasets import load_dataset
-from spanscore.errors import InputError
 from spanscore.evaluators.calls.matchers import check_expected
-from spanscore.evaluators.wording import show
+from spanscore.evaluators.explanations import show
 from spanscore.experiments.answers import expected_answer
 from spanscore.experiments.values import plain, plain_members
 from spanscore.traces.expected import PARSERS
+from spanscore.util.errors import InputError
 
 Data = Iterable[Any] | str | PathLike[str]
 

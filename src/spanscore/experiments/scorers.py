@@ -8,8 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from spanscore.collector.settings import Settings, judge_file, load_settings
-from spanscore.errors import InputError
+from spanscore.config.file import Settings, judge_file, load_settings
 from spanscore.evaluators import registry
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRICS, Judge
@@ -18,8 +17,9 @@ from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
 from spanscore.evaluators.runner import Evaluator
 from spanscore.experiments.functions import OwnEvaluator
-from spanscore.mistakes import validated
 from spanscore.traces.outcomes import Skipped
+from spanscore.util.errors import InputError
+from spanscore.util.validation import validated
 
 Given = Evaluator | str | Mapping[str, Any]
 Evaluators = Mapping[str, Given] | Sequence[Given]

@@ -7,14 +7,14 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.evaluators.rules import ScoreSettings
 from spanscore.labels.figures import Json, figures
-from spanscore.labels.labelled_set import Comparison, LabelledSet
-from spanscore.labels.pairing import Item
-from spanscore.labels.pass_rates import Traffic, pass_rate
-from spanscore.storage import labels as stored
-from spanscore.storage import queues
+from spanscore.labels.items import Item
+from spanscore.labels.labelled_set import AgreementRequest, LabelledSet
+from spanscore.labels.pass_rates import TrafficSample, pass_rate
+from spanscore.storage.labels import queues
+from spanscore.storage.labels import verdicts as stored
 
 
-def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> Json:
+def report(cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettings]) -> Json:
     labelled = LabelledSet(cursor, asked, scores)
     entries: list[Json] = []
     for name, items in labelled.items(labelled.names()).items():
@@ -31,7 +31,7 @@ def report(cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -
 
 
 def _entries(
-    cursor: Cursor, labelled: LabelledSet, name: str, items: list[Item], asked: Comparison
+    cursor: Cursor, labelled: LabelledSet, name: str, items: list[Item], asked: AgreementRequest
 ) -> Iterator[Json]:
     """One for each version of the rule, the newest first: two versions are two evaluators."""
     label, wordings = labelled.label_name(name), labelled.wordings(name)
@@ -53,7 +53,9 @@ def _entries(
         decided = sum(
             it.times for it in wordings if it.version == version and it.passed is not None
         )
-        traffic = Traffic(name, decided, partial(queues.verdict_counts, cursor, name, version))
+        traffic = TrafficSample(
+            name, decided, partial(queues.verdict_counts, cursor, name, version)
+        )
         yield entry | pass_rate(group, items, own_queues, traffic, asked.assume_random)
 
 
@@ -74,7 +76,7 @@ def _caveats(
         )
 
 
-def _by_version(items: list[Item], wordings: list[stored.Wording]) -> dict[str | None, list[Item]]:
+def _by_version(items: list[Item], wordings: list[stored.LabelUse]) -> dict[str | None, list[Item]]:
     groups: dict[str | None, list[Item]] = {wording.version: [] for wording in wordings}
     for item in items:
         if item.results:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from spanscore.intervals import Z_95, wilson
+from spanscore.util.intervals import Z_95, wilson
 
 # Whoever passes over more than this is choosing what to label.
 _MOST_SKIPPED = 0.2

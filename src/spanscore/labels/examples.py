@@ -10,7 +10,7 @@ from spanscore.evaluators.judge.fields import Lines, evidence, has_text, render
 from spanscore.evaluators.judge.prompts import cut
 from spanscore.evaluators.judge.rubric import Rubric
 from spanscore.labels.figures import Json
-from spanscore.labels.pairing import Item, wording
+from spanscore.labels.items import Item, wording
 from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Failed
 

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from itertools import combinations
 from typing import Any
 
+from spanscore.labels.items import Item, wording
 from spanscore.labels.kappa import Matrix, cohen, kappa_interval, krippendorff, share
-from spanscore.labels.pairing import Item, wording
 from spanscore.labels.thresholds import FOLDS, tune
 
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from spanscore.intervals import Z_95
+from spanscore.util.intervals import Z_95
 
 
 class Matrix(NamedTuple):

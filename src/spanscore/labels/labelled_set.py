@@ -7,18 +7,18 @@ from typing import Annotated
 from duckdb import DuckDBPyConnection as Cursor
 from pydantic import Field
 
-from spanscore.configuring import Table, suggestion
-from spanscore.errors import InputError
 from spanscore.evaluators.rules import ScoreSettings
-from spanscore.labels.pairing import Item, pair
+from spanscore.labels.items import Item, pair
 from spanscore.labels.queues import Name, find
 from spanscore.labels.rubrics import meanings_of, rubric_of
-from spanscore.storage import labels as stored
-from spanscore.storage import queues
-from spanscore.storage.labels import Label
+from spanscore.storage.labels import queues
+from spanscore.storage.labels import verdicts as stored
+from spanscore.storage.labels.verdicts import Label
+from spanscore.util.config_types import StrictModel, suggestion
+from spanscore.util.errors import InputError
 
 
-class Comparison(Table):
+class AgreementRequest(StrictModel):
     score: Name | None = None
     # The labels' name, where it is not the evaluator's.
     label: Name | None = None
@@ -28,7 +28,9 @@ class Comparison(Table):
 
 
 class LabelledSet:
-    def __init__(self, cursor: Cursor, asked: Comparison, scores: Sequence[ScoreSettings]) -> None:
+    def __init__(
+        self, cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettings]
+    ) -> None:
         self._cursor, self._asked = cursor, asked
         self._scores = {score.name: score for score in scores}
         self.queues = [find(cursor, asked.queue)] if asked.queue else queues.read(cursor)
@@ -59,7 +61,7 @@ class LabelledSet:
     def labels_for(self, name: str) -> list[Label]:
         return self.labels.get(self.label_name(name), [])
 
-    def wordings(self, name: str) -> list[stored.Wording]:
+    def wordings(self, name: str) -> list[stored.LabelUse]:
         return [wording for wording in self._wordings if wording.name == name]
 
     def meanings(self, name: str) -> dict[str, bool]:
@@ -75,7 +77,7 @@ class LabelledSet:
         rubric = rubric_of(self._scores[name]) if name in self._scores else None
         return {example.trace_id for example in rubric.examples} if rubric else set()
 
-    def results(self, names: list[str]) -> dict[str, list[stored.Result]]:
+    def results(self, names: list[str]) -> dict[str, list[stored.MachineResult]]:
         which = [(label.trace_id, name) for name in names for label in self.labels_for(name)]
         found = defaultdict(list)
         for result in stored.results(self._cursor, which):

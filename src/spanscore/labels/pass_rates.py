@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from spanscore.labels.correction import Stratum, corrected_rate, worked_through
 from spanscore.labels.figures import Json
-from spanscore.labels.pairing import Item
-from spanscore.storage.queues import Queue
+from spanscore.labels.items import Item
+from spanscore.storage.labels.queues import Queue
 
 # The evaluator's verdict on a trace, and people's support for it.
 Sample = list[tuple[bool, float]]
@@ -18,7 +18,7 @@ _NOT_RANDOM = (
 )
 
 
-class Traffic(NamedTuple):
+class TrafficSample(NamedTuple):
     """All that one version of an evaluator has scored."""
 
     name: str
@@ -31,7 +31,7 @@ def pass_rate(
     own: Sequence[Item],
     items: Sequence[Item],
     queues: Sequence[Queue],
-    traffic: Traffic,
+    traffic: TrafficSample,
     assume_random: bool,
 ) -> Json:
     """`own` are those of the items that this version scored. `queues` are the newest first."""

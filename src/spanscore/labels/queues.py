@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from duckdb import DuckDBPyConnection as Cursor
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
-from spanscore.configuring import Table, moment
-from spanscore.errors import InputError
 from spanscore.labels.figures import ANONYMOUS, Json
-from spanscore.storage import queues
-from spanscore.storage.labels import Label
-from spanscore.storage.queues import Queue
+from spanscore.storage.labels import queues
+from spanscore.storage.labels.queues import Queue
+from spanscore.storage.labels.verdicts import Label
 from spanscore.traces.reported import report
+from spanscore.util.config_types import StrictModel, moment
+from spanscore.util.errors import InputError
 
 MOST_ITEMS = 10_000
 # Each has a digit as its key.
@@ -33,7 +33,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 TraceId = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
-class TraceFilter(Table):
+class QueueFilter(StrictModel):
     service: str | None = None
     since: Moment | None = None
     until: Moment | None = None
@@ -43,13 +43,13 @@ class TraceFilter(Table):
     trace_ids: Annotated[list[TraceId], Field(max_length=MOST_ITEMS)] | None = None
 
 
-class NewQueue(Table):
+class NewQueue(StrictModel):
     name: Name
     score: Name
     question: Annotated[str, Field(max_length=2000)] | None = None
     labels: list[Name] = ["pass", "fail"]
     sample: Annotated[int, Field(ge=1, le=MOST_ITEMS)] | None = None
-    filter: TraceFilter = TraceFilter()
+    filter: QueueFilter = QueueFilter()
 
     @field_validator("name")
     @classmethod

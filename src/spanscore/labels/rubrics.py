@@ -6,7 +6,7 @@ from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRIC_FOR
 from spanscore.evaluators.judge.rubric import PLACEHOLDER, Rubric, choose_rubric
 from spanscore.evaluators.rules import ScoreSettings
-from spanscore.storage.labels import Wording
+from spanscore.storage.labels.verdicts import LabelUse
 
 
 def rubric_of(score: ScoreSettings) -> Rubric | None:
@@ -27,7 +27,7 @@ def scope_of(score: ScoreSettings, rubric: Rubric | None) -> Scope | None:
     return rubric.on or ("retriever" if rubric.per_document else None)
 
 
-def meanings_of(wordings: Iterable[Wording], score: ScoreSettings | None) -> dict[str, bool]:
+def meanings_of(wordings: Iterable[LabelUse], score: ScoreSettings | None) -> dict[str, bool]:
     """What an evaluator's labels mean. Its rubric also knows those that it has never given."""
     verdicts: dict[str, set[bool]] = {}
     for _, _, label, passed, _ in wordings:

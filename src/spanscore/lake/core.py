@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from spanscore.lake.files import GRACE_SECONDS, Bundle, File, bundles_of
-from spanscore.lake.log import Log
-from spanscore.lake.settings import LakeSettings
+from spanscore.config.lake import LakeSettings
+from spanscore.lake.delta_log import DeltaLog
+from spanscore.lake.files import GRACE_SECONDS, Bundle, LakeFile, bundles_of
 from spanscore.lake.stores import FileStore, explained, open_store
 from spanscore.storage.errors import StorageError
 from spanscore.storage.lake.parquet import Written
@@ -23,7 +23,7 @@ class Lake:
     def __init__(self, store: FileStore, scratch: Path, writer: str) -> None:
         """`writer` is a word that stays with a collector. It need not be unique."""
         self.store, self.writer, self._scratch = store, writer, scratch
-        self.log = Log(store, scratch)
+        self.log = DeltaLog(store, scratch)
         self._cache = scratch / "cache"
         self._cache.mkdir()
 
@@ -35,14 +35,14 @@ class Lake:
         with TemporaryDirectory(dir=self._scratch) as folder:
             yield Path(folder)
 
-    def upload(self, written: Written, day: str, part: str, bundle: str) -> File:
+    def upload(self, written: Written, day: str, part: str, bundle: str) -> LakeFile:
         """The file does not count until it is committed."""
         name = f"day={day}/part={part}/{bundle}.{self.writer}.{uuid4().hex[:12]}.parquet"
         began = time.time()
         with written.path.open("rb") as content:
             self.store.put(name, content)
         facts = written.path.stat().st_size, written.rows, began
-        return File(
+        return LakeFile(
             name,
             day,
             part,
@@ -65,12 +65,12 @@ class Lake:
             yield self.bundles()
         raise StorageError(f"Other collectors committed first {_MOST_ATTEMPTS} times in a row.")
 
-    def commit(self, added: list[File], removed: list[File]) -> bool:
+    def commit(self, added: list[LakeFile], removed: list[LakeFile]) -> bool:
         if any(time.time() - file.written_at > GRACE_SECONDS / 2 for file in added):
             raise StorageError("A change took so long that its files may have been swept away.")
         return self.log.commit(added, removed)
 
-    def cached(self, files: list[File]) -> list[Path]:
+    def cached(self, files: list[LakeFile]) -> list[Path]:
         """On this machine, until the next call."""
         paths = [self.store.fetch(file.name, self._cache) for file in files]
         others = sorted(set(self._cache.iterdir()) - set(paths), key=lambda p: -p.stat().st_mtime)
@@ -86,7 +86,7 @@ def ensure_lake(settings: LakeSettings) -> str:
     """Creates an empty lake where there is none. Returns its address."""
     store = open_store(settings)
     with explained(store), TemporaryDirectory(prefix="spanscore-") as scratch:
-        Log(store, Path(scratch)).create_if_missing()
+        DeltaLog(store, Path(scratch)).create_if_missing()
     return store.uri
 
 

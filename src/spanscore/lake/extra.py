@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 
 def require(library: str, purpose: str) -> None:

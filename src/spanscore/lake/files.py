@@ -18,7 +18,7 @@ NAME = re.compile(
 _EPOCH, _MS = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 
 
-class File(NamedTuple):
+class LakeFile(NamedTuple):
     name: str
     day: str
     part: str
@@ -71,18 +71,18 @@ class Bundle:
 
     name: str
     day: str
-    parts: dict[str, File] = field(default_factory=dict)
+    parts: dict[str, LakeFile] = field(default_factory=dict)
 
     @property
     def family(self) -> str:
         return self.name.partition("-")[0]
 
     @property
-    def claims(self) -> File:
+    def claims(self) -> LakeFile:
         return self.parts[CLAIMS]
 
     @property
-    def struck(self) -> File | None:
+    def struck(self) -> LakeFile | None:
         """The list of its rows that no longer count."""
         return self.parts.get(ERASED) or self.parts.get(SUPERSEDED)
 
@@ -91,11 +91,11 @@ class Bundle:
         return sum(file.size for file in self.parts.values())
 
     @property
-    def newest(self) -> File:
+    def newest(self) -> LakeFile:
         return max(self.parts.values(), key=lambda file: file.written_at)
 
 
-def bundles_of(files: Iterable[File]) -> dict[str, Bundle]:
+def bundles_of(files: Iterable[LakeFile]) -> dict[str, Bundle]:
     bundles: dict[str, Bundle] = {}
     for file in files:
         if file.bundle not in bundles:

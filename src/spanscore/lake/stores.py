@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 from uuid import uuid4
 
+from spanscore.config.lake import LakeSettings
 from spanscore.lake.extra import require
-from spanscore.lake.settings import LakeSettings
 from spanscore.storage.errors import StorageError
+from spanscore.util.files import sync
 
 UNFINISHED = "_unfinished"
 
@@ -101,14 +102,9 @@ class Folder:
         try:
             with staged.open("wb") as file:
                 shutil.copyfileobj(content, file)
-                file.flush()
-                os.fsync(file.fileno())
+            sync(staged)
             yield staged
             for folder in Path(name).parents:
-                descriptor = os.open(self._root / folder, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+                sync(self._root / folder)
         finally:
             staged.unlink(missing_ok=True)

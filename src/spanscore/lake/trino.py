@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from spanscore.errors import InputError
 from spanscore.lake.extra import require
 from spanscore.lake.trino_values import as_table
 from spanscore.storage.errors import QueryError, StorageError, first_line
-from spanscore.storage.fetching import Table
 from spanscore.storage.lake import trino_sql
+from spanscore.storage.query.result import QueryResult
+from spanscore.util.errors import InputError
 
 _SCHEMES = {"trino": ("http", 8080), "trinos": ("https", 443)}
 _FORM = "Write Trino's address as trino://[user@]host[:port][/catalog[/schema]], or trinos://."
@@ -33,10 +33,10 @@ def is_trino(url: str) -> bool:
 
 
 @contextmanager
-def trino_reader(url: str) -> Iterator[Callable[[str], Table]]:
+def trino_reader(url: str) -> Iterator[Callable[[str], QueryResult]]:
     with _connected(_address(url)) as run:
 
-        def read(sql: str) -> Table:
+        def read(sql: str) -> QueryResult:
             return run(trino_sql.read_only(sql))
 
         yield read
@@ -72,11 +72,11 @@ def _address(url: str) -> _Address:
 
 
 @contextmanager
-def _connected(address: _Address) -> Iterator[Callable[[str], Table]]:
+def _connected(address: _Address) -> Iterator[Callable[[str], QueryResult]]:
     require("trino", "Trino")
     from trino import dbapi, exceptions
 
-    def run(sql: str) -> Table:
+    def run(sql: str) -> QueryResult:
         cursor = connection.cursor()
         try:
             cursor.execute(sql)

@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from spanscore.storage.fetching import MAX_BYTES, MAX_ROWS, Table, cut_note
+from spanscore.storage.query.result import MAX_BYTES, MAX_ROWS, QueryResult, cut_note
 
 
-def as_table(cursor: Any) -> Table:
+def as_table(cursor: Any) -> QueryResult:
     described = cursor.description or []
-    table, room = Table([column.name for column in described]), MAX_BYTES
+    table, room = QueryResult([column.name for column in described]), MAX_BYTES
     while (row := cursor.fetchone()) is not None:
         if (room := room - len(str(row))) < 0 or len(table.rows) == MAX_ROWS:
             table.note = cut_note(len(table.rows))

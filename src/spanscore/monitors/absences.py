@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
+from spanscore.monitors.formats import duration
 from spanscore.monitors.measures import Measure
 from spanscore.monitors.monitor import Breach, Identity, Monitor, is_live
-from spanscore.monitors.wording import duration
-from spanscore.storage.monitoring.feed import Result
+from spanscore.storage.monitors.feed import MonitoredResult
 
 _FEWEST_SKIPPED = 20
 # Where scores are rare, as with ground truth, a gap must be this many times the usual one.
 _UNUSUAL_GAP = 15
 
 
-class Silence(Monitor):
+class SilenceMonitor(Monitor):
     """Time in which the collector was down is not silence."""
 
     def __init__(self, identity: Identity, longest: float, window: float, now: float) -> None:
@@ -23,7 +23,7 @@ class Silence(Monitor):
         self._longest, self._window = longest, max(window, longest)
         self._heard_at, self._is_broken = now, False
 
-    def take(self, results: list[Result], now: float) -> None:
+    def take(self, results: list[MonitoredResult], now: float) -> None:
         if any(not r.is_repeat and is_live(r, self._window, now) for r in results):
             self._heard_at, self._is_broken = now, True
 
@@ -51,16 +51,16 @@ class _Gap:
 _GAP = TypeAdapter(_Gap)
 
 
-class Skipping(Monitor):
+class SkipMonitor(Monitor):
     """Says that `watcher` has been blind for a window, unless it has an alert open already."""
 
     def __init__(self, identity: Identity, watcher: Monitor, measure: Measure) -> None:
         super().__init__(identity)
         self._watcher, self._measure, self._window = watcher, measure, measure.norm.window
         self._gap = _Gap()
-        self._latest: deque[Result] = deque(maxlen=100)
+        self._latest: deque[MonitoredResult] = deque(maxlen=100)
 
-    def take(self, results: list[Result], now: float) -> None:
+    def take(self, results: list[MonitoredResult], now: float) -> None:
         gap = self._gap
         for result in results:
             if result.is_repeat or result.is_backfill or not is_live(result, self._window, now):
@@ -92,5 +92,5 @@ class Skipping(Monitor):
     def state(self) -> bytes:
         return _GAP.dump_json(self._gap)
 
-    def restore(self, state: bytes, taken: list[Result], now: float) -> None:
+    def restore(self, state: bytes, taken: list[MonitoredResult], now: float) -> None:
         self._gap = _GAP.validate_json(state)

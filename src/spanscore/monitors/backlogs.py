@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from spanscore.monitors.formats import duration
 from spanscore.monitors.lag import Lag
 from spanscore.monitors.monitor import Breach, Identity, Monitor
-from spanscore.monitors.wording import duration
-from spanscore.storage.monitoring.feed import Result
+from spanscore.storage.monitors.feed import MonitoredResult
 
 _FEWEST_PARKED = 20
 
@@ -18,14 +18,14 @@ class _OnQueues(Monitor):
         super().__init__(identity)
         self._lag, self._routes, self._started_at = lag, routes, now
 
-    def take(self, results: list[Result], now: float) -> None:
+    def take(self, results: list[MonitoredResult], now: float) -> None:
         """It reads the queues instead."""
 
     def _concerned(self, queues: Iterable[str]) -> tuple[str, ...]:
         return (*self.identity.webhooks, *(w for name in queues for w in self._routes[name]))
 
 
-class Backlog(_OnQueues):
+class BacklogMonitor(_OnQueues):
     def audience(self) -> tuple[str, ...]:
         return self._concerned(self._lag.overdue)
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage import work
-from spanscore.storage.monitoring import backlog
+from spanscore.storage.monitors import backlog
+from spanscore.storage.scoring import work
 
 # A score's name cannot hold a space.
 ASSEMBLY = "first reading"
@@ -19,7 +19,7 @@ _PAUSE_FACTOR = 50
 _LONGEST_PAUSE_SECONDS = 8
 
 
-class Queue(NamedTuple):
+class QueueLag(NamedTuple):
     traces: int = 0
     seconds: float = 0
     # Traces that wait for a model that could not be had.
@@ -35,7 +35,7 @@ class Lag:
         self._names, self._unassembled, self.longest = names, unassembled, longest
         self._sightings: list[tuple[int, float]] = []
         self._not_before = 0.0
-        self.queues = dict.fromkeys([ASSEMBLY, *names], Queue())
+        self.queues = dict.fromkeys([ASSEMBLY, *names], QueueLag())
         # The queues in which a live trace, not an imported one, has waited over `longest` seconds.
         self.overdue: dict[str, float] = {}
 
@@ -46,9 +46,9 @@ class Lag:
         waiting = [each for each in backlog.waiting(cursor) if each.name in self._names]
         oldest = min([assembled + 1, *(each.oldest for each in waiting if each.oldest)])
         self._note(work.last_seq(cursor), oldest, now)
-        queues = {ASSEMBLY: Queue(*self._unassembled())} | dict.fromkeys(self._names, Queue())
+        queues = {ASSEMBLY: QueueLag(*self._unassembled())} | dict.fromkeys(self._names, QueueLag())
         for name, traces, parked, first in waiting:
-            queues[name] = Queue(traces, self._age(first, now), parked)
+            queues[name] = QueueLag(traces, self._age(first, now), parked)
         self.queues, self.overdue = queues, self._overdue(cursor, queues, now)
         pause = _PAUSE_FACTOR * (time.monotonic() - began)
         self._not_before = began + min(pause, _LONGEST_PAUSE_SECONDS)
@@ -65,7 +65,7 @@ class Lag:
         place = bisect_left(self._sightings, (seq or 0,))
         return now - self._sightings[place][1] if seq and place < len(self._sightings) else 0
 
-    def _overdue(self, cursor: Cursor, queues: dict[str, Queue], now: float) -> dict[str, float]:
+    def _overdue(self, cursor: Cursor, queues: dict[str, QueueLag], now: float) -> dict[str, float]:
         late = [name for name, queue in queues.items() if queue.seconds > self.longest]
         if not late:
             return {}

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from spanscore.config.monitors import MonitorSettings
 from spanscore.monitors.detector import Norm
-from spanscore.monitors.settings import MonitorSettings
-from spanscore.monitors.wording import dollars, duration, number
-from spanscore.storage.monitoring.feed import Result
+from spanscore.monitors.formats import dollars, duration, number
+from spanscore.storage.monitors.feed import MonitoredResult
 
 # Keeps sums of squares finite, whatever a sender reports.
 _LARGEST_LOSS = 1e12
@@ -18,14 +18,14 @@ class Measure:
     subject: str
     norm: Norm
     # None for a result that says nothing either way.
-    read: Callable[[Result], float | None]
+    read: Callable[[MonitoredResult], float | None]
     show: Callable[[float], str] = "{:.1%}".format
     # For a figure that is better when higher: its top, from which the loss is counted down.
     best: float | None = None
     # The status of the results that explain a high loss.
     telling_status: str = "scored"
 
-    def loss(self, result: Result) -> float | None:
+    def loss(self, result: MonitoredResult) -> float | None:
         figure = self.read(result)
         return None if figure is None else min(max(0, self.flipped(figure)), _LARGEST_LOSS)
 
@@ -70,13 +70,13 @@ def failures_of(score: str, limit: float, window: float) -> Measure:
     )
 
 
-def _passed(result: Result) -> bool | None:
+def _passed(result: MonitoredResult) -> bool | None:
     return result.passed if result.status == "scored" else None
 
 
-def _score(result: Result) -> float | None:
+def _score(result: MonitoredResult) -> float | None:
     return result.score if result.status == "scored" else None
 
 
-def _seconds(result: Result) -> float:
+def _seconds(result: MonitoredResult) -> float:
     return (result.end_ns - result.start_ns) / 1e9

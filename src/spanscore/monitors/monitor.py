@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from spanscore.configuring import Filter
-from spanscore.storage.monitoring.feed import Result
+from spanscore.storage.monitors.feed import MonitoredResult
+from spanscore.util.config_types import Filter
 
 # A tracer's batching and the first reading take seconds, which must not blind a short window.
 _SHORTEST_LIFE_SECONDS = 30
 
 
-def is_live(result: Result, window: float, now: float) -> bool:
+def is_live(result: MonitoredResult, window: float, now: float) -> bool:
     return result.end_ns / 1e9 >= now - max(window, _SHORTEST_LIFE_SECONDS)
 
 
@@ -35,8 +35,8 @@ class Breach:
     statement: str
     details: dict[str, Any]
     # The traces to blame, worst first, and others of the time to set them against.
-    culprits: Sequence[Result] = ()
-    others: Sequence[Result] = ()
+    culprits: Sequence[MonitoredResult] = ()
+    others: Sequence[MonitoredResult] = ()
     # The status of the results whose explanations are the reasons.
     telling_status: str = "scored"
 
@@ -53,7 +53,7 @@ class Monitor(ABC):
         return self.identity.webhooks
 
     @abstractmethod
-    def take(self, results: list[Result], now: float) -> None: ...
+    def take(self, results: list[MonitoredResult], now: float) -> None: ...
 
     @abstractmethod
     def breach(self, now: float) -> Breach | None:
@@ -66,5 +66,5 @@ class Monitor(ABC):
     def state(self) -> bytes:
         return b"{}"
 
-    def restore(self, state: bytes, taken: list[Result], now: float) -> None:  # noqa: B027
+    def restore(self, state: bytes, taken: list[MonitoredResult], now: float) -> None:  # noqa: B027
         """`taken` are the latest of the results that went into `state`."""

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from spanscore.intervals import wilson
-from spanscore.storage.monitoring.report import queries
-from spanscore.storage.query import Table
+from spanscore.storage.monitors.report import queries
+from spanscore.storage.query.result import QueryResult
+from spanscore.util.intervals import wilson
 
 
 def build_report(
-    run: Callable[[str], Table],
+    run: Callable[[str], QueryResult],
     start: datetime,
     end: datetime,
     service: str | None,

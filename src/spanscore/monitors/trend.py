@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from spanscore.monitors.convoys import Convoys
 from spanscore.monitors.detector import DAY, Detector, Incident
 from spanscore.monitors.measures import Measure
 from spanscore.monitors.monitor import Breach, Identity, Monitor, is_live
-from spanscore.storage.monitoring.feed import Result
+from spanscore.monitors.sample_order import SampleOrder
+from spanscore.storage.monitors.feed import MonitoredResult
 
 _OPEN_TRACES = 1000
 _EXPLAINED_TRACES = 500
@@ -28,7 +28,7 @@ class _Point(NamedTuple):
     at: float
     trace_id: str
     loss: float
-    result: Result
+    result: MonitoredResult
 
 
 @dataclass
@@ -53,13 +53,13 @@ class Trend(Monitor):
         self._measure, self._blinder = measure, blinder
         self._settled, self._current = Detector(measure.norm), Detector(measure.norm)
         self._settled_through, self._fired_at = 0, 0.0
-        self._convoys = Convoys()
+        self._sample_order = SampleOrder()
         self._awaited: set[str] = set()
         self._open: dict[str, _Point] = {}
         self._earlier: deque[_Point] = deque(maxlen=_EXPLAINED_TRACES)
-        self._unmeasured: deque[Result] = deque(maxlen=_OPEN_TRACES)
+        self._unmeasured: deque[MonitoredResult] = deque(maxlen=_OPEN_TRACES)
 
-    def take(self, results: list[Result], now: float) -> None:
+    def take(self, results: list[MonitoredResult], now: float) -> None:
         norm, needs_replay = self._measure.norm, False
         last = next(reversed(self._open.values()), None)
         for result, is_news in self._admitted(results, now):
@@ -125,29 +125,33 @@ class Trend(Monitor):
     def state(self) -> bytes:
         return _STATE.dump_json(_State(self._current, self._settled_through, self._fired_at))
 
-    def restore(self, state: bytes, taken: list[Result], now: float) -> None:
+    def restore(self, state: bytes, taken: list[MonitoredResult], now: float) -> None:
         saved = _STATE.validate_json(state)
         self._current = replace(saved.detector, norm=self._measure.norm)
         self._settled = deepcopy(self._current)
         self._settled_through, self._fired_at = saved.settled_through, saved.fired_at
-        points = (self._point(result, now) for result in self._convoys.admit(taken))
+        points = (self._point(result, now) for result in self._sample_order.admit(taken))
         self._earlier.extend(filter(None, points))
 
-    def _admitted(self, results: list[Result], now: float) -> list[tuple[Result, bool]]:
+    def _admitted(
+        self, results: list[MonitoredResult], now: float
+    ) -> list[tuple[MonitoredResult, bool]]:
         """Each with whether it may raise an alert, which slow scoring must not prevent."""
-        window, convoys, admitted = self._measure.norm.window, self._convoys, []
-        for result in convoys.admit(results):
+        window, sample_order, admitted = self._measure.norm.window, self._sample_order, []
+        for result in sample_order.admit(results):
             life = max(window, _LONGEST_WAIT_SECONDS if result.trace_id in self._awaited else 0)
             self._awaited.discard(result.trace_id)
             admitted.append((result, is_live(result, life, now) and not result.is_backfill))
         self._awaited.update(
-            r.trace_id for r in results if convoys.holds(r.trace_id) and is_live(r, window, now)
+            r.trace_id
+            for r in results
+            if sample_order.holds(r.trace_id) and is_live(r, window, now)
         )
         if len(self._awaited) > _MOST_AWAITED:
-            self._awaited = set(filter(convoys.holds, self._awaited))
+            self._awaited = set(filter(sample_order.holds, self._awaited))
         return admitted
 
-    def _point(self, result: Result, now: float) -> _Point | None:
+    def _point(self, result: MonitoredResult, now: float) -> _Point | None:
         if (loss := self._measure.loss(result)) is None:
             return None
         return _Point(result.revision, min(now, result.end_ns / 1e9), result.trace_id, loss, result)

@@ -9,18 +9,18 @@ from uuid import uuid4
 import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.monitors.delivery import Courier
-from spanscore.monitors.explaining import explain
-from spanscore.monitors.filtering import interest_of, share_out
+from spanscore.monitors.explanation import explain
+from spanscore.monitors.filters import interest_of, share_out
 from spanscore.monitors.lag import Lag
 from spanscore.monitors.message import log_text
 from spanscore.monitors.monitor import Breach, Monitor
-from spanscore.monitors.roster import Roster
+from spanscore.monitors.setup import MonitorSet
+from spanscore.monitors.webhook import WebhookSender
 from spanscore.storage import journal
 from spanscore.storage.database import Database
-from spanscore.storage.monitoring import alerts, feed
-from spanscore.storage.monitoring.alerts import Announcement, News, RecoveryRow, StateRow
-from spanscore.storage.monitoring.feed import WAITING, Batch, Total
+from spanscore.storage.monitors import alerts, feed
+from spanscore.storage.monitors.alerts import Announcement, News, RecoveryRow, StateRow
+from spanscore.storage.monitors.feed import WAITING, FeedUpdate, Total
 from spanscore.storage.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -42,20 +42,21 @@ class Watch:
         self,
         database: Database,
         writer: Writer,
-        roster: Roster,
+        monitor_set: MonitorSet,
         lag: Lag,
         base_url: str,
         count: Callable[[Sequence[Total]], None],
     ) -> None:
         """`count` is given each batch's totals once it is committed."""
-        self._database, self._writer, self._roster = database, writer, roster
+        self._database, self._writer, self._monitor_set = database, writer, monitor_set
         self._base_url, self._count = base_url, count
         self.lag = lag
-        self.couriers: Mapping[str, Courier] = {
-            key: Courier(url, base_url, database, writer) for key, url in roster.webhooks.items()
+        self.senders: Mapping[str, WebhookSender] = {
+            key: WebhookSender(url, base_url, database, writer)
+            for key, url in monitor_set.webhooks.items()
         }
-        self.monitors = roster.monitors(lag, time())
-        self._interest = interest_of(self.monitors, roster.reported)
+        self.monitors = monitor_set.monitors(lag, time())
+        self._interest = interest_of(self.monitors, monitor_set.reported)
         self._allowance, self._allowed_at = float(_BURST_TRACES), monotonic()
         self._position: int | None = None
         self._tidied_at = 0.0
@@ -89,7 +90,7 @@ class Watch:
         self._position = through
         if batch.totals and now - self._tidied_at > _TIDY_SECONDS:
             self._tidied_at = now
-            self._writer.write(partial(feed.forget_counted, now - self._roster.longest_window))
+            self._writer.write(partial(feed.forget_counted, now - self._monitor_set.longest_window))
         return through < last
 
     def _allowed(self) -> int:
@@ -98,9 +99,9 @@ class Watch:
         self._allowance = min(self._allowance + earned, _BURST_TRACES)
         return max(1, int(self._allowance))
 
-    def _read(self, cursor: Cursor, after: int, through: int, most: int) -> Batch:
+    def _read(self, cursor: Cursor, after: int, through: int, most: int) -> FeedUpdate:
         if through <= max(0, after):
-            return Batch([])
+            return FeedUpdate([])
         since = min(self._read_until, time()) - _CLOCK_SLACK_SECONDS
         return feed.read(cursor, range(after + 1, through + 1), since, self._interest, most)
 
@@ -111,7 +112,7 @@ class Watch:
             position = max(0, journal.last_position(cursor) - _LOOK_BACK_ENTRIES)
         before = self._read(cursor, position - _LOOK_BACK_ENTRIES, position, _BURST_TRACES).results
         taken = [r._replace(is_repeat=False) for r in before if r.is_repeat or r.status == WAITING]
-        monitors, saved = self._roster.monitors(self.lag, now), alerts.states(cursor)
+        monitors, saved = self._monitor_set.monitors(self.lag, now), alerts.states(cursor)
         for monitor, share in zip(monitors, share_out(cursor, taken, monitors), strict=True):
             if row := saved.pop(monitor.identity.key, None):
                 monitor.alert_id, monitor.told = row.alert_id, orjson.loads(row.told)
@@ -123,10 +124,10 @@ class Watch:
             if row.alert_id:
                 self._resolve(row.alert_id, _RETIRED, orjson.loads(row.told), news, now)
         for announcement in alerts.outbox(cursor):
-            if (courier := self.couriers.get(announcement.webhook)) is None:
+            if (sender := self.senders.get(announcement.webhook)) is None:
                 self._writer.write(partial(alerts.withdraw, announcement))
             else:
-                courier.add(announcement)
+                sender.add(announcement)
         return position
 
     def _check(self, cursor: Cursor, monitor: Monitor, news: News, now: float) -> None:
@@ -145,10 +146,12 @@ class Watch:
     def _resolve(self, alert_id: str, why: str, told: list[str], news: News, now: float) -> None:
         news.recoveries.append(RecoveryRow(alert_id, why))
         news.outbox += [
-            Announcement(alert_id, "resolved", w, now) for w in told if w in self.couriers
+            Announcement(alert_id, "resolved", w, now) for w in told if w in self.senders
         ]
 
-    def _save(self, batch: Batch, news: News, through: int, now: float, cursor: Cursor) -> None:
+    def _save(
+        self, batch: FeedUpdate, news: News, through: int, now: float, cursor: Cursor
+    ) -> None:
         states = [
             StateRow(m.identity.key, m.alert_id, orjson.dumps(m.told), m.state())
             for m in self.monitors
@@ -159,7 +162,7 @@ class Watch:
 
     def _announce(self, news: News) -> None:
         for announcement in news.outbox:
-            self.couriers[announcement.webhook].add(announcement)
+            self.senders[announcement.webhook].add(announcement)
         for state, rows in (("resolved", news.recoveries), ("firing", news.alerts)):
             for row in rows:
                 with self._database.cursor() as cursor:

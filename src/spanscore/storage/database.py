@@ -16,10 +16,10 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import formats
-from spanscore.storage.allowance import Allowance
+from spanscore.storage.db_file import log_of
 from spanscore.storage.errors import Busy, Locked, StorageError, first_line
-from spanscore.storage.quoting import literal
-from spanscore.storage.swapping import log_of
+from spanscore.storage.memory_limit import MemoryLimit
+from spanscore.storage.quotes import literal
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Database:
     def __init__(
         self, path: Path, *, read_only: bool = False, memory_mb: int = DEFAULT_MEMORY_MB
     ) -> None:
-        self.path, self.allowance = path, Allowance(memory_mb)
+        self.path, self.memory_limit = path, MemoryLimit(memory_mb)
         self._file, self._read_only = path, read_only
         self._changed = threading.Condition()
         self._cursors: set[Cursor] = set()
@@ -71,7 +71,7 @@ class Database:
 
     @property
     def memory_mb(self) -> int:
-        return self.allowance.megabytes
+        return self.memory_limit.megabytes
 
     @contextmanager
     def cursor(self) -> Iterator[Cursor]:
@@ -175,7 +175,7 @@ class Database:
                 # Reopening writes nothing, so that a full disk can still be read.
                 if first or version < len(formats.MIGRATIONS):
                     formats.migrate(connection, version)
-                self.allowance.fit_stored(connection)
+                self.memory_limit.fit_stored(connection)
                 return _locked_down(connection)
             except duckdb.Error:
                 connection.close()
@@ -202,8 +202,8 @@ class Database:
         path = str(self._file.absolute())
         settings: dict[str, str | int] = {
             # Until the size of the file's spans is known.
-            "memory_limit": f"{self.allowance.most_mb}MiB",
-            "threads": self.allowance.threads,
+            "memory_limit": f"{self.memory_limit.most_mb}MiB",
+            "threads": self.memory_limit.threads,
             "temp_directory": f"{path}.tmp",
         }
         connection = duckdb.connect(config=_SETTINGS | settings)

@@ -7,7 +7,7 @@ import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import journal
-from spanscore.storage.batches import append, as_table
+from spanscore.storage.arrow import append, as_table
 from spanscore.storage.rows import ScoreRow
 
 _SHORTEST_PREFIX = 4

@@ -6,10 +6,10 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import journal
-from spanscore.storage.batches import append, as_table
-from spanscore.storage.copies import Copies, time_bounds
+from spanscore.storage.arrow import append, as_table
+from spanscore.storage.dedup import Deduplicator, time_bounds
 from spanscore.storage.rows import Delivery, LogRow
-from spanscore.storage.work import last_seq
+from spanscore.storage.scoring.work import last_seq
 
 START_TIME = "make_timestamptz((start_ns // 1000)::BIGINT) AS start_time"
 # Rows are copied on their way in, so a large request goes in pieces.
@@ -19,7 +19,7 @@ _SPANS_AN_INSERT = 2048
 class Inbox:
     def __init__(self, cursor: Cursor) -> None:
         self._seq = last_seq(cursor)
-        self._copies = Copies(cursor, self._seq)
+        self._copies = Deduplicator(cursor, self._seq)
 
     def store(self, deliveries: list[Delivery], cursor: Cursor) -> None:
         spans = (span for delivery in deliveries for span in delivery.spans)

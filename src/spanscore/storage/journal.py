@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.batches import append
+from spanscore.storage.arrow import append
 from spanscore.storage.rows import trace_key
 
 # The readers that pass traces on.

@@ -10,9 +10,9 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyRelation as Relation
 
-from spanscore.errors import InputError
 from spanscore.storage.errors import first_line
-from spanscore.storage.quoting import quoted
+from spanscore.storage.quotes import quoted
+from spanscore.util.errors import InputError
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,

@@ -4,8 +4,6 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spanscore.storage.whole_results import WholeResult
-
 # A larger trace is stored and listed, but not read back to be scored.
 MAX_TRACE_SPANS = 5000
 MAX_TRACE_BYTES = 128 * 2**20
@@ -180,6 +178,31 @@ class Delivery:
     rejections: list[RejectionRow] = field(default_factory=list)
     expectations: list[ExpectationRow] = field(default_factory=list)
     annotations: list[ReportRow] = field(default_factory=list)
+
+
+class WholeResult(NamedTuple):
+    trace_key: int
+    trace_id: str
+    span_id: str
+    name: str
+    status: str
+    source: str
+    time_ns: int
+    # By one of the collector's own rules, as a label or a sender's result is not.
+    computed: bool
+    score: float | None
+    passed: bool | None
+    label: str | None
+    explanation: str | None
+    author: str | None
+    role: str | None
+    version: str | None
+    with_reference: bool
+    metrics: str | None
+    documents: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
 
 
 @dataclass(slots=True)

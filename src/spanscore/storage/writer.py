@@ -10,11 +10,11 @@ from functools import partial
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.fairness import FairLock
 from spanscore.storage.database import Database
 from spanscore.storage.errors import StorageError
 from spanscore.storage.inbox import Inbox
 from spanscore.storage.rows import Delivery
+from spanscore.util.fair_lock import FairLock
 
 Write = Callable[[Cursor], None]
 
@@ -121,7 +121,7 @@ class Writer:
     def _insert(self, deliveries: list[Delivery], cursor: Cursor) -> None:
         sizes = [span.size for delivery in deliveries for span in delivery.spans]
         sizes += [log.size for delivery in deliveries for log in delivery.logs]
-        self._database.allowance.fit_new(cursor, sizes)
+        self._database.memory_limit.fit_new(cursor, sizes)
         self._inbox.store(deliveries, cursor)
 
     def _commit(self, write: Write) -> Exception | None:

@@ -4,7 +4,7 @@ from spanscore.traces.answer_tools import take_out_output_types
 from spanscore.traces.exchange import question_and_answer
 from spanscore.traces.model import JUDGE_MARK, Span, Trace
 from spanscore.traces.model_calls import distinct_calls, replies_from_history, usage
-from spanscore.traces.reading import read_span
+from spanscore.traces.span_reader import read_span
 from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_exchanges
 from spanscore.traces.tree import Tree
 

@@ -2,7 +2,7 @@
 
 from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.model import Span, Trace
-from spanscore.traces.reading import error_of
+from spanscore.traces.span_reader import error_of
 from spanscore.traces.summary import conventions_of
 
 _CONTENT_SETTINGS = {convention.name: convention.content_setting for convention in CONVENTIONS}

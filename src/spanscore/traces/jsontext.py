@@ -9,7 +9,8 @@ from typing import Any
 
 import orjson
 
-MAX_DEPTH = 64
+from spanscore.util.json_lines import MAX_DEPTH
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BEYOND_64_BITS = re.compile(r"[\[:,]\s*-?\d{20}")
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -106,7 +107,7 @@ def indexed(attributes: Mapping[str, Any], prefix: str, strip: str = "") -> list
 
 def _loads_leniently(text: str | bytes) -> Any:
     if isinstance(text, bytes):
-        text = text.decode(json.detect_encoding(text), "replace")
+        text = text.decode("utf-8-sig", "replace")
     try:
         return _repaired(json.loads(text, parse_constant=str, strict=False))
     except RecursionError:

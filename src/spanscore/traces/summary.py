@@ -14,7 +14,7 @@ _VAGUE = ("other", "chain")
 _NOT_A_TOOL = "(merged tools)"
 
 
-class Summary(NamedTuple):
+class SpanSummary(NamedTuple):
     kind: Kind
     session_id: str | None
     model: str | None
@@ -56,10 +56,10 @@ def _sources(present: frozenset[str]) -> _Sources:
     )
 
 
-def summarise(attributes: Attributes) -> Summary:
+def summarise(attributes: Attributes) -> SpanSummary:
     conventions, sessions, models, inputs, outputs = _sources(_TELLING.intersection(attributes))
     session = _label(attributes, sessions) if sessions else None
-    return Summary(
+    return SpanSummary(
         _kind(attributes, conventions),
         None if session and session.startswith("[Scrubbed") else session,
         _label(attributes, models) if models else None,

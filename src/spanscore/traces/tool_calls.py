@@ -6,7 +6,7 @@ from itertools import pairwise
 from spanscore.traces.answer_tools import is_answer_tool
 from spanscore.traces.jsontext import as_text, decode
 from spanscore.traces.model import Message, Span, ToolCall
-from spanscore.traces.reading import error_of
+from spanscore.traces.span_reader import error_of
 from spanscore.traces.tree import Tree
 
 # How many model calls later a result may first appear; a sub-agent's calls come in between.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from spanscore.tracing import attributes
-from spanscore.tracing.wrapping import traced
+from spanscore.tracing.wrapper import traced
 
 F = TypeVar("F", bound=Callable[..., Any])
 Offer = Callable[..., Any] | Mapping[str, Any] | str

@@ -1,7 +1,6 @@
 """Posts feedback from a thread of its own, so that a collector that is away stalls nobody."""
 
 import atexit
-import http.client
 import json
 import logging
 import os
@@ -9,10 +8,13 @@ import ssl
 import threading
 from collections import deque
 from collections.abc import Mapping
-from contextlib import closing
 from itertools import islice, takewhile
 from typing import NamedTuple
-from urllib.parse import urlsplit
+
+import httpx2
+from opentelemetry import context
+
+from spanscore.util.http import bearer, direct_client
 
 log = logging.getLogger("spanscore")
 
@@ -25,27 +27,27 @@ _EXIT_SECONDS = 2
 Item = Mapping[str, object]
 
 
-class Address(NamedTuple):
+class Endpoint(NamedTuple):
     url: str
     token: str | None
 
 
 class Outbox:
     def __init__(self) -> None:
-        self._waiting: deque[tuple[Address, Item]] = deque()
+        self._waiting: deque[tuple[Endpoint, Item]] = deque()
         self._changed = threading.Condition()
         self._exiting = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def put(self, address: Address, item: Item) -> None:
+    def put(self, endpoint: Endpoint, item: Item) -> None:
         with self._changed:
             if len(self._waiting) >= _MOST_WAITING:
-                raise OverflowError(f"{_MOST_WAITING:,} are already waiting for {address.url}")
+                raise OverflowError(f"{_MOST_WAITING:,} are already waiting for {endpoint.url}")
             if self._thread is None:
                 thread = threading.Thread(target=self._run, name="spanscore-feedback", daemon=True)
                 thread.start()
                 self._thread = thread
-            self._waiting.append((address, item))
+            self._waiting.append((endpoint, item))
             self._changed.notify_all()
 
     def close(self) -> None:
@@ -56,60 +58,51 @@ class Outbox:
                 log.warning("spanscore.feedback() left %d unsent at exit.", len(self._waiting))
 
     def _run(self) -> None:
+        # OpenTelemetry's HTTP instrumentations would otherwise make a trace of every thumb.
+        context.attach(context.set_value("suppress_instrumentation", True))
         while True:
-            address, items = self._next_batch()
-            if fault := self._send(address, items):
-                log.warning("spanscore.feedback() lost %d: %s %s", len(items), address.url, fault)
+            endpoint, items = self._next_batch()
+            if fault := self._send(endpoint, items):
+                log.warning("spanscore.feedback() lost %d: %s %s", len(items), endpoint.url, fault)
             with self._changed:
                 for _ in items:
                     self._waiting.popleft()
                 self._changed.notify_all()
 
-    def _next_batch(self) -> tuple[Address, list[Item]]:
+    def _next_batch(self) -> tuple[Endpoint, list[Item]]:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting)
-            address = self._waiting[0][0]
-            alike = takewhile(lambda entry: entry[0] == address, self._waiting)
-            return address, [item for _, item in islice(alike, _BATCH)]
+            endpoint = self._waiting[0][0]
+            alike = takewhile(lambda entry: entry[0] == endpoint, self._waiting)
+            return endpoint, [item for _, item in islice(alike, _BATCH)]
 
-    def _send(self, address: Address, items: list[Item]) -> str | None:
+    def _send(self, endpoint: Endpoint, items: list[Item]) -> str | None:
         """What went wrong in the end, if anything. Sending a label twice does no harm."""
         pauses = iter(_RETRY_SECONDS)
         while True:
             is_last = self._exiting.is_set()
             try:
-                status, reply = _post(address, items)
-            except OSError as error:
+                reply = _post(endpoint, items)
+            except (httpx2.NetworkError, httpx2.TimeoutException, OSError) as error:
                 fault = f"cannot be reached: {error}"
-            except (http.client.HTTPException, ValueError):
+            except (httpx2.HTTPError, httpx2.InvalidURL, ValueError):
                 return "is not a collector's HTTP port. Give feedback() its url."
             else:
-                if status == 200:
+                if reply.status_code == 200:
                     return None
-                fault = f"answered {status}: {reply[:300].decode(errors='replace')}"
-                if status < 500 and status != 429:
+                fault = f"answered {reply.status_code}: {reply.text[:300]}"
+                if reply.status_code < 500 and reply.status_code != 429:
                     return fault
             if is_last or (pause := next(pauses, None)) is None:
                 return fault
             self._exiting.wait(pause)
 
 
-def _post(address: Address, items: list[Item]) -> tuple[int, bytes]:
-    # Tracers patch urllib and requests, and would make a trace of every thumb.
-    url = urlsplit(address.url)
-    connection = http.client.HTTPConnection(url.netloc, timeout=_TIMEOUT_SECONDS)
-    if url.scheme == "https":
-        trust = ssl.create_default_context(cafile=os.getenv("OTEL_EXPORTER_OTLP_CERTIFICATE"))
-        connection = http.client.HTTPSConnection(
-            url.netloc, timeout=_TIMEOUT_SECONDS, context=trust
-        )
-    headers = {"Content-Type": "application/json"}
-    if address.token:
-        headers["Authorization"] = f"Bearer {address.token}"
-    with closing(connection):
-        connection.request("POST", f"{url.path}/api/feedback", json.dumps(items).encode(), headers)
-        response = connection.getresponse()
-        return response.status, response.read(1000)
+def _post(endpoint: Endpoint, items: list[Item]) -> httpx2.Response:
+    trust = ssl.create_default_context(cafile=os.getenv("OTEL_EXPORTER_OTLP_CERTIFICATE"))
+    headers = {"Content-Type": "application/json", **bearer(endpoint.token)}
+    with direct_client(_TIMEOUT_SECONDS, trust) as http:
+        return http.post(f"{endpoint.url}/api/feedback", content=json.dumps(items), headers=headers)
 
 
 _by_process: dict[int, Outbox] = {}

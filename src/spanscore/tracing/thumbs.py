@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from opentelemetry import trace
 
 from spanscore.tracing.connection import DEFAULT_URL, connected
-from spanscore.tracing.outbox import Address, outbox
+from spanscore.tracing.outbox import Endpoint, outbox
 
 log = logging.getLogger("spanscore")
 
@@ -69,14 +69,14 @@ def _hex(given: str | int | None) -> str:
     return text
 
 
-def _address(url: str | None, token: str | None) -> Address:
+def _address(url: str | None, token: str | None) -> Endpoint:
     known_url, known_token = connected() or _exporters()
     if url is None or _base(url) == _base(known_url):
         url, token = known_url, token or known_token
     if not url.startswith(("http://", "https://")):
         raise ValueError(f"{url!r} is not a collector's URL, such as {DEFAULT_URL}")
     token = token or os.getenv("SPANSCORE_INGEST_TOKEN") or os.getenv("SPANSCORE_TOKEN")
-    return Address(_base(url), token)
+    return Endpoint(_base(url), token)
 
 
 def _exporters() -> tuple[str, str | None]:

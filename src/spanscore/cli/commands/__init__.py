@@ -5,14 +5,14 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from spanscore.cli.commands import (
-    collecting,
+    collector,
     datasets,
     experiments,
-    exporting,
+    export,
     labels,
     lake,
-    monitoring,
-    querying,
+    monitors,
+    query,
     upkeep,
 )
 
@@ -42,13 +42,13 @@ def spanscore(
 
 
 for group in (
-    collecting,
-    querying,
-    monitoring,
+    collector,
+    query,
+    monitors,
     experiments,
     datasets,
     labels,
-    exporting,
+    export,
     upkeep,
     lake,
 ):

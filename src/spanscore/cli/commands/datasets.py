@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from spanscore.cli.commands.options import Config, Db, Evaluators, Token, Url, chosen_db
+from spanscore.cli.commands.options import Config, Db, Evaluators, Token, Url, location
 from spanscore.cli.errors import one_line_errors
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 commands = Typer()
 dataset = Typer(no_args_is_help=True, help="Read, load and make files of questions and answers.")
@@ -50,7 +50,7 @@ def show(
     import json
 
     from spanscore.cli.datasets import print_dataset
-    from spanscore.datasets.loading import read_dataset
+    from spanscore.datasets.reader import read_dataset
 
     found = read_dataset(file, column_map(column), sheet)
     if format == "json":
@@ -73,10 +73,10 @@ def load(
 ) -> None:
     """Make a file the ground truth of past and future traces that ask its questions."""
     from spanscore.cli.ground_truth import store_ground_truth
-    from spanscore.datasets.loading import read_dataset
+    from spanscore.datasets.reader import read_dataset
 
     found = read_dataset(file, column_map(column), sheet)
-    store_ground_truth(found, chosen_db(db, url), url, token, config, evaluators)
+    store_ground_truth(found, location(db, url, token), config, evaluators)
 
 
 @dataset.command()
@@ -94,10 +94,9 @@ def make(
     import sys
 
     from spanscore.cli.datasets import make_dataset
-    from spanscore.places import reader
 
     if file.exists() and not force:
         raise InputError(f"{file} exists, and may hold your edits. Replace it with --force.")
-    with reader(chosen_db(db, url), url, token) as run:
+    with location(db, url, token).queries() as run:
         result = run(sys.stdin.read() if query == "-" else query)
     make_dataset(file, result, column_map(column))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 from spanscore.cli.commands.datasets import Columns, Sheet, column_map
-from spanscore.cli.commands.options import Config, Db, Token, Url, chosen_db
+from spanscore.cli.commands.options import Config, Db, Token, Url, location
 from spanscore.cli.errors import one_line_errors
 
 commands = Typer()
@@ -47,11 +47,11 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Run an agent on rows of data, and score it."""
-    from spanscore.cli.experiments.evaluating import Reporting, run_and_report
-    from spanscore.cli.experiments.gating import read_gate
+    from spanscore.cli.experiments.gate import read_gate
+    from spanscore.cli.experiments.run import ReportOptions, run_and_report
     from spanscore.cli.experiments.sources import DatasetFlags, sources
 
-    chosen_db(db, url)
+    location(db, url, token)
     flags = {"name": name, "concurrency_limit": concurrency, "timeout": timeout}
     given = flags | {"repeats": repeats, "resume": resume or None, "token": token}
     overrides: dict[str, object] = {key: value for key, value in given.items() if value is not None}
@@ -60,7 +60,7 @@ def evaluate(
         overrides |= {"db": db and db.absolute(), "url": url}
     if config:
         overrides["config"] = config.absolute()
-    reporting = Reporting(format, output or [], by or [], read_gate(fail_under or []))
+    reporting = ReportOptions(format, output or [], by or [], read_gate(fail_under or []))
     dataset = DatasetFlags(agent, evaluators, column_map(column), sheet, config)
     raise Exit(run_and_report(sources(path, dataset, reporting), overrides, reporting))
 
@@ -85,10 +85,10 @@ def compare(
     """Pair two runs' rows, list those that flipped, and test the difference."""
     from spanscore import experiments
     from spanscore.cli.experiments.differences import print_comparison
-    from spanscore.cli.experiments.gating import exit_code
-    from spanscore.errors import InputError
+    from spanscore.cli.experiments.gate import exit_code
+    from spanscore.util.errors import InputError
 
-    chosen_db(db, url)
+    location(db, url, token)
     if not after and before.lower().endswith(".json"):
         raise InputError(f"Name a second run, to compare {before} with.")
     runs = (before, after) if after else (f"{before}~1", before)

@@ -1,18 +1,15 @@
 """Commands for people's labels."""
 
-from contextlib import AbstractContextManager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from spanscore.cli.commands.options import Config, Db, Format, Token, Url, existing_db
+from spanscore.cli.commands.options import Config, Db, Format, Token, Url, location
 from spanscore.cli.errors import one_line_errors
-from spanscore.errors import InputError
-
-if TYPE_CHECKING:
-    from spanscore.places import Operator
+from spanscore.util.errors import InputError
 
 commands = Typer()
 queue = Typer(no_args_is_help=True, help="Make, list and delete annotation queues.")
@@ -22,7 +19,7 @@ Printed = Annotated[Format, Option(case_sensitive=False, help="How to print.")]
 QueueName = Annotated[str, Argument(help="The queue's name.")]
 
 
-class Verdict(StrEnum):
+class VerdictChoice(StrEnum):
     PASSED = "passed"
     NOT_PASSED = "not_passed"
 
@@ -55,21 +52,25 @@ def agreement(
     format: Printed = Format.TABLE,
 ) -> None:
     """Say how well each evaluator agrees with reviewers' labels."""
-    from spanscore.cli import agreeing
+    from spanscore.api.labels.agreement import agreement as measure
+    from spanscore.api.labels.agreement import examples as make_examples
+    from spanscore.cli.labels import agreement
 
     if examples and trial:
         raise InputError("Give --examples or --try, not both.")
     asked = {"score": score, "label": label, "queue": queue, "limit": limit}
-    with _operator(db, url, token, config) as call:
+    with location(db, url, token).existing().store(config) as client:
         if examples:
-            agreeing.write_examples(call("agreement/examples", asked), examples)
+            agreement.write_examples(client.call(make_examples, asked), examples)
         elif trial:
-            from spanscore.collector.trials import try_rules
+            from spanscore.api.labels.agreement import labelled_set, stored_traces
+            from spanscore.labels.trials import try_rules
 
-            agreeing.print_report({"scores": try_rules(call, trial, asked)}, format, in_full=True)
+            read = partial(client.call, labelled_set), partial(client.call, stored_traces)
+            agreement.print_report({"scores": try_rules(trial, asked, *read)}, format, in_full=True)
         else:
-            report = call("agreement", asked | {"assume_random": assume_random})
-            agreeing.print_report(report, format, in_full=bool(score))
+            report = client.call(measure, asked | {"assume_random": assume_random})
+            agreement.print_report(report, format, in_full=bool(score))
 
 
 @queue.command()
@@ -84,7 +85,7 @@ def create(
     since: Annotated[str | None, Option(help="An age such as 7d, or an ISO time.")] = None,
     until: Annotated[str | None, Option(help="Likewise.")] = None,
     search: Annotated[str | None, Option(help="Text in the question or the answer.")] = None,
-    verdict: Annotated[Verdict | None, Option(help="The evaluator's verdict.")] = None,
+    verdict: Annotated[VerdictChoice | None, Option(help="The evaluator's verdict.")] = None,
     feedback: Annotated[Thumb | None, Option(help="An end user's thumb.")] = None,
     db: Db = None,
     url: Url = None,
@@ -93,13 +94,14 @@ def create(
     format: Printed = Format.TABLE,
 ) -> None:
     """Make a queue from a filter, a random sample, or both."""
-    from spanscore.cli.queues import print_created
+    from spanscore.api.labels.queues import create
+    from spanscore.cli.labels.queues import print_created
 
     filter = {"service": service, "since": since, "until": until, "search": search}
     filter |= {"verdict": verdict, "feedback": feedback}
     new = {"name": name, "score": score, "sample": sample, "labels": labels, "question": question}
-    with _operator(db, url, token, config) as call:
-        print_created(call("queues/create", new | {"filter": filter}), format)
+    with location(db, url, token).existing().store(config) as client:
+        print_created(client.call(create, new | {"filter": filter}), format)
 
 
 @queue.command("list")
@@ -108,24 +110,19 @@ def list_queues(
     db: Db = None, url: Url = None, token: Token = None, format: Printed = Format.TABLE
 ) -> None:
     """Show each queue, and how far its reviewers have come."""
-    from spanscore.cli.queues import print_queues
+    from spanscore.api.labels.queues import list_queues
+    from spanscore.cli.labels.queues import print_queues
 
-    with _operator(db, url, token) as call:
-        print_queues(call("queues", {}), format)
+    with location(db, url, token).existing().store() as client:
+        print_queues(client.call(list_queues), format)
 
 
 @queue.command()
 @one_line_errors
 def delete(name: QueueName, db: Db = None, url: Url = None, token: Token = None) -> None:
     """Delete a queue. Its labels stay."""
-    with _operator(db, url, token) as call:
-        call("queues/delete", {"name": name})
+    from spanscore.api.labels.queues import delete
+
+    with location(db, url, token).existing().store() as client:
+        client.call(delete, {"name": name})
     print("Deleted the queue. Its labels stay.")
-
-
-def _operator(
-    db: Path | None, url: str | None, token: str | None, config: Path | None = None
-) -> "AbstractContextManager[Operator]":
-    from spanscore.places import operator
-
-    return operator(existing_db(db, url), url, token, config)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from spanscore.cli.commands.options import Config, Db, Token, Url, existing_db
+from spanscore.cli.commands.options import Config, Db, Token, Url, location
 from spanscore.cli.errors import one_line_errors
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
 
 commands = Typer()
 lake = Typer(no_args_is_help=True, help="Work with the Parquet lake that collectors share.")
@@ -23,7 +23,7 @@ def tables(
     config: Config = None,
 ) -> None:
     """Create the lake's table and the five views in Trino."""
-    from spanscore.collector.settings import load_settings
+    from spanscore.config.file import load_settings
     from spanscore.lake.core import ensure_lake
     from spanscore.lake.trino import create_tables
 
@@ -39,8 +39,8 @@ def tables(
 @one_line_errors
 def sync(db: Db = None, url: Url = None, token: Token = None, config: Config = None) -> None:
     """Archive what a collector has not yet archived, and wait for that."""
-    from spanscore.places import operator
+    from spanscore.api.lake import archive
 
-    with operator(existing_db(db, url), url, token, config) as call:
-        done = call("archive", {})
+    with location(db, url, token).existing().store(config) as client:
+        done = client.call(archive)
     print(f"{done['lake']} is up to date. Traces archived now: {done['traces']:,}.")

@@ -2,11 +2,14 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from spanscore.errors import InputError
+from spanscore.util.errors import InputError
+
+if TYPE_CHECKING:
+    from spanscore.client.location import Location
 
 DEFAULT_DB = Path("spanscore.duckdb")
 
@@ -23,17 +26,9 @@ class Format(StrEnum):
     CSV = "csv"
 
 
-def chosen_db(db: Path | None, url: str | None) -> Path:
+def location(db: Path | None, url: str | None, token: str | None) -> "Location":
+    from spanscore.client.location import Location
+
     if db and url:
         raise InputError("Give --db or --url, not both.")
-    return db or DEFAULT_DB
-
-
-def existing_db(db: Path | None, url: str | None) -> Path:
-    """For a command that opens the file for writing, and should not create one."""
-    from spanscore.storage.swapping import holds_nothing
-
-    chosen = chosen_db(db, url)
-    if not url and holds_nothing(chosen):
-        raise InputError(f"There is no database at {chosen}. Name yours with --db.")
-    return chosen
+    return Location.of(db, url, token)

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from spanscore.cli.commands.options import DEFAULT_DB, Config, Db, Token, Url, existing_db
+from spanscore.cli.commands.options import DEFAULT_DB, Config, Db, Token, Url, location
 from spanscore.cli.errors import one_line_errors
+
+if TYPE_CHECKING:
+    from spanscore.api.upkeep import Deleted
 
 commands = Typer()
 
@@ -30,11 +33,11 @@ def delete(
     config: Config = None,
 ) -> None:
     """Delete traces, with their scores, labels and all else derived from them."""
-    from spanscore.places import operator
+    from spanscore.api.upkeep import delete
 
     ids = {"trace_ids": trace or [], "session_ids": session or [], "user_ids": user or []}
-    with operator(existing_db(db, url), url, token, config) as call:
-        deleted = call("delete", ids | {"user_attribute": user_attribute, "dry_run": dry_run})
+    with location(db, url, token).existing().store(config) as client:
+        deleted = client.call(delete, ids | {"user_attribute": user_attribute, "dry_run": dry_run})
     if dry_run:
         print(f"Traces that would be deleted: {deleted['traces']:,}.")
     else:
@@ -56,14 +59,14 @@ def prune(
     config: Config = None,
 ) -> None:
     """Delete the oldest traces now, down to an age or a size."""
-    from spanscore.places import operator
+    from spanscore.api.upkeep import prune
 
     limits = {"max_age": max_age, "max_size": max_size}
     unspared = {"keep_labelled": labelled, "keep_experiments": experiments}
     policy: dict[str, Any] = {key: limit for key, limit in limits.items() if limit is not None}
     policy |= {key: False for key, given in unspared.items() if given}
-    with operator(existing_db(db, url), url, token, config) as call:
-        deleted = call("prune", policy)
+    with location(db, url, token).existing().store(config) as client:
+        deleted = client.call(prune, policy)
     _print_deleted(deleted, "No trace was due to go.")
     if "note" in deleted:
         print(deleted["note"], file=sys.stderr)
@@ -73,10 +76,10 @@ def prune(
 @one_line_errors
 def compact(db: Db = None, url: Url = None, token: Token = None) -> None:
     """Rewrite the database without what was deleted, and return the space."""
-    from spanscore.places import operator
+    from spanscore.api.upkeep import compact
 
-    with operator(existing_db(db, url), url, token) as call:
-        sizes = call("compact", {})
+    with location(db, url, token).existing().store() as client:
+        sizes = client.call(compact)
     before, after = sizes["bytes_before"] / 1e6, sizes["bytes_after"] / 1e6
     print(f"Compacted {before:,.1f} MB to {after:,.1f} MB.")
     if after > before:
@@ -93,9 +96,9 @@ def backup(
     token: Token = None,
 ) -> None:
     """Write a consistent copy of the database, also while a collector runs."""
-    from spanscore.cli.backups import back_up
+    from spanscore.cli.upkeep import back_up
 
-    totals = back_up(file, existing_db(db, url), url, token, replace=replace)
+    totals = back_up(file, location(db, url, token).existing(), replace=replace)
     print(f"Backed up {totals} to {file}.")
 
 
@@ -105,13 +108,13 @@ def restore(
     file: Annotated[Path, Argument(help="A backup.")], replace: Replace = False, db: Db = None
 ) -> None:
     """Check a backup, and make it the database."""
-    from spanscore.cli import backups
+    from spanscore.cli import upkeep
 
-    totals = backups.restore(file, db or DEFAULT_DB, replace=replace)
+    totals = upkeep.restore(file, db or DEFAULT_DB, replace=replace)
     print(f"Restored {totals} to {db or DEFAULT_DB}.")
 
 
-def _print_deleted(deleted: dict[str, int], otherwise: str) -> None:
+def _print_deleted(deleted: "Deleted", otherwise: str) -> None:
     if not deleted["traces"]:
         print(otherwise)
         return

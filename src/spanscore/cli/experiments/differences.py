@@ -8,7 +8,7 @@ from spanscore.cli.experiments.reports import as_json, escaped, markdown_table
 from spanscore.cli.experiments.terminal import show
 from spanscore.cli.tables import counted
 from spanscore.comparisons import Comparison, Run
-from spanscore.comparisons.pairing import Difference, Flip
+from spanscore.comparisons.pairs import Difference, Flip
 from spanscore.comparisons.runs import explanation_of
 
 _STYLES = {"better": "bold green", "worse": "bold red"}

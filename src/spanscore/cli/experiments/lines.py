@@ -6,7 +6,7 @@ from typing import Any
 from spanscore.cli.tables import counted, printable
 from spanscore.comparisons import Row, Run
 from spanscore.comparisons.runs import column_named, explanation_of
-from spanscore.evaluators.wording import shorten
+from spanscore.evaluators.explanations import shorten
 from spanscore.experiments.values import plain
 from spanscore.traces.jsontext import as_text, well_formed
 

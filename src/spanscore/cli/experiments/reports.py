@@ -19,7 +19,7 @@ _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _JUNIT_TAGS = {"wrong": "failure", "failed": "error", "skipped": "skipped"}
 
 
-class Finding(NamedTuple):
+class RunReport(NamedTuple):
     run: Run
     by: Sequence[str]
     # Why the gate failed; None where there is no gate.
@@ -41,7 +41,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _json(finding: Finding) -> dict[str, Any]:
+def _json(finding: RunReport) -> dict[str, Any]:
     run, by, shortfalls = finding
     record = run_record(run)
     rows = [plain_row(row) for row in record.pop("rows")]
@@ -56,7 +56,7 @@ def _json(finding: Finding) -> dict[str, Any]:
     return record | {"gate": None if shortfalls is None else gate, "rows": rows}
 
 
-def _markdown(finding: Finding) -> str:
+def _markdown(finding: RunReport) -> str:
     run, by, shortfalls = finding
     scores = [(f"{name}, {split}" if split else name, s) for name, split, s in summaries(run, by)]
     parts = [f"### {escaped(title(run))}", markdown_table(("Score", "Result"), scores)]
@@ -77,7 +77,7 @@ def _markdown(finding: Finding) -> str:
     return "\n\n".join(parts)
 
 
-def _junit(findings: Sequence[Finding]) -> str:
+def _junit(findings: Sequence[RunReport]) -> str:
     root = Element("testsuites", name="spanscore")
     root.extend([_suite(finding) for finding in findings])
     root.attrib |= _totals(root)
@@ -86,7 +86,7 @@ def _junit(findings: Sequence[Finding]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}'
 
 
-def _suite(finding: Finding) -> Element:
+def _suite(finding: RunReport) -> Element:
     """A case for each row, and one for the gate."""
     run, _, shortfalls = finding
     suite = Element("testsuite", name=run.name, timestamp=run.started_at)
@@ -114,7 +114,7 @@ def _totals(element: Element) -> dict[str, str]:
     return {name: str(tags[tag]) for name, tag in names.items()} | {"time": f"{seconds:.3f}"}
 
 
-WRITERS: dict[str, Callable[[Sequence[Finding]], str]] = {
+WRITERS: dict[str, Callable[[Sequence[RunReport]], str]] = {
     "json": lambda findings: as_json(map(_json, findings)),
     "markdown": lambda findings: "\n\n".join(map(_markdown, findings)),
     "junit": _junit,

@@ -11,12 +11,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spanscore.cli.experiments.evaluating import Reporting, Source, check_columns
-from spanscore.collector.settings import load_settings
+from spanscore.cli.experiments.run import ReportOptions, RunSource, check_columns
+from spanscore.config.file import load_settings
 from spanscore.datasets import load_dataset, text_of
-from spanscore.errors import InputError
 from spanscore.evaluators.registry import BUILTINS
 from spanscore.experiments import evaluate
+from spanscore.util.errors import InputError
 
 _WITHOUT_GROUND_TRUTH = [
     *("function_choice", "parameter_extraction", "retrieval_relevance", "groundedness")
@@ -36,11 +36,11 @@ class DatasetFlags(NamedTuple):
     config: Path | None
 
 
-def sources(path: Path, flags: DatasetFlags, reporting: Reporting) -> list[Source]:
+def sources(path: Path, flags: DatasetFlags, reporting: ReportOptions) -> list[RunSource]:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
     if not path.is_dir() and path.suffix.lower() != ".py":
-        return [Source(path, partial(_run_dataset, path, flags, reporting))]
+        return [RunSource(path, partial(_run_dataset, path, flags, reporting))]
     if flags.agent or flags.evaluators or flags.columns or flags.sheet:
         raise InputError(
             "--agent, --evaluators, --column and --sheet are for a dataset. "
@@ -49,7 +49,7 @@ def sources(path: Path, flags: DatasetFlags, reporting: Reporting) -> list[Sourc
     files = [path] if path.is_file() else sorted(filter(_calls_evaluate, path.glob("[!.]*.py")))
     if not files:
         raise InputError(f"No Python file in {path} calls evaluate().")
-    return [Source(file, partial(_run_script, file.absolute())) for file in files]
+    return [RunSource(file, partial(_run_script, file.absolute())) for file in files]
 
 
 def _calls_evaluate(file: Path) -> bool:
@@ -87,7 +87,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
                 sys.path.remove(entry)
 
 
-def _run_dataset(path: Path, flags: DatasetFlags, reporting: Reporting) -> None:
+def _run_dataset(path: Path, flags: DatasetFlags, reporting: ReportOptions) -> None:
     if not flags.agent:
         raise InputError(f"Name the function that answers {path}, with --agent module:function.")
     rows = list(map(_asked, load_dataset(path, columns=flags.columns, sheet=flags.sheet)))

@@ -14,7 +14,7 @@ NOT_OTLP = "it is not OTLP: expected resourceSpans or resourceLogs, in JSON or p
 _REQUEST_BYTES = 8 * 2**20
 
 
-class Request(NamedTuple):
+class FileRequest(NamedTuple):
     signal: Signal
     body: bytes
     as_json: bool
@@ -27,7 +27,7 @@ class Problem(NamedTuple):
     message: str
 
 
-def from_binary(body: bytes) -> Iterator[Request | Problem]:
+def from_binary(body: bytes) -> Iterator[FileRequest | Problem]:
     """A request does not name its signal, but only the right reading finds ids or times."""
     signs = (
         (TRACES, "span_id", "start_time_unix_nano"),
@@ -46,7 +46,7 @@ def from_binary(body: bytes) -> Iterator[Request | Problem]:
         ]
         if any(_is_sign(getattr(record, field)) for record in records for field in fields):
             if len(body) <= _REQUEST_BYTES:
-                yield Request(signal, body, False, len(records))
+                yield FileRequest(signal, body, False, len(records))
             else:
                 yield from from_document(MessageToDict(request), len(body))
             return
@@ -57,7 +57,7 @@ def _is_sign(value: bytes | int) -> bool:
     return len(value) == 8 if isinstance(value, bytes) else value > 0
 
 
-def from_document(document: Any, size: int) -> Iterator[Request | Problem]:
+def from_document(document: Any, size: int) -> Iterator[FileRequest | Problem]:
     for item in document if isinstance(document, list) else [document]:
         signals = [s for s in (TRACES, LOGS) if isinstance(item, dict) and _list(item, s.resources)]
         for signal in signals:
@@ -70,7 +70,7 @@ def from_document(document: Any, size: int) -> Iterator[Request | Problem]:
             yield Problem(NOT_OTLP)
 
 
-def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator[Request]:
+def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator[FileRequest]:
     """A file may hold more than a request can, so a large document goes in parts."""
     groups = [
         (resource, scope, _list(scope, signal.records))
@@ -79,7 +79,7 @@ def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator
     ]
     if small:
         count = sum(len(records) for _, _, records in groups)
-        yield Request(signal, jsontext.dumps(document).encode(), True, count)
+        yield FileRequest(signal, jsontext.dumps(document).encode(), True, count)
         return
     for resource, scope, records in groups:
         for part in _parts(records):
@@ -87,7 +87,7 @@ def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator
             request = {
                 signal.resources: [_without(resource, signal.scopes) | {signal.scopes: [scoped]}]
             }
-            yield Request(signal, jsontext.dumps(request).encode(), True, len(part))
+            yield FileRequest(signal, jsontext.dumps(request).encode(), True, len(part))
 
 
 def _parts(records: list[Any]) -> Iterator[list[Any]]:

@@ -11,9 +11,9 @@ from spanscore.evaluators.calls.findings import Finding
 from spanscore.evaluators.calls.kinds import KINDS, MARKERS
 from spanscore.evaluators.calls.labels import occurrences
 from spanscore.evaluators.calls.terms import content_words, split_words, terms
+from spanscore.evaluators.explanations import listing
 from spanscore.evaluators.values import Quantity, word_set
 from spanscore.evaluators.values.units import UNIT_NAMES, UNITS
-from spanscore.evaluators.wording import listing
 
 # Among more numbers than this, some sum or product fits any value.
 _MOST_OPERANDS = 12

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from spanscore.evaluators.calls.terms import is_english
+from spanscore.evaluators.explanations import as_text
 from spanscore.evaluators.values import Date, Quantity, find_dates, find_quantities
-from spanscore.evaluators.wording import as_text
 from spanscore.traces.model import Message, Span, Trace
 from spanscore.traces.shapes.messages import read_messages
 from spanscore.traces.shapes.texts import last_said

@@ -7,8 +7,8 @@ from datetime import date
 from spanscore.evaluators.calls.arguments import Argument
 from spanscore.evaluators.calls.conversation import Conversation
 from spanscore.evaluators.calls.findings import Finding
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.values import Date, find_dates
-from spanscore.evaluators.wording import listing, show
 
 _LONGEST = 40
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

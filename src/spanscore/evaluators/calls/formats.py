@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from spanscore.evaluators.calls.arguments import Argument, quoted
 from spanscore.evaluators.calls.findings import Finding
-from spanscore.evaluators.wording import listing, show
+from spanscore.evaluators.explanations import listing, show
 
 _FIELD = r"(?:YYYY|YY|MM|DD|HH|SS)"
 _TEMPLATE = re.compile(rf"\b{_FIELD}(?:[-/.:T ]?{_FIELD})+(?![A-Y])", re.I)

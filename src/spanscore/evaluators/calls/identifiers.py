@@ -23,8 +23,8 @@ from spanscore.evaluators.calls.labels import (
     respellings,
 )
 from spanscore.evaluators.calls.terms import name_words
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.values import word_set
-from spanscore.evaluators.wording import show
 from spanscore.traces.model import Tool
 
 _LONGEST = 128

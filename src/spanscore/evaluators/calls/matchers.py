@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple, TypeGuard
 
 from spanscore.evaluators import patterns
-from spanscore.evaluators.wording import listing, show
+from spanscore.evaluators.explanations import listing, show
 
 _MATCHERS = ("$any_of", "$regex", "$approx", "$any")
 _KEYS = frozenset((*_MATCHERS, "$optional", "$tolerance"))

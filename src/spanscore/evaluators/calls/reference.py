@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from spanscore.evaluators.calls.matchers import check_expected
-from spanscore.evaluators.wording import show
+from spanscore.evaluators.explanations import show
 from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Failed
 

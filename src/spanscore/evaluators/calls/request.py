@@ -14,8 +14,8 @@ from spanscore.evaluators.calls.labels import occurrences
 from spanscore.evaluators.calls.profiles import profile, with_synonyms
 from spanscore.evaluators.calls.provenance import check_source
 from spanscore.evaluators.calls.terms import content_words, name_words, stem, terms
+from spanscore.evaluators.explanations import as_text
 from spanscore.evaluators.values import Quantity, find_dates, find_quantities
-from spanscore.evaluators.wording import as_text
 from spanscore.traces.model import Tool, ToolCall
 
 _LONGEST = 2000

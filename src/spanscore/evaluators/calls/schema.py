@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from spanscore.evaluators import patterns
 from spanscore.evaluators.calls.dialects import standardise
 from spanscore.evaluators.calls.matchers import is_number
-from spanscore.evaluators.remembering import remembered
-from spanscore.evaluators.wording import listing, shorten, show
+from spanscore.evaluators.explanations import listing, shorten, show
+from spanscore.util.text_cache import remembered
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -8,8 +8,8 @@ from spanscore.evaluators.calls.identifiers import is_identifier
 from spanscore.evaluators.calls.labels import occurrences
 from spanscore.evaluators.calls.request import Request
 from spanscore.evaluators.calls.terms import terms
+from spanscore.evaluators.explanations import as_text, listing, show
 from spanscore.evaluators.values import find_quantities
-from spanscore.evaluators.wording import as_text, listing, show
 from spanscore.traces.model import ToolCall
 
 MOST_CALLS = 20

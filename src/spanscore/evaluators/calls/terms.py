@@ -2,8 +2,8 @@
 
 import re
 
-from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import word_set
+from spanscore.util.text_cache import remembered
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _LETTERS = re.compile(r"[^\W\d_]+")

@@ -9,8 +9,8 @@ from spanscore.evaluators.calls.arguments import description_of, properties_of, 
 from spanscore.evaluators.calls.findings import Finding
 from spanscore.evaluators.calls.labels import occurrences
 from spanscore.evaluators.calls.terms import split_words, stem, terms
+from spanscore.evaluators.explanations import as_text, show
 from spanscore.evaluators.values import Quantity, find_values, word_set
-from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.model import Tool, ToolCall
 
 _NEGATIONS = word_set("no not non without don never except exclude excluding but nor or than")

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 from spanscore.evaluators.calls.schema import schema_errors
 from spanscore.evaluators.checks.common import code_blocks, verdict
+from spanscore.evaluators.explanations import listing, shorten
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import listing, shorten
 from spanscore.traces.outcomes import Failed, Outcome
 
 

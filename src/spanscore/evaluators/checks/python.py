@@ -8,8 +8,8 @@ import regex
 
 from spanscore.evaluators.checks.common import code_blocks, require_positive, verdict
 from spanscore.evaluators.checks.processes import Finished, require_posix, run_script
+from spanscore.evaluators.explanations import as_text, shorten, show
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import as_text, shorten, show
 from spanscore.traces.outcomes import Outcome, Skipped
 
 LONGEST_CODE = 500_000

@@ -11,9 +11,9 @@ from typing import Any
 
 from spanscore.evaluators.checks.common import code_blocks, require_positive, verdict
 from spanscore.evaluators.checks.processes import require_posix, run_script
+from spanscore.evaluators.explanations import as_text, shorten, show
 from spanscore.evaluators.lanes import Lane, require
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import as_text, shorten, show
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 LONGEST_SQL = 100_000

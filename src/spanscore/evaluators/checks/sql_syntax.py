@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from spanscore.evaluators.checks.common import verdict
-from spanscore.evaluators.wording import shorten, show
+from spanscore.evaluators.explanations import shorten, show
 from spanscore.traces.outcomes import Outcome, Skipped
 
 # sqlglot also parses bare expressions, and so takes "Hello there" for a column with an alias.

@@ -6,10 +6,10 @@ import regex as re
 
 from spanscore.evaluators import patterns
 from spanscore.evaluators.checks.common import verdict
+from spanscore.evaluators.explanations import as_text, listing, show
 from spanscore.evaluators.runner import Evaluator
 from spanscore.evaluators.values import fold
 from spanscore.evaluators.values.tokens import LETTER, UNSPACED
-from spanscore.evaluators.wording import as_text, listing, show
 from spanscore.traces.outcomes import Score
 
 _IN_WORD = rf"[{LETTER}\p{{Nd}}]"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage
 from spanscore.evaluators.facts.terms import Term
-from spanscore.evaluators.wording import listing, show
 
 # Each value is compared with every other, so a long reference has only its first ones checked.
 _MOST_VALUES = 40

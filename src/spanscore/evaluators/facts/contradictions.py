@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, permutations
 from typing import NamedTuple
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.alignment import Alignment
 from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage
 from spanscore.evaluators.facts.terms import Term
-from spanscore.evaluators.wording import show
 
 _LONGEST_PHRASE = 6
 

@@ -2,8 +2,8 @@
 
 import regex
 
-from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import fold, word_set
+from spanscore.util.text_cache import remembered
 
 
 def folded(words: str) -> frozenset[str]:

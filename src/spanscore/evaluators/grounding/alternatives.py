@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.grounding.claims import Claim, is_hypothetical, is_statement
 from spanscore.evaluators.grounding.evidence import MOST_FIELDS, Evidence, Field
 from spanscore.evaluators.prose import clauses, is_negated, stems
 from spanscore.evaluators.values import words
-from spanscore.evaluators.wording import show
 
 # Each line holds values that exclude one another.
 _DISTINCT = (

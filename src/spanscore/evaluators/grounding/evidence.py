@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from spanscore.evaluators.explanations import as_text, show
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.models.texts import without_media
 from spanscore.evaluators.prose import sentences, stem, stems
-from spanscore.evaluators.remembering import remembered
 from spanscore.evaluators.values import Date, Quantity, find_values, words
-from spanscore.evaluators.wording import as_text, show
 from spanscore.traces.model import Document, Message, ToolCall
+from spanscore.util.text_cache import remembered
 
 # A tool's string of this many words is read as prose, and a shorter one as a field's value.
 PROSE_WORDS = 8

@@ -7,11 +7,11 @@ from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
 
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.grounding.evidence import Evidence, padded_times, values_in
 from spanscore.evaluators.prose import stem, stems
 from spanscore.evaluators.values import Date, Quantity, words
-from spanscore.evaluators.wording import listing, show
 
 MOST_OPERANDS = 12
 _CENT = Decimal("0.011")

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.grounding.claims import Claim, is_hypothetical
 from spanscore.evaluators.grounding.evidence import Evidence, Field
 from spanscore.evaluators.prose import FUNCTION_WORDS, clauses, is_negated, stem
 from spanscore.evaluators.values import find_words, words
-from spanscore.evaluators.wording import show
 
 MOST_FLAGS = 500
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.grounding.evidence import Evidence, values_in
 from spanscore.evaluators.prose import stem, stems
 from spanscore.evaluators.values import Quantity, word_set
-from spanscore.evaluators.wording import show
 
 MOST_PASSAGES = 500
 

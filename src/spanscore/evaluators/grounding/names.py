@@ -7,11 +7,11 @@ from functools import cached_property
 
 import regex
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.grounding.evidence import Evidence
 from spanscore.evaluators.prose import FUNCTION_WORDS, stem, stems
 from spanscore.evaluators.values import Date, word_set, words
-from spanscore.evaluators.wording import show
 
 _WORD = r"\p{Lu}[\p{L}]++(?![\d_])"
 _NAME = regex.compile(rf"(?<![\w'/@.-]){_WORD}(?:[ -]{_WORD}){{0,5}}")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.grounding.claims import Claim, is_hypothetical
 from spanscore.evaluators.grounding.evidence import Evidence
 from spanscore.evaluators.prose import clauses, is_negated, stems
-from spanscore.evaluators.wording import show
 
 _NEGATING = stems("never none without non")
 

@@ -16,7 +16,7 @@ from spanscore.evaluators.grounding.support import (
     premise_for,
     says_nothing_of,
 )
-from spanscore.evaluators.models import Models, Unreadable
+from spanscore.evaluators.models import Models, UnreadableText
 
 # An addition is foreign to the evidence with so many new words, making so much of it.
 NEW_WORDS = 3
@@ -68,5 +68,5 @@ async def _may_follow(models: Models, claim: Claim, evidence: Evidence) -> bool:
     premise = premise_for(claim, evidence.accounts)[1]
     try:
         return bool((await models.entailment([(premise, claim.text)]))[0] > ENTAILED)
-    except Unreadable:
+    except UnreadableText:
         return True

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.grounding.claims import Claim, is_hypothetical
 from spanscore.evaluators.grounding.evidence import Evidence
 from spanscore.evaluators.prose import clauses, is_negated, stem, stems
 from spanscore.evaluators.values import words
-from spanscore.evaluators.wording import listing, show
 
 # Words for one state, by state. A word may stand for several.
 _STATES = {

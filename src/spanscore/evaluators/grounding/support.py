@@ -7,12 +7,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.grounding.claims import Claim
 from spanscore.evaluators.grounding.evidence import Evidence, Passage, wording_of
-from spanscore.evaluators.models import Models, Unreadable
+from spanscore.evaluators.models import Models, UnreadableText
 from spanscore.evaluators.prose import stem
 from spanscore.evaluators.values import words
-from spanscore.evaluators.wording import listing, show
 
 MOST_INFERENCES = 8
 SHORT_ANSWER = 3
@@ -115,7 +115,7 @@ async def _infer(models: Models, support: Support, *, again: bool) -> Support:
         undecided = support.lacking and max(entailed, contradicted) < SETTLED
         if again and undecided and support.premise != support.closest.text:
             entailed = max(entailed, (await models.entailment([(support.closest.text, claim)]))[0])
-    except Unreadable:
+    except UnreadableText:
         return support
     return support._replace(entailed=float(entailed), contradicted=float(contradicted))
 

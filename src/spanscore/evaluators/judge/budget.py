@@ -17,7 +17,7 @@ from spanscore.traces.outcomes import Usage
 
 
 @dataclass(slots=True)
-class Booking:
+class Reservation:
     # What the call is charged. It stays at the worst case until more is known.
     usage: Usage
 
@@ -32,14 +32,14 @@ class Budget:
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def book(self, worst: Usage) -> AsyncIterator[Booking]:
+    async def book(self, worst: Usage) -> AsyncIterator[Reservation]:
         while not self._ledger.spend(day := state.today(), worst, self._tokens, self._usd):
             if not self._open:
                 raise NoVerdict(self._refusal(worst))
             # Calls under way usually hand most of their booking back.
             self._settled.clear()
             await self._settled.wait()
-        booking = Booking(worst)
+        booking = Reservation(worst)
         self._open += 1
         try:
             yield booking

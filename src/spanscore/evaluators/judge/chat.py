@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import openai
 
-from spanscore.evaluators.judge.errors import NoVerdict, Unavailable
+from spanscore.evaluators.explanations import shorten
+from spanscore.evaluators.judge.errors import JudgeUnavailable, NoVerdict
 from spanscore.evaluators.judge.prompts import Question
 from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.evaluators.judge.verdicts import mend
 from spanscore.evaluators.openai_headers import request_headers
-from spanscore.evaluators.wording import shorten
 
 FIRST_PAUSE_SECONDS = 0.5
 _CONNECT_SECONDS = 5.0
@@ -112,7 +112,7 @@ class Chat:
         server = f"The judge at {self._settings.url}"
         if not isinstance(error, openai.APIStatusError):
             cause = error.__cause__ or error
-            return Unavailable(
+            return JudgeUnavailable(
                 f"{server} could not be reached: {str(cause) or type(cause).__name__}."
             )
         status, said = error.status_code, _message(error)
@@ -129,7 +129,7 @@ class Chat:
             text += " Check model, and base_url, which usually ends in /v1."
         elif status == 413 or "context" in said.lower():
             text += " Lower max_prompt_chars under [judge]."
-        return Unavailable(text) if status in (408, 429, 502, 503, 504) else NoVerdict(text)
+        return JudgeUnavailable(text) if status in (408, 429, 502, 503, 504) else NoVerdict(text)
 
 
 def _key(settings: JudgeSettings) -> str | None:

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from spanscore.evaluators.explanations import as_text, shorten
 from spanscore.evaluators.judge.client import Judge
 from spanscore.evaluators.judge.fields import DERIVED, Lines, evidence, has_text
 from spanscore.evaluators.judge.prompts import Question, Template
 from spanscore.evaluators.judge.rubric import Rubric, choose_rubric
 from spanscore.evaluators.judge.verdicts import Verdict
-from spanscore.evaluators.ranking import describe, ranking_score
+from spanscore.evaluators.relevance.rank_metrics import describe, ranking_score
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.wording import as_text, shorten
 from spanscore.traces.model import Document
 from spanscore.traces.outcomes import DocumentVerdict, Failed, Outcome, Score, Skipped, Usage
 

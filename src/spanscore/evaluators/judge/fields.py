@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from spanscore.evaluators.case import FIELDS
+from spanscore.evaluators.explanations import as_text
 from spanscore.evaluators.judge.verdicts import mend
-from spanscore.evaluators.wording import as_text
 from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trace
 
 # Placeholders beyond the fields of a case, with the fields that each is made from.

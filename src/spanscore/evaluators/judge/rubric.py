@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge.fields import PLACEHOLDERS
 from spanscore.evaluators.judge.verdicts import canonical
+from spanscore.util.text import decode_text
 
 _FOLDER = Path(__file__).parent / "rubrics"
 RUBRICS = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
@@ -18,7 +19,7 @@ RUBRICS = tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 PLACEHOLDER = re.compile(r"\{\{ *([^{}\"\s](?:[^{}\"\n]*[^{}\"\s])?) *\}\}")
 
 
-class Label(BaseModel):
+class RubricLabel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     score: float
@@ -44,7 +45,7 @@ class Rubric(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     prompt: str
-    labels: dict[str, Label]
+    labels: dict[str, RubricLabel]
     on: Scope | None = None
     threshold: float | None = None
     # Placeholders that may be unknown. Any other that is unknown skips the case.
@@ -158,7 +159,7 @@ def parse_rubric(table: dict[str, Any], source: str | None) -> Rubric:
 
 def _read(path: Path, what: str, missing: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
+        return tomllib.loads(decode_text(path.expanduser().read_bytes()))
     except FileNotFoundError:
         raise ValueError(f"{what} {missing}") from None
     except (OSError, ValueError) as error:

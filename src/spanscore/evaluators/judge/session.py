@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.judge.budget import Budget
-from spanscore.evaluators.judge.errors import NoVerdict, Unavailable
+from spanscore.evaluators.judge.errors import JudgeUnavailable, NoVerdict
 from spanscore.evaluators.judge.prompts import Question
 from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.evaluators.judge.state import State
 from spanscore.evaluators.judge.verdicts import Verdict, mend, read_verdict
-from spanscore.evaluators.wording import show
 from spanscore.traces.outcomes import Usage
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Session:
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._calls: dict[bytes, _Call] = {}
         self._strikes = 0
-        self._outage: Unavailable | None = None
+        self._outage: JudgeUnavailable | None = None
 
     @cached_property
     def _state(self) -> State:
@@ -111,7 +111,7 @@ class Session:
             self._state.remember(key, verdict)
             return Answer(verdict, usage)
         except NoVerdict as error:
-            if isinstance(error, Unavailable):
+            if isinstance(error, JudgeUnavailable):
                 self._strikes += 1
                 self._outage = error
             return Answer(error)
@@ -128,7 +128,7 @@ class Session:
                 reply = await chat.complete(question)
             except TimeoutError:
                 # The server may yet finish and charge for it, so the booking stands.
-                raise Unavailable(
+                raise JudgeUnavailable(
                     f"The judge at {settings.url} timed out after {settings.timeout:g} s. If it "
                     "is only slow, raise timeout or lower concurrency under [judge]."
                 ) from None

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.judge.errors import NoVerdict
-from spanscore.evaluators.wording import listing, show
 
 MOST_EXPLANATION_CHARS = 2_000
 _MOST_OBJECTS = 200

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 
 from spanscore.evaluators import lanes
 from spanscore.evaluators.models.settings import ModelSettings
-from spanscore.evaluators.models.texts import Unreadable, prepared
+from spanscore.evaluators.models.texts import UnreadableText, prepared
 
 if TYPE_CHECKING:
     import numpy as np
 
     from spanscore.evaluators.models.workers import Workers
 
-__all__ = ["ModelSettings", "Models", "Unreadable", "unless_unreadable"]
+__all__ = ["ModelSettings", "Models", "UnreadableText", "unless_unreadable"]
 
 
 class Models:
     """Calls that are awaited together share batches, and run in a worker thread.
 
-    They raise `ModelUnavailable` when the model cannot be had, and `Unreadable` for a text that
+    They raise `ModelUnavailable` when the model cannot be had, and `UnreadableText` for a text that
     it cannot read. One object serves any number of event loops.
     """
 
@@ -61,11 +61,11 @@ class Models:
 
 async def unless_unreadable(
     calls: Iterable[Awaitable[np.ndarray]],
-) -> list[np.ndarray | Unreadable]:
+) -> list[np.ndarray | UnreadableText]:
     """Await calls together. One that meets unreadable text gives that error as its result."""
     results = []
     for result in await asyncio.gather(*calls, return_exceptions=True):
-        if isinstance(result, BaseException) and not isinstance(result, Unreadable):
+        if isinstance(result, BaseException) and not isinstance(result, UnreadableText):
             raise result
         results.append(result)
     return results

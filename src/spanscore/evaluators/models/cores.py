@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from spanscore.machine import usable_cores
+from spanscore.util.machine import usable_cores
 
 # Each thread holds one text's activations, so this bounds memory on a large machine.
 MOST_BY_DEFAULT = 8

@@ -35,7 +35,7 @@ class _Missing(Exception):
     pass
 
 
-class Source:
+class ModelSource:
     """Where the model of one setting comes from."""
 
     def __init__(self, setting: str, name: str) -> None:

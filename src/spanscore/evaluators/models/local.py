@@ -6,13 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from spanscore.evaluators.models.batching import Results
+from spanscore.evaluators.models.batcher import Results
 from spanscore.evaluators.models.cores import Cores
-from spanscore.evaluators.models.files import Source, first_line
+from spanscore.evaluators.models.files import ModelSource, first_line
 from spanscore.evaluators.models.network import Network, Tokens
-from spanscore.evaluators.models.texts import Unreadable, windows
+from spanscore.evaluators.models.texts import UnreadableText, windows
 from spanscore.evaluators.runner import ModelUnavailable
-from spanscore.machine import return_freed_memory
+from spanscore.util.machine import return_freed_memory
 
 MAX_WINDOW_PAIRS = 256
 _SPECIAL_TOKENS = 4
@@ -24,7 +24,7 @@ class LocalModel:
     gives_logits: bool
 
     def __init__(self, setting: str, name: str, cores: Cores) -> None:
-        self._source, self._cores = Source(setting, name), cores
+        self._source, self._cores = ModelSource(setting, name), cores
         self._network: Network | None = None
         self._loading = threading.Lock()
 
@@ -53,10 +53,10 @@ class LocalModel:
     ) -> Results:
         network = self.load()
 
-        def read(item: Item) -> np.ndarray | Unreadable:
+        def read(item: Item) -> np.ndarray | UnreadableText:
             try:
                 return pool(np.array([summarise(network.run(each)) for each in split(item)]))
-            except Unreadable as error:
+            except UnreadableText as error:
                 return error
 
         return self._cores.map(read, items)
@@ -98,7 +98,7 @@ class CrossEncoder(LocalModel):
             firsts = windows(first, max(room // 2, room - len(second)), room // 8)
             seconds = windows(second, room - len(firsts[0]), room // 8)
             if len(firsts) * len(seconds) > MAX_WINDOW_PAIRS:
-                raise Unreadable(
+                raise UnreadableText(
                     f"Texts of {len(first):,} and {len(second):,} tokens are too long to compare."
                 )
             return [network.framed(one, other) for one in firsts for other in seconds]

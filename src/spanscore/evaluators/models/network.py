@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spanscore.evaluators.explanations import show
 from spanscore.evaluators.models.files import ModelFiles
 from spanscore.evaluators.models.runtime import open_session
 from spanscore.evaluators.models.settings import MULTILINGUAL_EMBEDDER
-from spanscore.evaluators.models.texts import Unreadable, knows_other_scripts, mostly_not_latin
-from spanscore.evaluators.wording import show
+from spanscore.evaluators.models.texts import UnreadableText, knows_other_scripts, mostly_not_latin
 
 # Enough of a vocabulary to tell which scripts it has.
 _SAMPLED_TOKENS = 2000
@@ -47,12 +47,12 @@ class Network:
     def read(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
         if not self._multilingual and mostly_not_latin(text):
-            raise Unreadable(
+            raise UnreadableText(
                 f"The model '{self.name}' reads only English, and not {show(text, 40)}. For other "
                 f'languages set embedder = "{MULTILINGUAL_EMBEDDER}" under [models].'
             )
         if ids.count(self._unknown) * 2 > len(ids):
-            raise Unreadable(f"The model '{self.name}' has no words for {show(text, 40)}.")
+            raise UnreadableText(f"The model '{self.name}' has no words for {show(text, 40)}.")
         return ids
 
     def framed(self, *parts: list[int]) -> Tokens:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spanscore.evaluators.models.batching import Results
+from spanscore.evaluators.models.batcher import Results
 from spanscore.evaluators.models.files import first_line
 from spanscore.evaluators.models.texts import windows
 from spanscore.evaluators.openai_headers import request_headers

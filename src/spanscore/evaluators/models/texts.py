@@ -25,7 +25,7 @@ _OTHER_WORD = regex.compile(
 Pieces = TypeVar("Pieces", str, list[int])
 
 
-class Unreadable(ValueError):
+class UnreadableText(ValueError):
     """The model cannot read this text, so any score would be noise. The message says why."""
 
 
@@ -36,7 +36,7 @@ def without_media(text: str) -> str:
 def prepared(text: str) -> str:
     text = well_formed(without_media(text)).strip()
     if len(text) > MAX_CHARACTERS:
-        raise Unreadable(
+        raise UnreadableText(
             f"The text has {len(text):,} characters, and a model reads at most {MAX_CHARACTERS:,}."
         )
     return text

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spanscore.evaluators.models.batching import Batcher
+from spanscore.evaluators.models.batcher import Batcher
 from spanscore.evaluators.models.cores import Cores
 from spanscore.evaluators.models.local import CrossEncoder, Embedder, LocalModel
 from spanscore.evaluators.models.remote import RemoteEmbedder

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import starmap
 from typing import NamedTuple
 
-from spanscore.evaluators.models import Models, Unreadable
+from spanscore.evaluators.models import Models, UnreadableText
 from spanscore.evaluators.prose import sentences, stems
 from spanscore.evaluators.runner import ModelUnavailable
 
@@ -39,7 +39,7 @@ class Shortlist(NamedTuple):
     """A document's most promising passages, which the reranker has yet to read."""
 
     passages: dict[str, Signals]
-    errors: list[ModelUnavailable | Unreadable]
+    errors: list[ModelUnavailable | UnreadableText]
     partial: bool
 
 
@@ -54,13 +54,13 @@ async def shortlist(models: Models, query: str, document: str) -> Shortlist:
     texts = sorted(shared, key=lambda text: -shared[text])[:MOST_EMBEDDED]
     partial = len(shared) > MOST_EMBEDDED or len(document) > MOST_CHARACTERS
     shared = {text: shared[text] for text in texts}
-    errors: list[ModelUnavailable | Unreadable] = []
+    errors: list[ModelUnavailable | UnreadableText] = []
 
     async def cosines_of(some: list[str]) -> list[float | None]:
         try:
             vectors = await models.embed([query, *some])
-        except (ModelUnavailable, Unreadable) as error:
-            if isinstance(error, Unreadable) and len(some) > 1:
+        except (ModelUnavailable, UnreadableText) as error:
+            if isinstance(error, UnreadableText) and len(some) > 1:
                 # One passage that cannot be read does not spoil the others.
                 return [cosine for text in some for cosine in await cosines_of([text])]
             errors.append(error)
@@ -90,7 +90,7 @@ async def rerank(
             return signals._replace(logit=UNRELATED_LOGIT)
         try:
             return signals._replace(logit=float((await models.relevance([(query, text)]))[0]))
-        except (ModelUnavailable, Unreadable) as error:
+        except (ModelUnavailable, UnreadableText) as error:
             errors.append(error)
             return signals
 

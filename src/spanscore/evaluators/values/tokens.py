@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from spanscore.evaluators.remembering import remembered
+from spanscore.util.text_cache import remembered
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 # A letter of a script that puts spaces between words. Patterns that use it need `regex.V1`.

@@ -13,7 +13,7 @@ from spanscore.storage import formats
 from spanscore.storage.database import ATTACH_OPTIONS
 from spanscore.storage.lake.parquet import Written, reading, write
 from spanscore.storage.lake.schema import CLAIM_COLUMNS, CLAIMS, COLUMNS, VIEWS
-from spanscore.storage.quoting import literal
+from spanscore.storage.quotes import literal
 
 TRACES, LABELS, ERASURES = "traces", "labels", "erasures"
 
@@ -21,7 +21,7 @@ _CLAIMS = (files(__package__) / "claims.sql").read_text("utf-8")
 _RIVAL = "row_id, trace_id, slot, precedence, received_at, carrier_id"
 
 
-class Period(NamedTuple):
+class TimeSpan(NamedTuple):
     """In milliseconds. Both are None for the erasure of a trace whose time is not known."""
 
     family: str
@@ -29,7 +29,7 @@ class Period(NamedTuple):
     last: int | None
 
 
-class Batch:
+class LakeBatch:
     """Loads the files in `copied` into an empty database, whose views then give the rows."""
 
     def __init__(self, cursor: Cursor, copied: Path) -> None:
@@ -46,11 +46,11 @@ class Batch:
         query = "SELECT DISTINCT family, day::VARCHAR FROM claims ORDER BY ALL"
         return self._cursor.execute(query).fetchall()
 
-    def periods(self) -> list[Period]:
+    def periods(self) -> list[TimeSpan]:
         rows = self._cursor.execute(
             "SELECT DISTINCT family, epoch_ms(start_time), epoch_ms(end_time) FROM claims"
         )
-        return list(map(Period._make, rows.fetchall()))
+        return list(map(TimeSpan._make, rows.fetchall()))
 
     def write(
         self, family: str, day: str, bundle: str, folder: Path

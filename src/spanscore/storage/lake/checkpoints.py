@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spanscore.storage.lake.parquet import reading, workshop
-from spanscore.storage.quoting import literal
+from spanscore.storage.quotes import literal
 
 _TEXTS = "MAP(VARCHAR, VARCHAR)"
 _ACTIONS = {

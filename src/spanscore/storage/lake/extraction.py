@@ -5,10 +5,11 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage import journal, outgoing
-from spanscore.storage.batches import as_table, clusters
-from spanscore.storage.quoting import literal
-from spanscore.storage.work import wanted
+from spanscore.storage import journal
+from spanscore.storage.arrow import as_table, clusters
+from spanscore.storage.export import trace_records
+from spanscore.storage.quotes import literal
+from spanscore.storage.scoring.work import wanted
 
 _PORTION_BYTES = 48 * 2**20
 _ROW_BYTES = 500
@@ -63,6 +64,6 @@ def copy_out(cursor: Cursor, trace_ids: list[str], folder: Path) -> None:
             cursor.execute(f"COPY ({query}) TO {target} (COMPRESSION uncompressed)")
 
 
-def _places(cursor: Cursor, trace_ids: list[str]) -> list[outgoing.Place]:
-    heads = outgoing.heads(cursor, set(trace_ids))
-    return outgoing.places(cursor, "spans", heads) if heads else []
+def _places(cursor: Cursor, trace_ids: list[str]) -> list[trace_records.RecordRef]:
+    heads = trace_records.heads(cursor, set(trace_ids))
+    return trace_records.places(cursor, "spans", heads) if heads else []

@@ -11,7 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.errors import StorageError, first_line
-from spanscore.storage.quoting import literal
+from spanscore.storage.quotes import literal
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,

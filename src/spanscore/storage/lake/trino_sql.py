@@ -4,7 +4,7 @@ import re
 
 from spanscore.storage.errors import QueryError
 from spanscore.storage.lake.schema import TABLE, view_statements
-from spanscore.storage.quoting import literal
+from spanscore.storage.quotes import literal
 
 FIND_TABLE = f"SHOW TABLES LIKE '{TABLE}'"
 

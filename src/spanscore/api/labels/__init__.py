@@ -1,0 +1,1 @@
+"""Operations on people's labels."""

@@ -1,0 +1,98 @@
+"""Ground truth and people's labels, as the API takes them."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from spanscore.collector.otlp.signals import BadRequest
+from spanscore.collector.otlp.to_rows import Redact
+from spanscore.evaluators.calls.matchers import check_expected
+from spanscore.storage.rows import ExpectationRow, ReportRow, trace_key
+from spanscore.traces import jsontext
+from spanscore.traces.expected import PARSERS, question_key
+from spanscore.traces.reported import report
+from spanscore.util.json_lines import MAX_DEPTH
+
+Row = TypeVar("Row")
+
+_VERDICT_KEYS = ("label", "score", "passed", "explanation")
+_ANNOTATION_KEYS = ("trace_id", "span_id", "name", *_VERDICT_KEYS, "author", "role")
+_ROLES = ("reviewer", "end_user")
+
+
+def expectation_rows(items: Any, redact: Redact | None) -> list[ExpectationRow]:
+    return _each(items, _expectation, ("trace_id", "input", *PARSERS), redact)
+
+
+def annotation_rows(items: Any, redact: Redact | None) -> list[ReportRow]:
+    return _each(items, _annotation, _ANNOTATION_KEYS, redact)
+
+
+def _each(
+    items: Any, read: Callable[[dict[str, Any]], Row], keys: tuple[str, ...], redact: Redact | None
+) -> list[Row]:
+    """All or nothing: one bad item refuses the list."""
+    if not isinstance(items, list):
+        raise BadRequest(f"Send a JSON list of objects with the keys {', '.join(keys)}.")
+    if jsontext.too_deep(items):
+        raise BadRequest(f"The list is nested more than {MAX_DEPTH} deep.")
+    rows = []
+    for number, item in enumerate(items, 1):
+        try:
+            if not isinstance(item, dict):
+                raise ValueError("it is not an object")
+            if unknown := item.keys() - set(keys):
+                raise ValueError(f"{min(unknown)!r} is not one of {', '.join(keys)}")
+            given = {
+                key: redact(value) if redact and not key.endswith("_id") else value
+                for key, value in item.items()
+                if value is not None
+            }
+            rows.append(read(given))
+        except ValueError as error:
+            raise BadRequest(f"Item {number}: {error}. Nothing was stored.") from None
+    return rows
+
+
+def _expectation(item: dict[str, Any]) -> ExpectationRow:
+    fields = {}
+    for name in PARSERS.keys() & item.keys():
+        try:
+            fields[name] = PARSERS[name](item[name])
+        except ValueError as error:
+            raise ValueError(f"{name} {error}") from None
+    if not fields:
+        raise ValueError(f"give at least one of {', '.join(PARSERS)}")
+    for call in fields.get("tool_calls", ()):
+        check_expected(call.get("arguments"))
+    content = jsontext.dumps(fields).encode()
+    if "trace_id" in item:
+        trace_id = _id(item, "trace_id", 32)
+        return ExpectationRow(trace_key(trace_id), trace_id, None, content)
+    if not isinstance(item.get("input"), str) or not item["input"].strip():
+        raise ValueError("give a trace_id, or the user's question as input")
+    return ExpectationRow(None, None, question_key(item["input"]), content)
+
+
+def _annotation(item: dict[str, Any]) -> ReportRow:
+    if not re.fullmatch(r"[A-Za-z0-9_]{1,100}", str(item.get("name", ""))):
+        raise ValueError("name must be letters, digits and underscores")
+    if item.keys().isdisjoint(_VERDICT_KEYS):
+        raise ValueError("give a label, a score or an explanation")
+    if not isinstance(item.get("passed", True), bool):
+        raise ValueError("passed must be true or false")
+    if item.get("role") not in (None, *_ROLES):
+        raise ValueError(f"role must be {' or '.join(_ROLES)}")
+    if not isinstance(item.get("score", 0), int | float):
+        raise ValueError("score must be a finite number")
+    span_id = _id(item, "span_id", 16) if "span_id" in item else None
+    fields = item | {"annotator_kind": "human", "identifier": item.get("author")}
+    row = ReportRow(*report(_id(item, "trace_id", 32), span_id, fields), role=item.get("role"))
+    return row._replace(passed=item.get("passed", row.passed))
+
+
+def _id(item: dict[str, Any], key: str, digits: int) -> str:
+    value = item.get(key)
+    if not isinstance(value, str) or not re.fullmatch(f"[0-9a-fA-F]{{{digits}}}", value.strip()):
+        raise ValueError(f"{key} must be {digits} hex digits")
+    return value.strip().lower()

@@ -1,0 +1,81 @@
+"""Sends files to a collector, with progress."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress
+
+from spanscore.api.scoring import flush
+from spanscore.cli.tables import printable
+from spanscore.client.base import Client
+from spanscore.collector.files.reader import read_requests
+from spanscore.collector.files.requests import FileRequest, Problem
+from spanscore.collector.otlp.signals import BadRequest
+from spanscore.service.collector import Collector
+from spanscore.storage.doctor import TOTALS
+from spanscore.util.errors import InputError
+
+_SUFFIXES = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".otlp", ".gz"}
+
+
+def find_files(paths: list[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = [path] if path.exists() else []
+        if path.is_dir():
+            found = [p for p in path.rglob("*") if p.suffix.lower() in _SUFFIXES and p.is_file()]
+        if not found:
+            raise InputError(f"There is no file to import at {path}.")
+        files += sorted(found)
+    return files
+
+
+def import_files(files: list[Path], collector: Client[Collector]) -> bool:
+    """Whether everything could be read. What can be is imported either way."""
+    [before] = collector.query(TOTALS).rows
+    read: Counter[str] = Counter()
+    problems = 0
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Reading", total=sum(file.stat().st_size for file in files))
+        for number, file in enumerate(files, 1):
+            if not console.is_terminal:
+                print(f"Reading {file} ({number} of {len(files)})", file=sys.stderr)
+            try:
+                with file.open("rb") as raw:
+                    for found in read_requests(progress.wrap_file(raw, task_id=task)):
+                        if problem := _send(found, collector, read):
+                            problems += 1
+                            _complain(file, problem)
+            except OSError as error:
+                problems += 1
+                _complain(file, str(error.strerror))
+        progress.remove_task(task)
+        progress.add_task("Scoring", total=None)
+        collector.call(flush)
+    [after] = collector.query(TOTALS).rows
+    spans, logs, traces, scored, skipped, failed = (
+        a - b for a, b in zip(after, before, strict=True)
+    )
+    print(f"Read {read['traces']:,} spans and {read['logs']:,} log records.")
+    print(f"New: {spans:,} spans, {logs:,} log records, {traces:,} traces.")
+    if scored or skipped or failed:
+        print(f"Results: {scored:+,} scored, {skipped:+,} skipped, {failed:+,} failed.")
+    return not problems
+
+
+def _send(found: FileRequest | Problem, collector: Client[Collector], read: Counter[str]) -> str:
+    if isinstance(found, Problem):
+        return found.message
+    try:
+        response = collector.send(found)
+    except BadRequest as error:
+        return str(error)
+    read[found.signal.name] += found.records
+    return str(response.partial_success.error_message)
+
+
+def _complain(file: Path, problem: str) -> None:
+    print(printable(f"spanscore: {file}: {problem}"), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The output of `spanscore agreement` and `spanscore queue`."""

@@ -1,0 +1,1 @@
+"""The output of `spanscore tail` and `spanscore report`."""

@@ -1,0 +1,62 @@
+"""Prints `spanscore report`."""
+
+from collections import Counter
+from typing import Any
+
+from spanscore.cli.tables import print_table
+from spanscore.monitors.formats import plain
+from spanscore.storage.query.result import QueryResult
+
+
+def print_report(report: dict[str, Any]) -> None:
+    start, end = (report[edge][:19].replace("T", " ") for edge in ("start", "end"))
+    if not report["traces"]:
+        print(f"No trace started from {start} to {end} UTC. Try a longer --window.")
+        return
+    cost = "" if report["cost"] is None else f", cost ${report['cost']:,.4f}"
+    print(f"{start} to {end} UTC: {report['traces']:,} traces, {report['errors']:,} errors{cost}")
+    if report["scores"]:
+        print()
+        print_table(_scores(report["scores"]))
+    if tools := report["mischosen_tools"]:
+        print("\nTools most often mis-chosen")
+        rows = [
+            [
+                plain(t["called"] or "(no tool)"),
+                plain(t["expected"] or "-"),
+                t["traces"],
+                t["example_trace_id"],
+            ]
+            for t in tools
+        ]
+        print_table(QueryResult(["called", "expected", "traces", "example"], rows))
+    if report["worst_traces"]:
+        print("\nWorst traces")
+    for trace in report["worst_traces"]:
+        question = plain(trace["input"] or "", 100)
+        print(f"{trace['trace_id']}  {plain(trace['service'] or '-')}  {question}")
+        for fault in trace["not_passed"]:
+            print(f"  {plain(fault['name'])}: {plain(fault['explanation'] or '', 300)}")
+
+
+def _scores(scores: list[dict[str, Any]]) -> QueryResult:
+    versions = Counter(score["name"] for score in scores)
+    table = QueryResult(
+        ["score", "pass rate", "95% interval", "mean", "scored", "skipped", "failed"]
+    )
+    for score in scores:
+        name, interval = plain(score["name"]), score["interval"]
+        table.rows.append(
+            [
+                f"{name} ({score['version'] or 'no version'})"
+                if versions[score["name"]] > 1
+                else name,
+                f"{score['pass_rate']:.1%}" if interval else "-",
+                f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
+                "-" if score["mean"] is None else f"{score['mean']:.3f}",
+                score["scored"],
+                score["skipped"],
+                score["failed"],
+            ]
+        )
+    return table

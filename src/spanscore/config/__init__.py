@@ -1,0 +1,1 @@
+"""`spanscore.toml`: a module for each table, and the file's reader."""

@@ -1,0 +1,1 @@
+"""The lists of traces, and one trace's page."""

@@ -1,0 +1,140 @@
+"""One run, from its tasks to its result."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from opentelemetry.trace import TracerProvider
+
+from spanscore.api.experiments import (
+    score_record,
+    unfinished_experiment,
+)
+from spanscore.comparisons.records import Record, row_from, row_record
+from spanscore.comparisons.runs import Row, tabulate
+from spanscore.experiments.attempts import Attempt, Executor
+from spanscore.experiments.plan import Task, fingerprint
+from spanscore.experiments.recorder import Recorder
+from spanscore.experiments.results import Result
+from spanscore.experiments.row_scores import RowScorer, row_outcomes
+from spanscore.experiments.run_store import RunStore
+from spanscore.experiments.scheduler import Schedule
+from spanscore.experiments.scorers import Scorer
+from spanscore.experiments.spans.capture import CAPTURE
+from spanscore.experiments.spans.row_trace import RowTrace
+from spanscore.experiments.values import plain_members
+
+
+@dataclass
+class Experiment:
+    name: str
+    group_name: str | None
+    metadata: Mapping[str, Any]
+    repeats: int
+    tasks: list[Task]
+    executor: Executor
+    scorers: list[Scorer]
+    schedule: Schedule
+    # None if the run is not to be stored.
+    store: RunStore | None
+    tracer_provider: TracerProvider | None
+
+    def __post_init__(self) -> None:
+        self.rows: list[Row] = []
+        self._id, self._started_at = uuid4().hex, datetime.now(UTC).isoformat()
+        self._fingerprint = fingerprint(self.tasks, (scorer.name for scorer in self.scorers))
+        caller = self.schedule.evaluator_caller()
+        self._scoring = RowScorer(self.scorers, caller, self.schedule.timeout)
+
+    def connect(self, *, resume: bool) -> None:
+        """Raises if the store cannot be reached. To resume, takes up an unfinished run's rows."""
+        if self.store is None:
+            return
+        with self.store.client() as client:
+            same = {"name": self.name, "fingerprint": self._fingerprint if resume else ""}
+            found = client.call(unfinished_experiment, same)
+        if found:
+            self._id, self._started_at = found["experiment_id"], found["started_at"]
+            self._scoring.names.update(found["evaluators"])
+            for row in map(row_from, found["rows"]):
+                task = self.tasks[row.index * self.repeats + row.repeat]
+                given = {"data": task.data, "target": task.target, "metadata": task.metadata}
+                self.rows.append(replace(row, **given))
+
+    def run(self, on_row: Callable[[Row], None]) -> Result:
+        recorder = Recorder(self.store, self._heading) if self.store else None
+
+        async def conclude(attempt: Attempt) -> None:
+            try:
+                row, record = await self._scored(attempt)
+            finally:
+                attempt.trace.close()
+            self.rows.append(row)
+            if recorder:
+                recorder.add(record, attempt.trace.spans)
+            on_row(row)
+
+        with recorder.recording() if recorder else nullcontext(), CAPTURE.listening():
+            self.schedule.run(self._attempts(), conclude)
+        is_stored = bool(recorder and not recorder.fault)
+        address = self.store.location.server() if self.store and is_stored else None
+        server = address.url.rstrip("/") if address else None
+        return Result(
+            *tabulate(self.rows, self._scoring.names),
+            self._id,
+            self.name,
+            self.group_name,
+            started_at=self._started_at,
+            repeats=self.repeats,
+            metadata=self.metadata,
+            stored=is_stored,
+            url=server and f"{server}/experiments/{self._id}",
+        )
+
+    def _attempts(self) -> Iterator[Attempt]:
+        done = {(row.index, row.repeat) for row in self.rows}
+        for task in self.tasks:
+            if (task.index, task.repeat) not in done:
+                trace = RowTrace(CAPTURE.tracer(self.tracer_provider), self._id, task)
+                yield Attempt(self.executor, task, trace)
+
+    async def _scored(self, attempt: Attempt) -> tuple[Row, Record]:
+        task, trace = attempt.task, attempt.trace
+        if attempt.error:
+            verdicts = self._scoring.failure(trace, attempt.error)
+        else:
+            verdicts = await self._scoring.score(task, attempt.output, trace)
+        row = Row(
+            task.data,
+            task.target,
+            attempt.output,
+            row_outcomes(verdicts),
+            task.metadata,
+            task.index,
+            task.repeat,
+            task.key,
+            trace.trace_id,
+            attempt.error,
+            attempt.duration_ms,
+        )
+        record = row_record(row) | task.stored | {"output": attempt.stored_output}
+        record["scores"] = {name: plain_members(score) for name, score in record["scores"].items()}
+        record["span_scores"] = [score_record(trace.trace_id, *verdict) for verdict in verdicts]
+        return row, record
+
+    def _heading(self, status: str) -> Record:
+        return {
+            "experiment_id": self._id,
+            "name": self.name,
+            "group_name": self.group_name,
+            "status": status,
+            "started_at": self._started_at,
+            "planned_rows": len(self.tasks),
+            "repeats": self.repeats,
+            "fingerprint": self._fingerprint,
+            "evaluators": {owner: list(names) for owner, names in self._scoring.names.items()},
+            "metadata": self.metadata,
+        }

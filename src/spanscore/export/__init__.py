@@ -1,0 +1,1 @@
+"""Takes scored traces out: to files, or to another OTLP back end."""

@@ -1,0 +1,100 @@
+"""Scores, queues and alerts for Prometheus."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+    SummaryMetricFamily,
+)
+from prometheus_client.registry import Collector
+
+from spanscore.monitors.watch import Watch
+from spanscore.storage.monitors.feed import DURATION_BOUNDS, TRACE, Total
+from spanscore.storage.trace_filter import VERDICTS
+
+
+class ScoreCounters(Collector):
+    """Only configured names become labels, so no sender can add a series."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = sorted(names)
+        # By a figure's name and its labels.
+        self._sums: defaultdict[tuple[object, ...], float] = defaultdict(float)
+
+    def count(self, totals: Iterable[Total]) -> None:
+        sums = self._sums
+        for total in totals:
+            name = total.name
+            if name == TRACE or name in self._names:
+                sums[name, _outcome(total)] += total.traces
+                sums[name, "bucket", total.bucket] += total.traces
+                for field in ("values", "value_sum", "input_tokens", "output_tokens", "cost"):
+                    sums[name, field] += getattr(total, field)
+
+    def collect(self) -> Iterator[Metric]:
+        sums = self._sums.copy()
+        traces = _counter("traces", "Traces that were assembled.", "status")
+        traces.add_metric(["ok"], sums[TRACE, "passed"])
+        traces.add_metric(["error"], sums[TRACE, "not_passed"])
+        spent = _counter("agent_cost_dollars", "What the traces cost.")
+        spent.add_metric([], sums[TRACE, "cost"])
+        bounds = [*(str(float(bound)) for bound in DURATION_BOUNDS), "+Inf"]
+        within = accumulate(sums[TRACE, "bucket", n] for n in range(len(bounds)))
+        durations = HistogramMetricFamily(
+            "spanscore_trace_duration_seconds", "Of traces.", labels=[]
+        )
+        durations.add_metric([], list(zip(bounds, within, strict=True)), sums[TRACE, "value_sum"])
+        outcomes = _counter("scores", "Traces, by score and outcome.", "score", "outcome")
+        values = SummaryMetricFamily("spanscore_score_value", "Traces' scores.", labels=["score"])
+        tokens = _counter("judge_tokens", "The judge's tokens.", "score", "direction")
+        cost = _counter("judge_cost_dollars", "What the judge cost.", "score")
+        for name in self._names:
+            for outcome in VERDICTS:
+                outcomes.add_metric([name, outcome], sums[name, outcome])
+            values.add_metric([name], int(sums[name, "values"]), sums[name, "value_sum"])
+            for direction in ("input", "output"):
+                tokens.add_metric([name, direction], sums[name, f"{direction}_tokens"])
+            cost.add_metric([name], sums[name, "cost"])
+        yield from (traces, spent, durations, outcomes, values, tokens, cost)
+
+
+class WatchGauges(Collector):
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+
+    def collect(self) -> Iterator[Metric]:
+        queues, senders = self._watch.lag.queues, self._watch.senders.values()
+        for name, meaning, field in (
+            ("scoring_backlog_traces", "Traces that wait to be scored.", "traces"),
+            ("scoring_lag_seconds", "How long the oldest of them has waited.", "seconds"),
+            ("scoring_parked_traces", "Traces that wait for a model to be had.", "parked"),
+        ):
+            family = GaugeMetricFamily(f"spanscore_{name}", meaning, labels=["score"])
+            for score, queue in queues.items():
+                family.add_metric([score], getattr(queue, field))
+            yield family
+        firing: Counter[tuple[str, str]] = Counter()
+        for monitor in self._watch.monitors:
+            firing[monitor.identity.name, monitor.identity.metric] += monitor.alert_id is not None
+        family = GaugeMetricFamily("spanscore_alerts_open", "Alerts.", labels=["monitor", "metric"])
+        for labels, count in firing.items():
+            family.add_metric(labels, count)
+        yield family
+        unsent, failures = sum(len(c.queue) for c in senders), sum(c.failures for c in senders)
+        yield GaugeMetricFamily("spanscore_webhook_backlog", "Announcements not yet taken.", unsent)
+        yield CounterMetricFamily("spanscore_webhook_failures", "Attempts that failed.", failures)
+
+
+def _counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"spanscore_{name}", meaning, labels=labels)
+
+
+def _outcome(total: Total) -> str:
+    if total.status != "scored":
+        return total.status
+    return {True: "passed", False: "not_passed", None: "no_verdict"}[total.passed]

@@ -1,0 +1,179 @@
+"""A worker's handling of one batch: read the traces, then score them together."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from spanscore.evaluators.case import Case
+from spanscore.evaluators.cases import Cases
+from spanscore.evaluators.lanes import Deferred, Lane
+from spanscore.evaluators.rules import Rule
+from spanscore.evaluators.runner import run
+from spanscore.scoring import derive
+from spanscore.scoring.jobs import READING, Job
+from spanscore.scoring.stored_traces import add_context, read_trace, resources_of
+from spanscore.scoring.time_limit import TimeLimit
+from spanscore.storage.rows import (
+    MAX_TRACE_BYTES,
+    MAX_TRACE_SPANS,
+    PendingRow,
+    QuestionContext,
+    Results,
+    trace_key,
+)
+from spanscore.traces.assembly import is_judges_own
+from spanscore.traces.expected import question_key
+from spanscore.traces.gaps import is_agent_trace
+from spanscore.traces.jsontext import well_formed
+from spanscore.traces.model import Trace
+from spanscore.traces.outcomes import Failed, Outcome, Skipped
+
+_OVERSIZED = Skipped(
+    f"The trace is too large to score: the limits are {MAX_TRACE_SPANS:,} spans and "
+    f"{MAX_TRACE_BYTES // 2**20} MiB. Start a trace for each request."
+)
+# What one evaluator may spend on one trace in the quick lane, before it is moved to the last.
+_QUICK_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class _Evaluation:
+    """One evaluator's work on one trace, which is kept or deferred as a whole."""
+
+    index: int
+    rule: Rule
+    cases: list[Case]
+    outcomes: list[Outcome | Deferred]
+    seconds: float = 0
+
+
+class JobBatch:
+    def __init__(
+        self, jobs: list[Job], rules: dict[str, Rule], lane: Lane, time_limit: TimeLimit
+    ) -> None:
+        self._jobs, self._rules, self._lane, self._time_limit = jobs, rules, lane, time_limit
+        self._versions = {name: rule.version for name, rule in rules.items()}
+        self._traces: dict[int, Trace] = {}
+        self._results = Results()
+
+    def read(self) -> dict[str, str]:
+        """Returns each trace's question key, so that the collector can look up its context."""
+        for index, job in enumerate(self._jobs):
+            self._time_limit.begin(index, READING)
+            if job.trace.oversized:
+                self._give_up(job, _OVERSIZED)
+            elif READING in job.blamed:
+                self._give_up(job, _unread(job.blamed[READING]))
+            else:
+                try:
+                    self._traces[index] = read_trace(job.trace)
+                except Exception as error:
+                    self._give_up(job, _unread(f"{type(error).__name__}: {error}"))
+        return {t.trace_id: question_key(t.input) for t in self._traces.values() if t.input}
+
+    async def score(self, contexts: dict[str, QuestionContext]) -> Results:
+        evaluations = []
+        for index, trace in self._traces.items():
+            self._time_limit.begin(index, READING)
+            try:
+                evaluations += self._prepare(index, trace, contexts.get(trace.trace_id))
+            except Exception as error:
+                self._give_up(self._jobs[index], _unread(f"{type(error).__name__}: {error}"))
+        work = [(evaluation, case) for evaluation in evaluations for case in evaluation.cases]
+        if self._lane is Lane.QUICK:
+            # Nothing waits in this lane, and a task for each case would double its cost.
+            outcomes = [await self._run(*item) for item in work]
+        else:
+            ticking = asyncio.create_task(self._time_limit.tick())
+            if any(job.stepwise for job in self._jobs):
+                outcomes = [await self._run(*item) for item in work]
+            else:
+                outcomes = await asyncio.gather(*(self._run(*item) for item in work))
+            ticking.cancel()
+        for (evaluation, _), outcome in zip(work, outcomes, strict=True):
+            evaluation.outcomes.append(outcome)
+        for evaluation in evaluations:
+            self._time_limit.begin(evaluation.index, evaluation.rule.name)
+            self._record(evaluation)
+        return self._results
+
+    def _prepare(
+        self, index: int, trace: Trace, known: QuestionContext | None
+    ) -> list[_Evaluation]:
+        job = self._jobs[index]
+        if known:
+            add_context(trace, job.trace, known)
+        cases = Cases(trace)
+        is_live = is_agent_trace(trace) and not is_judges_own(trace) and not trace.experiment_id
+        resources = partial(resources_of, job.trace)
+        named = (self._rules[name] for name in job.names if is_live)
+        rules = [rule for rule in named if rule.selection.takes(trace, resources)]
+        evaluations = [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
+        if self._lane is Lane.QUICK:
+            self._results.extend(rows := derive.trace_rows(job.trace, trace, cases, self._versions))
+            imported = {result.name for result in rows.restored if result.computed}
+            evaluations = [e for e in evaluations if e.rule.name not in imported]
+        return evaluations
+
+    async def _run(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:
+        rule = evaluation.rule
+        if rule.lane > self._lane:
+            return Deferred(rule.lane)
+        if error := self._jobs[evaluation.index].blamed.get(rule.name):
+            return Failed(f"The evaluator {error}.")
+        if self._lane is Lane.QUICK and evaluation.seconds > _QUICK_SECONDS:
+            return Deferred(Lane.CUSTOM)
+        step = self._step(evaluation, case)
+        try:
+            return await (self._time_limit.limited(step) if rule.lane is Lane.CUSTOM else step)
+        except TimeoutError as error:
+            return Failed(f"TimeoutError: {error}")
+
+    async def _step(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:
+        self._time_limit.begin(evaluation.index, evaluation.rule.name)
+        began = time.monotonic()
+        try:
+            return await run(evaluation.rule.evaluator, case)
+        except Deferred as deferred:
+            # Its traceback would keep the evaluator's frames until the batch ends.
+            return Deferred(deferred.lane)
+        except asyncio.CancelledError:
+            return Failed("The evaluator was cancelled.")
+        finally:
+            evaluation.seconds += time.monotonic() - began
+
+    def _record(self, evaluation: _Evaluation) -> None:
+        stored, rule = self._jobs[evaluation.index].trace, evaluation.rule
+        pending = PendingRow(
+            trace_key(stored.trace_id),
+            stored.trace_id,
+            rule.name,
+            self._lane,
+            stored.first_seq,
+            stored.revision,
+        )
+        outcomes = [o for o in evaluation.outcomes if not isinstance(o, Deferred)]
+        if lanes := [o.lane for o in evaluation.outcomes if isinstance(o, Deferred)]:
+            self._results.pending.append(pending._replace(lane=max(lanes)))
+            return
+        if self._lane is not Lane.QUICK and any(getattr(o, "retry", False) for o in outcomes):
+            self._results.pending.append(pending._replace(parked_at=time.time()))
+        for case, outcome in zip(evaluation.cases, outcomes, strict=True):
+            span_id = case.span.span_id if case.span else ""
+            self._results.scores.append(derive.score_row(stored.trace_id, span_id, rule, outcome))
+
+    def _give_up(self, job: Job, outcome: Skipped | Failed) -> None:
+        """The trace is still listed, and each evaluator says why it has no score."""
+        root = derive.top_span(job.trace)
+        if self._lane is Lane.QUICK:
+            reason = outcome.reason if isinstance(outcome, Skipped) else outcome.error
+            self._results.traces.append(derive.bare_row(job.trace, root)._replace(error=reason))
+        self._results.scores += [
+            derive.score_row(job.trace.trace_id, root.span_id, self._rules[name], outcome)
+            for name in job.names
+        ]
+
+
+def _unread(error: str) -> Failed:
+    return Failed(well_formed(f"The trace could not be read: {error[:500]}"))

@@ -1,0 +1,171 @@
+"""From a trace and its outcomes to the rows that are stored."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import orjson
+
+from spanscore.evaluators.cases import Cases
+from spanscore.evaluators.rules import Rule
+from spanscore.scoring.carried_results import carried_rows
+from spanscore.scoring.imported_results import restored_rows
+from spanscore.storage.rows import (
+    DocumentRow,
+    Results,
+    ScoreRow,
+    StoredSpan,
+    StoredTrace,
+    ToolCallRow,
+    TraceRow,
+    trace_key,
+)
+from spanscore.traces.assembly import is_judges_own
+from spanscore.traces.expected import question_key
+from spanscore.traces.gaps import NO_ROOT, notes_on
+from spanscore.traces.jsontext import dumps, well_formed
+from spanscore.traces.model import Span, Trace
+from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
+
+_MAX_EXPLANATION = 4000
+
+
+def top_span(stored: StoredTrace) -> StoredSpan:
+    return min(stored.spans, key=lambda span: (bool(span.parent_span_id), span.start_ns))
+
+
+def bare_row(stored: StoredTrace, root: Span | StoredSpan) -> TraceRow:
+    """What can be said of a trace without reading its attributes."""
+    return TraceRow(
+        trace_key(stored.trace_id),
+        stored.trace_id,
+        stored.first_seq,
+        stored.revision,
+        root.span_id,
+        complete=any(span.is_root for span in stored.spans),
+        name=root.name,
+        service=root.service,
+        start_ns=min(span.start_ns for span in stored.spans),
+        end_ns=max(span.end_ns for span in stored.spans),
+        span_count=stored.span_count,
+        status=root.status,
+    )
+
+
+def trace_rows(
+    stored: StoredTrace, trace: Trace, cases: Cases, versions: Mapping[str, str]
+) -> Results:
+    """`versions` are those of our own rules, by name."""
+    bare = bare_row(stored, trace.root)
+    ids = bare.trace_key, bare.trace_id
+    partners = cases.expected_names()
+    row = bare._replace(
+        listed=not is_judges_own(trace),
+        conventions=orjson.dumps(sorted({s.convention for s in trace.spans if s.convention})),
+        notes=orjson.dumps(notes_on(trace) + ([] if bare.complete else [NO_ROOT])),
+        session_id=trace.session_id,
+        question_key=question_key(trace.input) if trace.input else None,
+        input=trace.input,
+        output=trace.output,
+        input_tokens=trace.input_tokens,
+        output_tokens=trace.output_tokens,
+        cost=trace.cost,
+        call_count=len(trace.tool_calls),
+        experiment_id=trace.experiment_id,
+        tool_choices=orjson.dumps(_tool_choices(trace, partners)),
+    )
+    results = Results(traces=[row])
+    offered = {span.span_id: [tool.name for tool in span.tools] for span in trace.routers}
+    calls = zip(trace.tool_calls, partners, strict=True)
+    results.tool_calls = [
+        ToolCallRow(
+            *ids,
+            call.span_id or "",
+            position,
+            call.name,
+            call.id,
+            _text(call.arguments),
+            orjson.dumps(offered[call.span_id or ""]),
+            _text(call.result),
+            call.error,
+            expected_name,
+        )
+        for position, (call, expected_name) in enumerate(calls, 1)
+    ]
+    results.documents = [
+        DocumentRow(*ids, span.span_id, rank, document.id, document.content, document.score)
+        for span in trace.retrievers
+        for rank, document in enumerate(span.documents or (), 1)
+    ]
+    results.reports = carried_rows(stored, trace, versions)
+    results.restored = restored_rows(stored, trace, versions)
+    return results
+
+
+def _tool_choices(trace: Trace, partners: list[str | None]) -> list[tuple[str | None, str]]:
+    """Distinct pairs of tool expected and tool chosen. "" is no call, and None is unknown."""
+    chosen, expected = [call.name for call in trace.tool_calls], trace.expected.tool_calls
+    if expected is None:
+        return [(None, name) for name in dict.fromkeys(chosen)]
+    missed = Counter(call["name"] for call in expected) - Counter(filter(None, partners))
+    pairs = [(partner or "", name) for partner, name in zip(partners, chosen, strict=True)]
+    return list(dict.fromkeys([*pairs, *((name, "") for name in missed)])) or [("", "")]
+
+
+def score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> ScoreRow:
+    """Users' outcomes may hold anything, and one row that cannot be written would stop a lane."""
+    try:
+        return _score_row(trace_id, span_id, rule, outcome)
+    except Exception as error:
+        malformed = Failed(f"The evaluator's result is malformed: {type(error).__name__}: {error}")
+        return _score_row(trace_id, span_id, rule, malformed)
+
+
+def _score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> ScoreRow:
+    if outcome.source not in get_args(Source):
+        raise ValueError(f"the source {outcome.source!r} is not one of {get_args(Source)}")
+    ids = trace_key(trace_id), trace_id, span_id, rule.name, rule.version
+    if isinstance(outcome, Skipped):
+        return ScoreRow(*ids, "skipped", outcome.source, _sentence(outcome.reason))
+    if isinstance(outcome, Failed):
+        row = ScoreRow(*ids, "failed", outcome.source, _sentence(outcome.error))
+    else:
+        metrics = {str(k): float(v) for k, v in outcome.metrics.items() if str(k).isidentifier()}
+        verdicts = [
+            verdict and {"relevance": float(verdict.relevance), "relevant": bool(verdict.relevant)}
+            for verdict in outcome.documents
+        ]
+        row = ScoreRow(
+            *ids,
+            "scored",
+            outcome.source,
+            _sentence(outcome.explanation),
+            outcome.score,
+            outcome.passed,
+            _sentence(outcome.label),
+            bool(outcome.with_reference),
+            _text(metrics or None),
+            _text(verdicts or None),
+        )
+    if not outcome.usage:
+        return row
+    tokens_in, tokens_out, cost = outcome.usage
+    return row._replace(
+        input_tokens=_tokens(tokens_in),
+        output_tokens=_tokens(tokens_out),
+        cost=None if cost is None else float(cost),
+    )
+
+
+def _tokens(count: int) -> int:
+    if not 0 <= count < 2**63:
+        raise ValueError(f"{count} is no count of tokens")
+    return int(count)
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else dumps(value)
+
+
+def _sentence(text: object) -> str:
+    return well_formed(str(text)[:_MAX_EXPLANATION])

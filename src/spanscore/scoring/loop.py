@@ -1,0 +1,82 @@
+"""The scoring loop: a lane for cheap work, and one each for models, the judge and users' code."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from spanscore.collector.intake import Unavailable
+from spanscore.config.file import Settings
+from spanscore.evaluators.lanes import Lane
+from spanscore.scoring.quick_lane import QuickLane
+from spanscore.scoring.slow_lane import SlowLane
+from spanscore.storage.database import Database
+from spanscore.storage.scoring import work
+from spanscore.storage.writer import Writer
+
+_FAULTS_BEFORE_GIVING_UP = 5
+_POLL_SECONDS = 0.03
+
+
+class ScoringLoop:
+    def __init__(self, database: Database, writer: Writer, settings: Settings) -> None:
+        self._database = database
+        self._names = [score.name for score in settings.score]
+        self._slow = [
+            SlowLane(lane, database, writer, settings, self.wake)
+            for lane in Lane
+            if lane is not Lane.QUICK
+        ]
+        self._quick = QuickLane(database, writer, settings, self.wake)
+        self._lanes = (self._quick, *self._slow)
+        self._closed = False
+        for lane in self._lanes:
+            lane.start()
+
+    def flush(self, seconds: float = math.inf) -> None:
+        """Return once all that has been stored is assembled and scored, finished or not."""
+        deadline = time.monotonic() + seconds
+        with self._database.cursor() as cursor:
+            seq = work.last_seq(cursor)
+        self._quick.force(seq)
+        self._wait(lambda: self._quick.done_through >= seq, deadline)
+        revision, now = self._quick.revision, time.time()
+        for lane in self._slow:
+            lane.hurry(revision, now)
+
+        def scored() -> bool:
+            with self._database.cursor() as cursor:
+                return not work.any_pending(cursor, self._names, now, revision)
+
+        self._wait(scored, deadline)
+
+    def wake(self) -> None:
+        """Tells the slow lanes that work was added to their backlog."""
+        for lane in self._slow:
+            lane.wake()
+
+    def assembly_paused(self) -> AbstractContextManager[object]:
+        """Inside this, no trace is between being read and being saved."""
+        return self._quick.assembling.held()
+
+    def unassembled(self) -> tuple[int, float]:
+        """How many traces wait to be assembled, and the most seconds that one has been quiet."""
+        return self._quick.unassembled()
+
+    def close(self) -> None:
+        self._closed = True
+        for lane in self._lanes:
+            lane.stop()
+
+    def _wait(self, done: Callable[[], bool], deadline: float) -> None:
+        began = time.monotonic()
+        # Earlier faults may have been mended, with the step that would show it still running.
+        earlier = {lane: lane.faults for lane in self._lanes}
+        while not done():
+            if self._closed or time.monotonic() > deadline:
+                raise Unavailable("The collector is stopping. It scores the rest when it starts.")
+            for lane in self._lanes:
+                earlier[lane] = min(earlier[lane], lane.faults)
+                if lane.faults - earlier[lane] >= _FAULTS_BEFORE_GIVING_UP:
+                    raise Unavailable(f"Scoring is held up: {lane.fault}")
+            time.sleep(min(1, _POLL_SECONDS + (time.monotonic() - began) / 50))

@@ -1,0 +1,77 @@
+"""Works off the scores that were deferred to one lane, newest trace first."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from spanscore.config.file import Settings
+from spanscore.evaluators.lanes import Lane
+from spanscore.scoring.jobs import Job
+from spanscore.scoring.lane import LaneThread
+from spanscore.storage.database import Database
+from spanscore.storage.rows import PendingRow, StoredTrace
+from spanscore.storage.scoring import work
+from spanscore.storage.scoring.results import save_scored
+from spanscore.storage.writer import Writer
+
+_BATCH_TRACES = 32
+_PROBE_SECONDS = 15
+
+
+class SlowLane(LaneThread):
+    """Work that waits for a model is parked. One batch of it is tried now and then, and if that
+    succeeds, the rest."""
+
+    idle_seconds = _PROBE_SECONDS
+
+    def __init__(
+        self,
+        lane: Lane,
+        database: Database,
+        writer: Writer,
+        settings: Settings,
+        deferred: Callable[[], None],
+    ) -> None:
+        super().__init__(lane, database, writer, settings)
+        self._deferred = deferred
+        self._unparked_at = self._probed_at = time.time()
+        self._urgent_through = 0
+
+    def hurry(self, revision: int, unpark_at: float) -> None:
+        """Put work up to `revision` first, parked work included."""
+        self._urgent_through = max(self._urgent_through, revision)
+        self._unparked_at = max(self._unparked_at, unpark_at)
+        self.wake()
+
+    def step(self) -> bool:
+        if not self._names:
+            return False
+        now = time.time()
+        probing = now - self._probed_at >= _PROBE_SECONDS
+        backlog = work.Backlog(self._lane, self._names, now if probing else self._unparked_at)
+        if probing:
+            self._probed_at = now
+        with self._database.cursor() as cursor:
+            rows = work.next_pending(cursor, backlog, _BATCH_TRACES, self._urgent_through)
+            jobs = _jobs(rows)
+            loaded = work.load(cursor, [job.trace for job in jobs.values()]) if jobs else []
+        if not loaded:
+            return False
+        results = self._work([jobs[trace.trace_id] for trace in loaded])
+        taken = {trace.trace_id for trace in loaded}
+        done = [row for row in rows if row.trace_id in taken]
+        self._writer.write(partial(save_scored, results, done))
+        parked = {(row.trace_id, row.name) for row in results.pending if row.parked_at}
+        if any(row.parked_at and (row.trace_id, row.name) not in parked for row in done):
+            self._unparked_at = max(self._unparked_at, now)
+        if any(row.lane != self._lane for row in results.pending):
+            self._deferred()
+        return True
+
+
+def _jobs(rows: list[PendingRow]) -> dict[str, Job]:
+    jobs: dict[str, Job] = {}
+    for row in rows:
+        stored = StoredTrace(row.trace_id, row.first_seq, row.revision)
+        jobs.setdefault(row.trace_id, Job(stored, [])).names.append(row.name)
+    return jobs

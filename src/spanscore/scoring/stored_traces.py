@@ -1,0 +1,104 @@
+"""From stored rows to a `Trace`, as evaluators see it: with no score or label in it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.rows import QuestionContext, StoredSpan, StoredTrace
+from spanscore.storage.scoring import work
+from spanscore.traces.assembly import assemble
+from spanscore.traces.expected import question_key, read_expected
+from spanscore.traces.jsontext import without_data_uris
+from spanscore.traces.model import Event, Span, Trace
+
+
+def read_trace(stored: StoredTrace) -> Trace:
+    """With the ground truth of its spans, and what was posted for its id."""
+    trace = assemble(spans_of(stored))
+    add_context(trace, stored, None)
+    return trace
+
+
+def add_context(trace: Trace, stored: StoredTrace, context: QuestionContext | None) -> None:
+    """Adds what is known about the trace's question, which only the database can tell."""
+    by_question, trace.fewest_calls = context or ([], None)
+    posted = map(orjson.loads, by_question + stored.expectations)
+    trace.expected = read_expected(trace.spans, posted)
+
+
+@dataclass(slots=True)
+class PortableTrace:
+    """Unlike a `Trace`, this can travel as JSON."""
+
+    stored: StoredTrace
+    context: QuestionContext | None = None
+
+    def trace(self) -> Trace:
+        trace = read_trace(self.stored)
+        add_context(trace, self.stored, self.context)
+        return trace
+
+
+def load_traces(cursor: Cursor, trace_ids: Collection[str]) -> Iterator[PortableTrace]:
+    """Leaves out the traces that are not there, or cannot be read."""
+    known = work.assembled(cursor, trace_ids) if trace_ids else {}
+    waiting = [StoredTrace(trace_id, it.first_seq, it.revision) for trace_id, it in known.items()]
+    while waiting:
+        loaded = work.load(cursor, waiting)
+        del waiting[: len(loaded)]
+        readable = {it.trace_id: (it, key) for it in loaded if (key := _question(it)) is not None}
+        questions = {trace_id: key for trace_id, (_, key) in readable.items() if key}
+        contexts = work.question_contexts(cursor, questions, with_runs=True)
+        yield from (PortableTrace(it, contexts.get(it.trace_id)) for it, _ in readable.values())
+
+
+def _question(stored: StoredTrace) -> str | None:
+    """The key of the trace's question, which may be empty. None if it cannot be read."""
+    if stored.oversized or not stored.spans:
+        return None
+    try:
+        asked = read_trace(stored).input
+    except Exception:
+        # The scoring loop has recorded why, in `traces.error`.
+        return None
+    return question_key(asked) if asked else ""
+
+
+def spans_of(stored: StoredTrace) -> list[Span]:
+    spans = {row.span_id: _span(stored.trace_id, row) for row in stored.spans}
+    for log in sorted(stored.logs, key=lambda log: log.time_ns):
+        if span := spans.get(log.span_id or ""):
+            span.events.append(Event(log.name, _json(log.attributes), _json(log.body), log.time_ns))
+    return list(spans.values())
+
+
+def resources_of(stored: StoredTrace) -> list[dict[str, Any]]:
+    return [orjson.loads(text) for text in {span.resource for span in stored.spans}]
+
+
+def _span(trace_id: str, row: StoredSpan) -> Span:
+    events = [Event(e["name"], e["attributes"], None, e["time_ns"]) for e in _json(row.events)]
+    return Span(
+        trace_id,
+        row.span_id,
+        row.parent_span_id,
+        row.name,
+        row.service,
+        row.scope or "",
+        row.start_ns,
+        row.end_ns,
+        row.status,
+        row.status_message or "",
+        _json(row.attributes),
+        events,
+        _json(row.links),
+        row.dropped_attributes,
+    )
+
+
+def _json(text: str) -> Any:
+    # Images stay in `spans`, and reach no other view, model or prompt.
+    return orjson.loads(without_data_uris(text))

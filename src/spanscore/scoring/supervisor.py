@@ -1,0 +1,132 @@
+"""Keeps a worker process alive, and finds the step to blame when it dies or hangs."""
+
+import logging
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from spanscore.config.file import Settings
+from spanscore.evaluators.lanes import Lane
+from spanscore.scoring.jobs import READING, Heartbeat, Job, Step
+from spanscore.storage.rows import QuestionContext, Results
+
+log = logging.getLogger(__name__)
+
+LookUp = Callable[[dict[str, str]], dict[str, QuestionContext]]
+
+_NO_JOB = -1
+_START_SECONDS = 120
+# A worker ends most stalls itself. This much later, it is taken to be stuck in native code.
+_GRACE_SECONDS = 5
+
+
+class WorkerError(Exception):
+    """The worker cannot work at all, whatever the trace."""
+
+
+class _Lost(Exception):
+    def __init__(self, how: str, step: Step) -> None:
+        self.how, self.step = how, step
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, database: Path, lane: Lane) -> None:
+        self._greeting = (settings, database, lane)
+        self._patience = settings.limits.evaluator_seconds + _GRACE_SECONDS
+        self._worker: _Process | None = None
+        self._closed = False
+
+    def start(self) -> "_Process":
+        if self._closed:
+            raise WorkerError("the collector is stopping")
+        if self._worker is None or self._worker.process.poll() is not None:
+            self._worker = _Process(self._greeting)
+        return self._worker
+
+    def run(self, jobs: list[Job], look_up: LookUp) -> Results:
+        """A step is blamed only if it ends a worker twice, the second time with its trace alone."""
+        results = Results()
+        queue: list[tuple[list[Job], set[str]]] = [(jobs, set())]
+        while queue:
+            batch, suspected = queue.pop()
+            try:
+                results.extend(self._attempt(batch, look_up) if batch else Results())
+            except _Lost as lost:
+                if self._closed or lost.step.job == _NO_JOB:
+                    raise WorkerError(f"a scoring process {lost.how}") from None
+                job, name = batch[lost.step.job], lost.step.name
+                log.warning("A scoring process %s, at trace %s.", lost.how, job.trace.trace_id)
+                if READING in job.blamed:
+                    raise WorkerError(f"a scoring process {lost.how}") from None
+                if name in suspected:
+                    job.blamed[READING if name in job.blamed else name] = (
+                        f"ended its process, which {lost.how}"
+                    )
+                for each in batch:
+                    each.stepwise = True
+                queue.append(([other for other in batch if other is not job], set()))
+                queue.append(([job], suspected | {name}))
+        return results
+
+    def close(self) -> None:
+        self._closed = True
+        self.end_worker()
+
+    def end_worker(self) -> None:
+        """Another starts when there is work."""
+        if self._worker:
+            self._worker.end()
+
+    def _attempt(self, jobs: list[Job], look_up: LookUp) -> Results:
+        worker = self.start()
+        try:
+            worker.heartbeat.show(_NO_JOB, READING)
+            questions = worker.ask(jobs, self._patience)
+            results: Results = worker.ask(look_up(questions), self._patience)
+        except BaseException:
+            worker.end()
+            raise
+        return results
+
+
+class _Process:
+    def __init__(self, greeting: object) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs, tempfile.TemporaryFile() as shared:
+            shared.truncate(Heartbeat.SIZE)
+            self.heartbeat = Heartbeat(shared.fileno())
+            descriptors = (theirs.fileno(), shared.fileno())
+            module = "spanscore.scoring.worker"
+            # -P keeps the working folder's files from shadowing installed packages.
+            command = [sys.executable, "-P", "-m", module, *map(str, descriptors)]
+            self.process = subprocess.Popen(
+                command, pass_fds=descriptors, stdin=subprocess.DEVNULL, stdout=2
+            )
+        self._connection: Connection[Any, Any] = Connection(ours.detach())
+        self._connection.send(greeting)
+
+    def ask(self, message: object, patience: float) -> Any:
+        try:
+            self._connection.send(message)
+            asked = time.monotonic()
+            while not self._connection.poll(0.5):
+                step = self.heartbeat.read()
+                allowed = _START_SECONDS if step.job == _NO_JOB else patience
+                if time.monotonic() - max(step.beat, asked) > allowed:
+                    raise _Lost(f"hung for {allowed:g} s", step)
+            return self._connection.recv()
+        except (EOFError, OSError):
+            self.end()
+            raise _Lost(
+                f"died with code {self.process.returncode}", self.heartbeat.read()
+            ) from None
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.wait()

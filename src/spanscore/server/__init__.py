@@ -1,0 +1,1 @@
+"""The server's life cycle, its HTTP routes, and the guard in front of them."""

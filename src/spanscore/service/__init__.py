@@ -1,0 +1,1 @@
+"""The open database, and the parts that run on it."""

@@ -1,0 +1,213 @@
+"""The overview's figures. A bucket is a trace's start in microseconds, divided by `step`."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.trace_filter import (
+    DURATION_MS,
+    IS_FAULT,
+    PAIRS,
+    RANK,
+    REASON,
+    REPORTS,
+    RESULTS,
+    VERDICTS,
+    TraceFilter,
+    time_at,
+)
+
+_MOST_NAMES = 200
+_MOST_REASONS = 8
+# Wording a reason is slow, so the commonest are found among this many of the latest traces.
+REASONED_TRACES = 1000
+
+
+class Traffic(NamedTuple):
+    traces: int
+    not_passed: int
+    errors: int
+    median_ms: float
+    p95_ms: float
+    cost: float | None
+    priced: int
+    tokens: int
+
+
+@dataclass
+class Series:
+    """How many traces had each verdict from one version of a score."""
+
+    name: str
+    version: str
+    total: Counter[str] = field(default_factory=Counter)
+    buckets: dict[int, Counter[str]] = field(default_factory=dict)
+
+
+class Reason(NamedTuple):
+    score: str
+    verdict: str
+    reason: str
+    traces: int
+    # The shortest explanation of that kind.
+    example: str | None
+
+
+class Alert(NamedTuple):
+    monitor: str
+    summary: str
+    fired_at: datetime
+    trace_ids: list[str]
+    # The score whose pass rate fell, if that is what happened.
+    score: str | None
+
+
+def extent(cursor: Cursor, selection: TraceFilter) -> tuple[int, int] | None:
+    """When the first and the last trace began, in microseconds."""
+    [(first, last)] = selection.fetch(
+        cursor,
+        f"SELECT epoch_us(min(start_time)), epoch_us(max(start_time)) FROM {selection.traces()}",
+    )
+    return None if first is None else (first, last)
+
+
+def traffic(cursor: Cursor, selection: TraceFilter, step: int) -> dict[int | None, Traffic]:
+    """By bucket, and in all under None."""
+    rows = selection.fetch(
+        cursor,
+        f"""
+        SELECT epoch_us(start_time) // {step} AS bucket, count(*),
+            count(*) FILTER (trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed)),
+            count(*) FILTER (status = 'error'), quantile_disc({DURATION_MS}, [0.5, 0.95]),
+            sum(cost), count(cost), coalesce(sum(input_tokens), 0) + coalesce(sum(output_tokens), 0)
+        FROM {selection.traces()} GROUP BY ROLLUP (bucket)""",
+    )
+    return {
+        bucket: Traffic._make((traces, wrong, errors, *ms, *spent))
+        for bucket, traces, wrong, errors, ms, *spent in rows
+        if traces
+    }
+
+
+def scores(cursor: Cursor, selection: TraceFilter, step: int) -> list[Series]:
+    # A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is much
+    # quicker than a group for each trace and score. The lowest bit set is the worst verdict.
+    bits = len(VERDICTS)
+    in_word = 63 // bits
+    rows = selection.fetch(
+        cursor,
+        f"""
+        WITH series AS MATERIALIZED (
+            SELECT name, version, n // {in_word} AS word, n % {in_word} * {bits} AS shift FROM (
+                SELECT *, row_number() OVER ()::INTEGER AS n
+                FROM (SELECT DISTINCT name, version FROM {RESULTS})
+            )
+        ), words AS (
+            SELECT trace_key, word, bit_or(1::BIGINT << (shift + rank)) AS mask
+            FROM (SELECT trace_key, name, version, {RANK} AS rank FROM {RESULTS})
+            JOIN series USING (name, version) GROUP BY trace_key, word
+        ), alike AS (
+            SELECT epoch_us(start_time) // {step} AS bucket, word, mask, count(*) AS traces
+            FROM words JOIN {selection.traces()} USING (trace_key) GROUP BY ALL
+        )
+        SELECT name, version, bucket, bit_count((own & -own) - 1), sum(traces) FROM (
+            SELECT *, (mask >> shift) & {2**bits - 1} AS own FROM alike JOIN series USING (word)
+        ) WHERE own > 0 GROUP BY ALL""",
+    )
+    found: dict[tuple[str, str], Series] = {}
+    for name, version, bucket, rank, traces in rows:
+        series = found.setdefault((name, version), Series(name, version))
+        series.total[VERDICTS[rank]] += traces
+        series.buckets.setdefault(bucket, Counter())[VERDICTS[rank]] += traces
+    return list(found.values())
+
+
+def tool_choices(cursor: Cursor, selection: TraceFilter) -> dict[tuple[str, str], int]:
+    """The traces that have each pair of tool expected and tool chosen."""
+    rows = selection.fetch(
+        cursor,
+        f"""
+        SELECT pair, sum(traces) FROM (
+            SELECT unnest({PAIRS}) AS pair, traces
+            FROM (SELECT tool_choices, count(*) AS traces FROM {selection.traces()} GROUP BY ALL)
+        ) GROUP BY pair""",
+    )
+    return {(expected, chosen): traces for (expected, chosen), traces in rows}
+
+
+def reasons(cursor: Cursor, selection: TraceFilter) -> tuple[list[Reason], datetime | None]:
+    """The commonest first; and the time since which they were counted, if not from the start."""
+    faulty = selection.fetch(
+        cursor,
+        f"""
+        SELECT epoch_us(start_time) FROM {selection.traces()}
+        SEMI JOIN (FROM {RESULTS} WHERE {IS_FAULT}) USING (trace_key)
+        ORDER BY start_time DESC LIMIT 1 OFFSET {REASONED_TRACES}""",
+    )
+    since = time_at(faulty[0][0]) if faulty else None
+    recent = replace(selection, since=since or selection.since)
+    rows = recent.fetch(
+        cursor,
+        f"""
+        SELECT name, if(status = 'failed', 'failed', 'not_passed'), {REASON},
+            count(DISTINCT trace_key) AS traces,
+            left(arg_min(explanation, (strlen(explanation), trace_key)), 300)
+        FROM {RESULTS} SEMI JOIN {recent.traces()} USING (trace_key) WHERE {IS_FAULT}
+        GROUP BY ALL ORDER BY traces DESC, 1, 3 LIMIT {_MOST_REASONS}""",
+    )
+    return list(map(Reason._make, rows)), since
+
+
+def feedback(cursor: Cursor, selection: TraceFilter) -> dict[str, int]:
+    """The traces with a thumb `up`, and those with one `down`."""
+    rows = selection.fetch(
+        cursor,
+        f"""
+        SELECT if(passed, 'up', 'down'), count(DISTINCT trace_id)
+        FROM {REPORTS} SEMI JOIN {selection.traces()} USING (trace_id)
+        WHERE role = 'end_user' AND passed IS NOT NULL GROUP BY ALL""",
+    )
+    return dict(rows)
+
+
+def open_alerts(cursor: Cursor) -> list[Alert]:
+    rows = cursor.execute(
+        """SELECT monitor, summary, epoch_us(fired_at), example_trace_ids,
+            if(metric = 'pass_rate', details ->> 'score', NULL)
+        FROM alerts WHERE state = 'firing' ORDER BY fired_at DESC"""
+    ).fetchall()
+    return [Alert(monitor, summary, time_at(at), *rest) for monitor, summary, at, *rest in rows]
+
+
+def backlog(cursor: Cursor, names: list[str]) -> tuple[int, int]:
+    """The traces that wait for these evaluators: for their turn, and for a model to be had."""
+    [(queued, parked)] = cursor.execute(
+        """SELECT count(*) FILTER (queued), count(*) FILTER (NOT queued) FROM (
+            SELECT bool_or(parked_at IS NULL) AS queued FROM private.pending
+            WHERE name IN ?::VARCHAR[] GROUP BY trace_key)""",
+        [names],
+    ).fetchall()
+    return queued, parked
+
+
+def services(cursor: Cursor) -> list[str]:
+    return _names(cursor, f"SELECT service AS name FROM {TraceFilter().traces()}")
+
+
+def score_names(cursor: Cursor) -> list[str]:
+    return _names(
+        cursor,
+        "SELECT DISTINCT name FROM private.scores "
+        "UNION ALL SELECT name FROM private.reports WHERE source <> 'human'",
+    )
+
+
+def _names(cursor: Cursor, query: str) -> list[str]:
+    rows = cursor.execute(
+        f"FROM (SELECT DISTINCT name FROM ({query})) WHERE length(name) BETWEEN 1 AND 200 "
+        f"ORDER BY name LIMIT {_MOST_NAMES}"
+    )
+    return [name for (name,) in rows.fetchall()]

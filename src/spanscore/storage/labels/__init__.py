@@ -1,0 +1,1 @@
+"""The SQL of people's labels and annotation queues."""

@@ -1,0 +1,37 @@
+"""Runs a user's SQL on a lake's files, with DuckDB."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from spanscore.storage.errors import QueryError
+from spanscore.storage.lake.parquet import reading, workshop
+from spanscore.storage.lake.schema import COLUMNS, TABLE, view_statements
+from spanscore.storage.query import read_only
+from spanscore.storage.query.result import QueryResult, fetch
+
+
+@contextmanager
+def lake_queries(
+    parts: dict[str, list[Path]], folder: Path
+) -> Iterator[Callable[[str], QueryResult]]:
+    """`parts` are the files that count, and `folder` is for temporary ones."""
+    empty = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in COLUMNS.items())
+    rows = [f"SELECT *, '{part}' AS part FROM {reading(paths)}" for part, paths in parts.items()]
+    table = " UNION ALL BY NAME ".join([f"SELECT {empty} WHERE false", *rows])
+    with workshop(folder, modest=False) as cursor:
+        cursor.execute(f"CREATE VIEW {TABLE} AS {table}")
+        cursor.execute("CREATE MACRO as_json(text) AS text::JSON")
+        for view in view_statements("as_json"):
+            cursor.execute(view)
+
+        def run(sql: str) -> QueryResult:
+            try:
+                read_only.check(cursor, sql)
+                return fetch(cursor, sql, narrow=False)
+            except duckdb.Error as error:
+                raise QueryError(str(error)) from None
+
+        yield run

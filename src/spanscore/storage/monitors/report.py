@@ -1,0 +1,71 @@
+"""The queries of `spanscore report`. They keep to the public views and to SQL that Trino runs."""
+
+from datetime import UTC, datetime
+
+from spanscore.storage.quotes import literal
+
+
+def queries(
+    start: datetime, end: datetime, service: str | None, top: int, *, lake: bool = False
+) -> dict[str, str]:
+    """The lake's views carry each trace's start, so there other days' files can be skipped."""
+    # Trino skips no files for a time that is more precise than its columns.
+    since, until = (_moment(edge, "milliseconds" if lake else "auto") for edge in (start, end))
+    within = f"trace_start_time BETWEEN {since} AND {until}" if lake else "true"
+    scores, calls = (f"(SELECT * FROM {view} WHERE {within})" for view in ("scores", "tool_calls"))
+    of_service = "" if service is None else f"AND service = {literal(service)}"
+    chosen = f"""WITH chosen AS (
+        SELECT trace_id, service, start_time, duration_ms, status, cost, input FROM traces
+        WHERE start_time >= {since} AND start_time < {until}
+            AND experiment_id IS NULL {of_service}
+    ), results AS (
+        SELECT s.trace_id, s.span_id, s.name, s.version, s.status, s.score, s.passed,
+            s.explanation, s.with_reference, s.created_at
+        FROM {scores} s JOIN chosen t ON t.trace_id = s.trace_id WHERE s.source <> 'human'
+    )"""
+    return {
+        "totals": f"""{chosen} SELECT count(*), {_count("status = 'error'")}, sum(cost)
+            FROM chosen""",
+        "scores": f"""{chosen}, verdicts AS (
+                SELECT name, version, avg(score) AS score, min(created_at) AS created_at,
+                    CASE WHEN {_count("NOT passed")} > 0 THEN 'not passed'
+                        WHEN {_count("status = 'failed'")} > 0 THEN 'failed'
+                        WHEN {_count("passed")} > 0 THEN 'passed'
+                        WHEN count(score) > 0 THEN 'no verdict' ELSE 'skipped' END AS verdict
+                FROM results GROUP BY name, version, trace_id
+            )
+            SELECT name, version, {_count("verdict = 'passed'")},
+                {_count("verdict = 'not passed'")}, {_count("verdict = 'no verdict'")},
+                {_count("verdict = 'skipped'")}, {_count("verdict = 'failed'")},
+                avg(CASE WHEN verdict <> 'failed' THEN score END)
+            FROM verdicts GROUP BY name, version ORDER BY name, min(created_at), version""",
+        # With no ground truth, every call of a span that chose badly is under suspicion.
+        "tools": f"""{chosen}
+            SELECT c.name, c.expected_name, count(DISTINCT r.trace_id) AS traces, min(r.trace_id)
+            FROM results r
+            LEFT JOIN {calls} c ON r.trace_id = c.trace_id AND r.span_id = c.span_id
+            WHERE r.name = 'function_choice' AND NOT r.passed
+                AND (c.expected_name IS NULL OR c.expected_name <> c.name)
+            GROUP BY c.name, c.expected_name ORDER BY 3 DESC, 1, 2 LIMIT {top}""",
+        "worst": f"""{chosen}, faults AS (
+                SELECT trace_id, name, score, explanation, row_number() OVER (
+                    PARTITION BY trace_id, name ORDER BY score, span_id
+                ) AS place
+                FROM results WHERE NOT passed
+            ), worst AS (
+                SELECT trace_id, count(*) AS faults, avg(score) AS mean FROM faults WHERE place = 1
+                GROUP BY trace_id ORDER BY 2 DESC, 3, 1 LIMIT {top}
+            )
+            SELECT w.trace_id, t.service, substr(t.input, 1, 300), f.name, f.score, f.explanation
+            FROM worst w JOIN chosen t ON t.trace_id = w.trace_id
+            JOIN faults f ON f.trace_id = w.trace_id AND f.place = 1
+            ORDER BY w.faults DESC, w.mean, w.trace_id, f.score, f.name""",
+    }
+
+
+def _count(condition: str) -> str:
+    return f"count(CASE WHEN {condition} THEN 1 END)"
+
+
+def _moment(moment: datetime, precision: str) -> str:
+    return f"TIMESTAMP '{moment.astimezone(UTC).replace(tzinfo=None).isoformat(' ', precision)}'"

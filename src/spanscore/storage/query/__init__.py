@@ -1,0 +1,1 @@
+"""Runs users' SQL, read-only and within limits."""

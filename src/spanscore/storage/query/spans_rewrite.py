@@ -1,0 +1,106 @@
+"""Makes a query of `spans` quick, by merging in only the scores that it can see.
+
+DuckDB carries neither a LIMIT nor most filters through the view's join, and would gather every
+score in the file. So a WITH clause puts a smaller `spans` in the view's place. It holds fewer
+traces or fewer scores, but all that the query's result depends on.
+"""
+
+import json
+from typing import NamedTuple
+
+import duckdb
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.query import shapes as shapes
+from spanscore.storage.query.syntax import Node, parsed
+from spanscore.storage.rows import trace_key
+
+_MOST_ROWS = 200_000
+# Up to this many traces are named. More are only bounded by time.
+_MOST_NAMED = 500
+_KEYS = "SELECT trace_id AS narrowed_trace, epoch_us(start_time) AS narrowed_time"
+
+
+class _Found(NamedTuple):
+    rows: int
+    first_us: int
+    last_us: int
+    trace_ids: list[str]
+
+
+def narrowed(cursor: Cursor, sql: str, fetched: int = _MOST_ROWS + 1) -> str:
+    """A WITH clause, or nothing, to put before `query(sql)`, of which `fetched` rows are used.
+
+    The cursor must have just begun a read-only transaction, and the clause holds for that.
+    """
+    tree = parsed(cursor, sql)
+    if not shapes.names_spans(tree):
+        return ""
+    names, select = shapes.scores_read(tree), tree["statements"][0]["node"]
+    if names == set() or not shapes.reads_spans_alone(select):
+        return _stand_in(names)
+    found = _first(cursor, select, fetched) or _matching(cursor, select)
+    if not found or found.rows > _MOST_ROWS:
+        return _stand_in(names)
+    if not found.rows:
+        return _stand_in(set(), "false")
+    first, last = (f"make_timestamptz({us})" for us in (found.first_us, found.last_us))
+    spans, ids = f"start_time BETWEEN {first} AND {last}", found.trace_ids
+    if len(ids) > _MOST_NAMED:
+        traces = f"SELECT trace_id FROM private.spans WHERE {spans}"
+        return _stand_in(names, spans, f"trace_id IN ({traces})")
+    spans += f" AND trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
+    return _stand_in(names, spans, f"trace_id IN ({', '.join(map(repr, ids))})")
+
+
+def _stand_in(names: set[str] | None, spans: str = "true", scores: str = "true") -> str:
+    start = f"WITH narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),"
+    if names == set():
+        return f"{start} spans AS NOT MATERIALIZED (FROM private.as_sent(narrowed_spans))"
+    if names:
+        scores += f" AND name IN ({', '.join(map(repr, names))})"
+    return f"""{start}
+        narrowed_scores AS NOT MATERIALIZED (FROM main.scores WHERE {scores}),
+        spans AS NOT MATERIALIZED (FROM private.written_back(narrowed_spans, narrowed_scores))"""
+
+
+def _first(cursor: Cursor, select: Node, fetched: int) -> _Found | None:
+    """The spans that the query's order and limit pick."""
+    if not (rows := shapes.first_rows(select, fetched)) or rows > _MOST_ROWS:
+        return None
+    probe, keys = _probe(cursor, select, rows)
+    # ORDER BY may refer to the query's columns, and an aggregate among them must fail the probe.
+    keys["select_list"] = select["select_list"] + keys["select_list"]
+    keys["modifiers"][:0] = [m for m in select["modifiers"] if m["type"] == "ORDER_MODIFIER"]
+    deciding = select | {"select_list": shapes.deciding_columns(select)}
+    return _run(cursor, probe, shapes.scores_read(deciding))
+
+
+def _matching(cursor: Cursor, select: Node) -> _Found | None:
+    """The spans that pass the query's filter."""
+    if not select["where_clause"]:
+        return None
+    probe, _ = _probe(cursor, select, _MOST_ROWS + 1)
+    return _run(cursor, probe, shapes.scores_read(probe))
+
+
+def _probe(cursor: Cursor, select: Node, rows: int) -> tuple[Node, Node]:
+    probe = parsed(cursor, f"{_KEYS} LIMIT {rows}")
+    keys = probe["statements"][0]["node"]
+    keys |= {"from_table": select["from_table"], "where_clause": select["where_clause"]}
+    return probe, keys
+
+
+def _run(cursor: Cursor, probe: Node, names: set[str] | None) -> _Found | None:
+    try:
+        [found] = cursor.execute(
+            f"{_stand_in(names)} SELECT count(*), min(narrowed_time), max(narrowed_time), "
+            f"list(DISTINCT narrowed_trace)[:{_MOST_NAMED + 1}] "
+            "FROM query(json_deserialize_sql(?))",
+            [json.dumps(probe)],
+        ).fetchall()
+    except (duckdb.ProgrammingError, duckdb.DataError, RecursionError):
+        # The query has an aggregate, or a fault that running it will report.
+        cursor.execute("ROLLBACK; BEGIN TRANSACTION READ ONLY")
+        return None
+    return _Found(*found)

@@ -1,0 +1,81 @@
+"""Writes what was derived. New results replace old ones in one commit, so none counts twice."""
+
+from collections.abc import Collection
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage import journal
+from spanscore.storage.arrow import append, as_table
+from spanscore.storage.export.whole_results import restore
+from spanscore.storage.inbox import START_TIME
+from spanscore.storage.rows import PendingRow, Results, ScoreRow
+from spanscore.storage.scoring.work import wanted
+
+_SAME_TRACE = "t.trace_key = b.trace_key AND t.trace_id = b.trace_id"
+
+
+def save_assembled(
+    results: Results, again: Collection[str], names: list[str], through: int, cursor: Cursor
+) -> None:
+    """`again` are the traces that had been assembled before, and `names` the evaluators in use."""
+    if again:
+        with as_table(cursor, wanted(again)):
+            for table in ("traces", "tool_calls", "documents", "pending"):
+                cursor.execute(f"DELETE FROM private.{table} t USING batch b WHERE {_SAME_TRACE}")
+            cursor.execute(
+                "DELETE FROM private.reports USING batch b "
+                "WHERE carrier_key = b.trace_key AND carrier_id = b.trace_id"
+            )
+            # A slow evaluator's score stands until its lane replaces it.
+            waiting = [row.trace_id + row.name for row in results.pending if row.trace_id in again]
+            # An experiment's scores came with it, and are not made again here.
+            offline = [row.trace_id for row in results.traces if row.experiment_id]
+            cursor.execute(
+                f"DELETE FROM private.scores t USING batch b WHERE {_SAME_TRACE} "
+                "AND name IN ?::VARCHAR[] AND t.trace_id || name NOT IN ?::VARCHAR[] "
+                "AND t.trace_id NOT IN ?::VARCHAR[]",
+                [names, waiting, offline],
+            )
+    append(cursor, "traces", results.traces, START_TIME)
+    for table in ("tool_calls", "documents", "reports", "scores", "pending"):
+        append(cursor, table, getattr(results, table))
+    restore(cursor, results.restored)
+    journal.note(cursor, (row.trace_id for row in results.traces), "assembled")
+    journal.note(
+        cursor, (r.trace_id for r in results.reports if r.trace_id != r.carrier_id), "labelled"
+    )
+    cursor.execute(f"INSERT INTO private.progress VALUES ({through})")
+
+
+def save_scored(results: Results, done: list[PendingRow], cursor: Cursor) -> None:
+    """Work on a trace that has since been assembled again is out of date, and is dropped."""
+    with as_table(cursor, done):
+        current = set(
+            cursor.execute(
+                f"DELETE FROM private.pending t USING batch b WHERE {_SAME_TRACE} "
+                "AND t.name = b.name AND t.revision = b.revision RETURNING t.trace_id, t.name"
+            ).fetchall()
+        )
+    pending = [row for row in results.pending if (row.trace_id, row.name) in current]
+    finished = current - {(row.trace_id, row.name) for row in pending if row.parked_at is None}
+    spent = {}
+    if replaced := [row for row in done if (row.trace_id, row.name) in finished]:
+        with as_table(cursor, replaced):
+            old = cursor.execute(
+                f"DELETE FROM private.scores t USING batch b WHERE {_SAME_TRACE} "
+                "AND t.name = b.name RETURNING t.trace_id, t.span_id, t.name, "
+                "t.input_tokens, t.output_tokens, t.cost"
+            )
+            spent = {row[:3]: row[3:] for row in old.fetchall() if row[3]}
+    scores = [row for row in results.scores if (row.trace_id, row.name) in finished]
+    append(cursor, "scores", [_with_spending(row, spent) for row in scores])
+    append(cursor, "pending", pending)
+    journal.note(cursor, (trace_id for trace_id, _ in finished), "scored")
+
+
+def _with_spending(row: ScoreRow, spent: dict[tuple[Any, ...], tuple[Any, ...]]) -> ScoreRow:
+    """A verdict that comes again from the judge's cache keeps what it cost the first time."""
+    if row.input_tokens == 0 and (old := spent.get((row.trace_id, row.span_id, row.name))):
+        return row._replace(input_tokens=old[0], output_tokens=old[1], cost=old[2])
+    return row

@@ -1,0 +1,219 @@
+"""What the scoring loop reads: which traces changed, their spans, and the work that waits."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.arrow import as_table, clusters
+from spanscore.storage.rows import (
+    MAX_TRACE_BYTES,
+    MAX_TRACE_SPANS,
+    PendingRow,
+    QuestionContext,
+    StoredLog,
+    StoredSpan,
+    StoredTrace,
+    trace_key,
+)
+
+_BATCH_BYTES = 8 * 2**20
+_SEQ_GAP = 4096
+_MOST_RANGES = 64
+_SPAN_COLUMNS = """
+    span_id, parent_span_id, is_root, name, service, start_ns, end_ns, status, status_message,
+    scope->>'name', coalesce((details->>'dropped_attributes_count')::BIGINT, 0),
+    attributes, events, links, resource"""
+
+
+class Change(NamedTuple):
+    """New input for a trace. `rooted` means that no root span is awaited."""
+
+    trace_id: str | None
+    first_seq: int
+    last_seq: int
+    rooted: bool
+
+
+class Wanted(NamedTuple):
+    """A row of `batch` that names one trace."""
+
+    trace_key: int
+    trace_id: str
+
+
+class Assembled(NamedTuple):
+    first_seq: int
+    revision: int
+    complete: bool
+
+
+def wanted(trace_ids: Iterable[str]) -> list[Wanted]:
+    return [Wanted(trace_key(trace_id), trace_id) for trace_id in trace_ids]
+
+
+def last_seq(cursor: Cursor) -> int:
+    # With `progress`, a number is not used again after the newest rows were deleted.
+    tables = ("spans", "logs", "expectations", "progress")
+    highest = ", ".join(f"(SELECT max(seq) FROM private.{table})" for table in tables)
+    [(seq,)] = cursor.execute(f"SELECT greatest(0, {highest})").fetchall()
+    return int(seq)
+
+
+def assembled_through(cursor: Cursor) -> int:
+    [(seq,)] = cursor.execute("SELECT coalesce(max(seq), 0) FROM private.progress").fetchall()
+    return int(seq)
+
+
+def changes_between(cursor: Cursor, after: int, through: int) -> list[Change]:
+    """In order of arrival. Input that concerns no trace comes under the id None."""
+    within = f"WHERE seq > {after} AND seq <= {through}"
+    asked = f"FROM private.expectations {within}"
+    rows = cursor.execute(f"""
+        SELECT trace_id, min(seq) AS first_seq, max(seq), bool_or(rooted) FROM (
+            SELECT trace_id, seq, is_root AS rooted FROM private.spans {within}
+            UNION ALL SELECT trace_id, seq, false FROM private.logs {within}
+            UNION ALL SELECT trace_id, seq, false {asked}
+            UNION ALL SELECT t.trace_id, seq, true
+                FROM ({asked}) e JOIN private.traces t USING (question_key)
+        ) GROUP BY trace_id ORDER BY first_seq""")
+    return [Change(*row) for row in rows.fetchall()]
+
+
+def assembled(cursor: Cursor, trace_ids: Collection[str]) -> dict[str, Assembled]:
+    with as_table(cursor, wanted(trace_ids)):
+        rows = cursor.execute(
+            "SELECT trace_id, first_seq, revision, complete "
+            "FROM private.traces SEMI JOIN batch USING (trace_key)"
+        ).fetchall()
+    return {trace_id: Assembled(*rest) for trace_id, *rest in rows if trace_id in trace_ids}
+
+
+def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
+    """Fill in as many of the first traces as make a batch of reasonable size, and return those."""
+    by_id = {trace.trace_id: trace for trace in traces}
+    since = min(trace.first_seq for trace in traces)
+    cursor.begin()
+    with as_table(cursor, wanted(by_id)):
+        # Numbers first: text is only decompressed for the ranges that hold the wanted rows.
+        listed = cursor.execute(f"""
+            SELECT trace_key, sum(size), coalesce(list(seq) FILTER (is_span), []),
+                coalesce(list(seq) FILTER (NOT is_span), []),
+                arg_min(seq, (NOT is_root, seq)) FILTER (is_span)
+            FROM (
+                SELECT trace_key, seq, size, true AS is_span, is_root FROM private.spans
+                WHERE seq >= {since}
+                UNION ALL SELECT trace_key, seq, size, false, false FROM private.logs
+            ) SEMI JOIN batch USING (trace_key) GROUP BY trace_key
+            """).fetchall()
+        expectations = cursor.execute(
+            "SELECT trace_id, fields FROM private.expectations SEMI JOIN batch USING (trace_key) "
+            "ORDER BY seq"
+        ).fetchall()
+    found = {key: rest for key, *rest in listed}
+    taken, room = {}, _BATCH_BYTES
+    span_seqs: list[int] = []
+    log_seqs: list[int] = []
+    for trace in traces:
+        if room <= 0:
+            break
+        size, spans, logs, top = found.get(trace_key(trace.trace_id), (0, [], [], 0))
+        trace.span_count = len(spans)
+        if spans:
+            trace.first_seq, trace.last_span_seq = min(spans), max(spans)
+        trace.oversized = len(spans) > MAX_TRACE_SPANS or size > MAX_TRACE_BYTES
+        span_seqs += [top] if trace.oversized and spans else spans
+        log_seqs += [] if trace.oversized or not spans else logs
+        taken[trace.trace_id] = trace
+        room -= size
+    for trace_id, *span in _fetch(cursor, "spans", _SPAN_COLUMNS, span_seqs):
+        if trace_id in taken:
+            taken[trace_id].spans.append(StoredSpan(*span))
+    log_columns = "span_id, name, time_ns, body, attributes"
+    for trace_id, *record in _fetch(cursor, "logs", log_columns, log_seqs):
+        if trace_id in taken:
+            taken[trace_id].logs.append(StoredLog(*record))
+    cursor.commit()
+    for trace_id, fields in expectations:
+        if trace_id in taken:
+            taken[trace_id].expectations.append(fields)
+    return list(taken.values())
+
+
+class _Question(NamedTuple):
+    question_key: str
+    trace_id: str
+
+
+def question_contexts(
+    cursor: Cursor, questions: dict[str, str], *, with_runs: bool
+) -> dict[str, QuestionContext]:
+    """From each trace's question key to its context, both by trace id."""
+    if not questions:
+        return {}
+    # Only a run that ended well and did some work shows how few calls are enough.
+    runs = """SELECT min(call_count) FROM private.traces t
+        WHERE t.question_key = b.question_key AND t.trace_id <> b.trace_id
+            AND complete AND status <> 'error' AND output IS NOT NULL AND call_count > 0"""
+    with as_table(cursor, [_Question(key, trace_id) for trace_id, key in questions.items()]):
+        rows = cursor.execute(f"""
+            SELECT trace_id, coalesce(posted, []), ({runs if with_runs else "NULL"}) AS fewest
+            FROM batch b LEFT JOIN (
+                SELECT question_key, list(fields ORDER BY seq) AS posted
+                FROM private.expectations SEMI JOIN batch USING (question_key) GROUP BY ALL
+            ) USING (question_key)
+            WHERE posted IS NOT NULL OR fewest IS NOT NULL""").fetchall()
+    return {trace_id: QuestionContext(*context) for trace_id, *context in rows}
+
+
+class Backlog(NamedTuple):
+    """Selects the pending work of one lane: what is not parked, or was parked before a time."""
+
+    lane: int
+    names: list[str]
+    parked_before: float
+
+    def where(self) -> str:
+        return "lane = $lane AND name IN $names AND coalesce(parked_at, 0) < $parked_before"
+
+
+def next_pending(cursor: Cursor, backlog: Backlog, traces: int, urgent: int) -> list[PendingRow]:
+    """The newest traces' work, but first that of revisions up to `urgent`."""
+    rows = cursor.execute(
+        f"""
+        WITH waiting AS NOT MATERIALIZED (FROM private.pending WHERE {backlog.where()})
+        SELECT {", ".join(PendingRow._fields)} FROM waiting WHERE trace_key IN (
+            SELECT trace_key FROM waiting
+            ORDER BY revision > $urgent, parked_at NULLS FIRST, revision DESC, first_seq DESC
+            LIMIT $traces
+        ) ORDER BY revision DESC, first_seq DESC""",
+        backlog._asdict() | {"traces": traces, "urgent": urgent},
+    )
+    return [PendingRow(*row) for row in rows.fetchall()]
+
+
+def any_pending(cursor: Cursor, names: list[str], parked_before: float, through: int) -> bool:
+    found = cursor.execute(
+        "SELECT 1 FROM private.pending "
+        "WHERE name IN ?::VARCHAR[] AND coalesce(parked_at, 0) < ? AND revision <= ? LIMIT 1",
+        [names, parked_before, through],
+    )
+    return bool(found.fetchall())
+
+
+class _Seq(NamedTuple):
+    seq: int
+
+
+def _fetch(cursor: Cursor, table: str, columns: str, seqs: list[int]) -> list[tuple[Any, ...]]:
+    if not seqs:
+        return []
+    ranges = " UNION ALL ".join(
+        f"SELECT * FROM private.{table} WHERE seq BETWEEN {low} AND {high}"
+        for low, high in clusters(seqs, _SEQ_GAP, _MOST_RANGES)
+    )
+    with as_table(cursor, [_Seq(seq) for seq in seqs]):
+        query = (
+            f"SELECT trace_id, {columns} FROM ({ranges}) SEMI JOIN batch USING (seq) ORDER BY seq"
+        )
+        return cursor.execute(query).fetchall()

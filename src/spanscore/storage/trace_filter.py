@@ -1,0 +1,150 @@
+"""A choice of live traces, as SQL. Figures, lists and queues share it, so their counts agree."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.labels.verdicts import THUMB
+
+# From worst to best. A trace takes the worst verdict of its spans.
+VERDICTS = ("not_passed", "failed", "passed", "no_verdict", "skipped")
+# Passed or not: the traces that a pass rate counts.
+DECIDED = "decided"
+NO_CALL, UNKNOWN = "(no call)", "(unknown)"
+# The version of a score that came with the spans.
+SENDER = "sender"
+
+RANK = """CASE WHEN passed THEN 2 WHEN NOT passed THEN 0
+    WHEN status = 'skipped' THEN 4 WHEN status = 'failed' THEN 1 ELSE 3 END"""
+# People's labels and senders' scores, with a thumb as the verdict that it is.
+REPORTS = f"""(
+    SELECT * REPLACE (if(role = 'end_user', {THUMB}, passed) AS passed) FROM private.current_reports
+)"""
+RESULTS = f"""(
+    SELECT trace_key, name, version, status, passed, explanation FROM private.scores
+    UNION ALL
+    SELECT trace_key, r.name, '{SENDER}', r.status, passed, explanation
+    FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
+)"""
+IS_FAULT = "(NOT passed OR status = 'failed')"
+# An explanation's kind: its words without quotations, numbers and line breaks, or lists of them.
+_PARTICULAR = r"""(?:\B''.*?(?:''\B|$)|".*?(?:"|$)|\b\d\w*(?:[.,]\d+)*|[\r\n]+)"""
+_NO_REASON = "No reason was given."
+REASON = f"""coalesce(nullif(trim(left(regexp_replace(
+    left(explanation, 500), '{_PARTICULAR}(?:, {_PARTICULAR})*', '…', 'g'
+), 120)), ''), '{_NO_REASON}')"""
+DURATION_MS = "(end_ns::DOUBLE - start_ns::DOUBLE) / 1e6"
+PAIRS = f"""[
+    [CASE WHEN name = '' THEN '{NO_CALL}' ELSE coalesce(name[:200], '{UNKNOWN}') END
+        FOR name IN pair]
+    FOR pair IN from_json(tool_choices, '[["VARCHAR"]]')
+]"""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_CONDITIONS = {
+    "service": "service = $service",
+    "session": "session_id = $session",
+    "status": "status = $status",
+    "slower": f"{DURATION_MS} >= $slower",
+    "cost": "cost IS NULL",
+    "trace_ids": "trace_id IN (SELECT unnest($trace_ids::VARCHAR[]))",
+    "upto": "first_seq <= $upto",
+    "feedback": f"""trace_id IN (SELECT trace_id FROM {REPORTS}
+        WHERE role = 'end_user' AND passed = ($feedback = 'up'))""",
+    # As literal text in any case, which is quicker than ILIKE or lower().
+    "q": "(regexp_matches(input, $q, 'il') OR regexp_matches(output, $q, 'il'))",
+}
+
+
+@dataclass(frozen=True)
+class TraceFilter:
+    since: datetime | None = None
+    until: datetime | None = None
+    service: str | None = None
+    session: str | None = None
+    status: str | None = None
+    # Text in the question or the answer.
+    q: str | None = None
+    score: str | None = None
+    version: str | None = None
+    verdict: str | None = None
+    reason: str | None = None
+    expected: str | None = None
+    chosen: str | None = None
+    # In milliseconds.
+    slower: float | None = None
+    # Only "unknown".
+    cost: str | None = None
+    feedback: str | None = None
+    trace_ids: list[str] | None = None
+    # Leaves out the traces that came later, so that pages do not shift under a reader.
+    upto: int | None = None
+
+    def traces(self) -> str:
+        """A subquery, for `fetch`."""
+        return f"(FROM private.traces WHERE {' AND '.join(self._conditions())})"
+
+    def fetch(self, cursor: Cursor, sql: str, **more: object) -> list[tuple[Any, ...]]:
+        known = vars(self) | {"reason_words": _words_in(self.reason)} | more
+        used = {name: known[name] for name in re.findall(r"\$(\w+)", sql)}
+        return cursor.execute(sql, used).fetchall()
+
+    def _conditions(self) -> Iterator[str]:
+        yield "listed AND experiment_id IS NULL"
+        if self.since:
+            yield f"start_time >= make_timestamptz({microseconds(self.since)})"
+        if self.until:
+            yield f"start_time < make_timestamptz({microseconds(self.until)})"
+        yield from (sql for name, sql in _CONDITIONS.items() if getattr(self, name) is not None)
+        if self.expected or self.chosen:
+            # Few traces differ in their pairs, so each set of pairs is parsed once.
+            yield f"""tool_choices IN (
+                SELECT tool_choices FROM (
+                    SELECT tool_choices, unnest({PAIRS}) AS pair
+                    FROM (SELECT DISTINCT tool_choices FROM private.traces)
+                ) WHERE pair[1] = coalesce($expected, pair[1])
+                    AND pair[2] = coalesce($chosen, pair[2]))"""
+        if self.score or self.version or self.verdict or self.reason:
+            yield f"trace_key IN ({self._with_results()})"
+
+    def _with_results(self) -> str:
+        own = (("name = $score", self.score), ("version = $version", self.version))
+        where = " AND ".join(["true", *(sql for sql, value in own if value)])
+        keys = f"SELECT trace_key FROM {RESULTS} WHERE {where}"
+        if self.reason:
+            # Rewording is slow, so it is done once for each text that might be of the kind.
+            within = TraceFilter(self.since, self.until, self.service).traces()
+            status = {"not_passed": "NOT passed", "failed": "status = 'failed'"}
+            return f"""WITH faults AS MATERIALIZED (
+                SELECT trace_key, coalesce(explanation, '') AS explanation
+                FROM {RESULTS} SEMI JOIN {within} USING (trace_key)
+                WHERE {where} AND {status.get(self.verdict or "", IS_FAULT)}
+                    AND contains(coalesce(explanation, ''), $reason_words)
+            ), texts AS MATERIALIZED (SELECT DISTINCT explanation FROM faults)
+            SELECT trace_key FROM faults
+            SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)"""
+        if self.verdict is None:
+            return keys
+        if self.verdict == "not_passed":
+            return f"{keys} AND NOT passed"
+        wanted = ("passed", "not_passed") if self.verdict == DECIDED else (self.verdict,)
+        ranks = [VERDICTS.index(verdict) for verdict in wanted]
+        return f"{keys} GROUP BY trace_key HAVING min({RANK}) IN {ranks}"
+
+
+def _words_in(reason: str | None) -> str:
+    """A stretch of text that every explanation of this kind holds."""
+    return "" if reason in (None, _NO_REASON) else max(str(reason).split("…"), key=len)
+
+
+def microseconds(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def time_at(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * _MICROSECOND

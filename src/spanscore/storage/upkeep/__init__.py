@@ -1,0 +1,1 @@
+"""The SQL of retention, deletion and backups."""

@@ -1,0 +1,24 @@
+"""Turns the bytes of a file that someone saved into text."""
+
+import re
+
+from charset_normalizer import from_bytes
+
+from spanscore.util.errors import InputError
+
+# In order of preference. Left to choose, the library reads "€5,£3" in UTF-8 as Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# At the default threshold, the library rejects short text with many symbols.
+_ANY_MESS = 100.0
+# No Western word looks like this: it is another script, whose code page would be a guess.
+_ANOTHER_SCRIPT = re.compile("[^\0-\x7f]{4}")
+
+
+def decode_text(data: bytes) -> str:
+    readings = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=_ANY_MESS, preemptive_behaviour=False
+    )
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if best is None or (best.encoding == "cp1252" and _ANOTHER_SCRIPT.search(str(best))):
+        raise InputError("it is neither UTF-8, UTF-16 nor Windows-1252. Save it as UTF-8.")
+    return str(best)

@@ -1,1 +1,0 @@
-"""The HTTP port: OTLP and the API."""

@@ -1,0 +1,44 @@
+import json
+import subprocess
+from urllib.request import urlopen
+
+from support.process import ENVIRONMENT, SPANSCORE
+
+
+def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
+    flags = ["--port", "0", "--grpc-port", "0"]
+    with subprocess.Popen(
+        [SPANSCORE, "demo", *flags],
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd=tmp_path,
+        env=ENVIRONMENT,
+    ) as demo:
+        try:
+            lines = filter(None, map(str.strip, demo.stdout))
+            assert "Or open the dashboard:" in lines
+            url = next(lines)
+
+            def sql(query):
+                with urlopen(f"{url}api/sql", json.dumps({"sql": query}).encode()) as reply:
+                    return json.load(reply)["rows"]
+
+            with urlopen(url) as reply:
+                overview = reply.read()
+            assert b"thumbs down" in overview and b"could not be scored" not in overview
+            with urlopen(f"{url}api/agreement", b"{}") as reply:
+                [checked] = json.load(reply)["scores"]
+            assert checked["pass_rate"]["queue"] == "tool-check"
+            assert sql(
+                "SELECT count(DISTINCT service), count(DISTINCT hour(start_time)) > 10, "
+                "bool_or(status = 'error') FROM traces"
+            ) == [[3, True, True]]
+            assert sql(
+                "SELECT count(DISTINCT name) FILTER (NOT passed), count(DISTINCT status) "
+                "FROM scores WHERE source = 'code'"
+            ) == [[6, 3]]
+            [[first], [revised]] = sql("SELECT passed_rows FROM experiments ORDER BY started_at")
+            assert 0 < first < revised
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
