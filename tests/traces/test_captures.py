@@ -7,6 +7,12 @@ import pytest
 
 from support.process import JSON, PROTOBUF, Served
 
+# What the recorded agents' search tool returns.
+POLICIES = [
+    "Items can be returned within 30 days of delivery for a full refund.",
+    "Gift cards never expire and can be used online or in store.",
+    "Our support team is available Monday to Friday, 9am to 5pm.",
+]
 FOLDERS = sorted(path.parent for path in Path(__file__).parents[1].glob("captures/*/expected.json"))
 RUNS = [
     pytest.param(run, id=f"{folder.name}-{run.get('scenario', number)}")
@@ -54,7 +60,11 @@ def test_a_run_is_read_as_it_happened(found, run):
     assert trace["output"].strip() == run["answer"]
     assert [{"name": c["name"], "arguments": c["arguments"]} for c in calls] == run["tool_calls"]
     assert all(set(run["tools_offered"]) <= set(call["tools_offered"]) for call in calls)
-    assert [document["content"] for document in rows["documents"]] == run["documents"]
+    documents = [document["content"] for document in rows["documents"]]
+    if "search_policies" in (call["name"] for call in calls) and not run["documents"]:
+        assert "\n".join(documents).splitlines() == POLICIES
+    else:
+        assert documents == run["documents"]
     assert [call["name"] for call in calls if call["error"]] == run.get("failed_calls", [])
     for tokens in run.keys() & {"input_tokens", "output_tokens"}:
         assert (trace[tokens] or None) == run[tokens]

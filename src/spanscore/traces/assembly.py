@@ -4,12 +4,14 @@ from spanscore.traces.answer_tools import take_out_output_types
 from spanscore.traces.exchange import question_and_answer
 from spanscore.traces.model import JUDGE_MARK, Span, Trace
 from spanscore.traces.model_calls import distinct_calls, replies_from_history, usage
+from spanscore.traces.search_tools import SearchTools, searches
 from spanscore.traces.span_reader import read_span
 from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_exchanges
+from spanscore.traces.tool_errors import settle_error
 from spanscore.traces.tree import Tree
 
 
-def assemble(spans: list[Span]) -> Trace:
+def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trace:
     spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
     for span in spans:
         read_span(span)
@@ -26,10 +28,13 @@ def assemble(spans: list[Span]) -> Trace:
     take_out_output_types(trace)
     trace.retrievers = _distinct_retrievals(of_kind("retriever"), tree)
     trace.tool_calls = logical_calls(trace.model_calls, trace.tool_runs, work, tree)
+    for call in trace.tool_calls:
+        settle_error(call)
     restore_exchanges(trace.model_calls, trace.tool_runs)
     _complete_offers(trace, tree)
     trace.routers = _routers(trace)
     trace.input, trace.output = question_and_answer(trace, tree)
+    trace.retrievers += searches(trace, tree, search_tools or {})
     trace.session_id = next((s.session_id for s in (trace.root, *spans) if s.session_id), None)
     billed = trace.model_calls + distinct_calls(of_kind("embedding"), tree)
     trace.input_tokens, trace.output_tokens, trace.cost = usage(billed, work, tree)

@@ -45,6 +45,10 @@ class ToolCall:
     result: Any = None
     error: str | None = None
     span_id: str | None = None
+    # The model's provider ran it, as with a built-in web search.
+    hosted: bool = False
+    # A length limit cut its result.
+    cut: bool = False
 
 
 @dataclass(slots=True)
@@ -110,7 +114,7 @@ class Span:
     input: Any = None
     output: Any = None
     messages: list[Message] = field(default_factory=list)
-    # The model saw more than the messages' text: media, or history that its provider keeps.
+    # The model saw more than the messages hold: media, cut text, or its provider's history.
     saw_more: bool = False
     reply: Message | None = None
     tools: list[Tool] = field(default_factory=list)
@@ -143,6 +147,8 @@ class Trace:
     cost: float | None = None
     # The fewest calls that an earlier run with the same question needed.
     fewest_calls: int | None = None
+    # The session's next turn, once it has come: the user's message, and then the agent's answer.
+    next_messages: list[Message] | None = None
 
     @property
     def experiment_id(self) -> str | None:

@@ -35,15 +35,18 @@ class Score:
     # One for each retrieved document, in rank order; None where it could not be judged.
     documents: Sequence[DocumentVerdict | None] = ()
     usage: Usage | None = None
-    # A close call, which a cascade hands to the judge.
+    # A close call, or little could be checked. A cascade hands it to the judge.
     uncertain: bool = False
-    # Reached without a model that was wanted, and to be scored again when it can be had.
+    # Reached without its model, and to be scored again when the model is available.
     retry: bool = False
+    # A short, stable code for the kind of fault, and the tool or `tool.parameter` concerned.
+    fault: str | None = None
+    subject: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """There was nothing to score. `reason` says why, and how to mend it."""
+    """There was nothing to score. `reason` says why, and how to fix it."""
 
     reason: str
     source: Source = "code"

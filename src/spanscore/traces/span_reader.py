@@ -11,6 +11,7 @@ from spanscore.traces.shapes.texts import OPAQUE
 from spanscore.traces.shapes.tools import define, offered_in, read_tools, unwrap_arguments
 from spanscore.traces.shapes.usage import read_usage
 from spanscore.traces.summary import cached_tokens, conventions_of, summarise
+from spanscore.traces.tool_errors import is_pause
 
 
 def read_span(span: Span) -> None:
@@ -115,7 +116,9 @@ def _read_tool_run(span: Span, fields: dict[str, Any]) -> None:
         call_id = next((message.tool_call_id for message in read_messages(span.output)), None)
     result = read_result(span.output)
     error = error_of(span)
-    if fields.get("tool_failed") and not error:
+    if error and is_pause(" ".join(str(e.attributes.get("exception.type")) for e in span.events)):
+        error = None
+    elif fields.get("tool_failed") and not error:
         error = as_text(result or span.attributes.get("error.type") or "error")
     definition = define(name, fields.get("tool_description"), fields.get("tool_schema"))
     arguments = unwrap_arguments(span.input, definition)

@@ -6,7 +6,10 @@ from spanscore.traces.jsontext import as_text, decode, first
 from spanscore.traces.model import Document
 
 _LIST_KEYS = ("documents", "docs", "results", "matches", "hits", "nodes", "output", "outputs")
-_CONTENT_KEYS = ("content", "page_content", "pageContent", "text", "document", "chunk", "body")
+_CONTENT_KEYS = (
+    *("content", "page_content", "pageContent", "text", "document", "chunk", "body"),
+    *("passage", "snippet", "excerpt"),
+)
 _ID_KEYS = ("id", "id_", "document_id", "doc_id", "_id", "node_id")
 _NESTED_KEYS = ("kwargs", "node", "document", "payload", "_source", "metadata")
 
