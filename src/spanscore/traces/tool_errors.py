@@ -63,12 +63,16 @@ def error_in(result: Any) -> str | None:
         if isinstance(reason, dict) and isinstance(reason.get("message"), str):
             reason = reason["message"]
         return as_text(reason)[:_MESSAGE_CHARACTERS]
-    return error_in(content) if content else None
+    return None if (inner := unwrapped(result)) is result else error_in(inner)
 
 
 def unwrapped(result: Any) -> Any:
-    """A result without its MCP envelope."""
-    return (_mcp_content(result) if isinstance(result, dict) else None) or result
+    """A result without its envelope: MCP's, or the lone key that Google ADK puts around text."""
+    if not isinstance(result, dict):
+        return result
+    return (
+        decode(result["result"]) if result.keys() == {"result"} else _mcp_content(result) or result
+    )
 
 
 def _mcp_content(result: dict[str, Any]) -> Any:
