@@ -20,7 +20,7 @@ from spanscore.evaluators.registry import BUILTINS
 from support.process import ENVIRONMENT
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 MANUAL = "\n".join(PAGES.values())
 
 
@@ -47,16 +47,21 @@ def commands_and_flags(group):
         yield from commands_and_flags(command)
 
 
-def test_every_flag_setting_route_evaluator_and_column_is_in_the_manual(shared):
+def test_every_flag_setting_evaluator_and_column_is_in_the_manual(shared):
     schema = ConfigFile.model_json_schema()
     keys = [key for table in (schema, *schema["$defs"].values()) for key in table["properties"]]
-    routes = [f"/api/{name}" for name in operations()]
     columns = shared.sql(
         "SELECT column_name FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal"
     )
-    names = {*commands_and_flags(get_command(app)), *keys, *routes, *BUILTINS, *spanscore.__all__}
+    names = {*commands_and_flags(get_command(app)), *keys, *BUILTINS, *spanscore.__all__}
     names |= {name for [name] in columns}
     assert {name for name in names if not re.search(rf"(?<![\w-]){name}\b", MANUAL)} == set()
+
+
+def test_every_route_is_on_the_api_page():
+    streamed = ["export", "backup"]
+    listed = re.findall(r"`/api/([a-z_/]+)`", PAGES[ROOT / "docs/api.md"])
+    assert set(listed) == {*operations(), *streamed, "public/otel"}
 
 
 def test_links_lead_somewhere():
@@ -74,7 +79,7 @@ def test_the_manuals_queries_run(shared, query):
     assert shared.api("sql", {"sql": query}).json()["columns"]
 
 
-CONFIGURING = ("operations", "rules", "upkeep", "monitoring", "scaling")
+CONFIGURING = ("operations", "evaluators", "monitoring", "scaling")
 
 
 @pytest.mark.parametrize(
