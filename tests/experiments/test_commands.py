@@ -61,6 +61,20 @@ def test_the_manuals_samples_are_what_is_printed(cli, sample):
         assert not printed or without_ids(done.stdout) == without_ids(printed)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "line"),
+    [
+        ("length.py", "short  67% correct (2/3,"),
+        ("sales.py --by skill", "  skill=chart     50% correct (1/2,"),
+        ("finance.csv --agent examples.finance_agent:answer --by Topic", "=calculation  0% "),
+    ],
+    ids=["length", "sales", "finance"],
+)
+def test_the_examples_find_their_agents_mistakes(cli, arguments, line):
+    done = cli(f"eval examples/{arguments}")
+    assert done.exit_code == 0 and line in done.stdout
+
+
 def test_the_manuals_python_runs(shared):
     with active(CliHook({"url": shared.url})):
         for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
