@@ -51,7 +51,7 @@ def _print_service(name: str, found: Findings) -> None:
     for score, status, reason, n in found["reasons"]:
         reasons[status, reason].append(f"{score} ({n})")
     _section("Not scored", [f"{', '.join(s)} {k}: {why}" for (k, why), s in reasons.items()])
-    _section("To mend", [f"{_count(n, 'trace')}: {note}" for note, n in found["notes"]])
+    _section("To fix", [f"{_count(n, 'trace')}: {note}" for note, n in found["notes"]])
     _section("Rejected", [f"{n} sent as {signal}: {why}" for signal, why, n in found["rejections"]])
 
 

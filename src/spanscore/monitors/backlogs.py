@@ -62,7 +62,7 @@ class MissingModel(_OnQueues):
             return None
         if max(parked.values()) < _FEWEST_PARKED:
             return None
-        statement = f"A model cannot be had, and traces wait for it: {_listed(parked)}"
+        statement = f"A model is unavailable, and traces wait for it: {_listed(parked)}"
         return Breach(statement, {"waiting": parked})
 
     def recovery(self, now: float) -> str | None:

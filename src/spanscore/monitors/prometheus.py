@@ -72,7 +72,7 @@ class WatchGauges(Collector):
         for name, meaning, field in (
             ("scoring_backlog_traces", "Traces that wait to be scored.", "traces"),
             ("scoring_lag_seconds", "How long the oldest of them has waited.", "seconds"),
-            ("scoring_parked_traces", "Traces that wait for a model to be had.", "parked"),
+            ("scoring_parked_traces", "Traces that wait for an unavailable model.", "parked"),
         ):
             family = GaugeMetricFamily(f"spanscore_{name}", meaning, labels=["score"])
             for score, queue in queues.items():

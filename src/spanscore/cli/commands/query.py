@@ -38,7 +38,7 @@ def doctor(
         float | None, Option(min=0, max=1e6, help="Look only this far back. Default: all.")
     ] = None,
 ) -> None:
-    """Say, per service, what was scored, skipped or rejected, and what would mend it."""
+    """Say, per service, what was scored, skipped or rejected, and how to fix it."""
     from spanscore.cli.doctor import print_diagnosis
 
     with location(db, url, token).queries() as run:
