@@ -122,6 +122,14 @@ def test_a_zero_vector_or_a_refused_text_fails_only_its_own_case(server):
     assert len(server.requests[0][1]) == 4
 
 
+def test_a_400_about_the_key_is_not_blamed_on_the_text(server, monkeypatch):
+    monkeypatch.setenv("EMBEDDING_KEY", "private")
+    server.status, server.body = 400, b'{"error": {"message": "API key private is not valid"}}'
+    outcome = score(remote(server, api_key_env="EMBEDDING_KEY"), "word " * 9000, "small")
+    assert outcome.retry and "API key [key] is not valid" in outcome.reason
+    assert len(server.requests) == 2
+
+
 def test_long_text_is_sent_whole_in_windows(server):
     text = " ".join(f"word{n}" for n in range(600))
     score(remote(server), text, "small")

@@ -174,19 +174,18 @@ def test_a_damaged_state_file_is_named_and_stops_calls(server, connect, tmp_path
         (
             "temperature",
             error(400, "Unsupported value", param="temperature", code="unsupported_value"),
-            {"max_completion_tokens", "response_format"},
+            {"max_tokens", "response_format"},
         ),
         (
-            "max_completion_tokens",
-            error(422, "extra field: max_completion_tokens"),
-            {"temperature", "max_tokens", "response_format"},
+            "max_tokens",
+            error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead."),
+            {"temperature", "max_completion_tokens", "response_format"},
         ),
         (
             "response_format",
             error(400, "json_schema is not supported"),
-            {"temperature", "max_completion_tokens"},
+            {"temperature", "max_tokens"},
         ),
-        ("response_format", error(400, "Bad request"), {"max_tokens"}),
     ],
 )
 def test_a_rejected_parameter_is_dropped_once(server, connect, rejected, refusal, left):
@@ -197,11 +196,50 @@ def test_a_rejected_parameter_is_dropped_once(server, connect, rejected, refusal
     assert set(server.requests[-1].body) == {"model", "messages", *left}
 
 
-def test_one_bad_prompt_does_not_turn_structured_output_off(server, connect):
-    server.respond = lambda r: error(400, "No.") if "bad" in r.prompt else verdict("polite")
+@pytest.mark.parametrize(
+    "message",
+    [
+        "No.",
+        "'max_tokens' is too large: 2048. This model's maximum context length is only 4096 tokens",
+        "Failed to parse grammar",
+    ],
+)
+def test_one_bad_request_drops_no_parameter(server, connect, message):
+    replies = iter([error(400, message)])
+    server.respond = lambda _: next(replies, verdict("polite"))
     ask = connect()
     assert "400" in ask("bad")[0].error and ask("good")[0].passed
-    assert "response_format" in server.requests[-1].body
+    sent = {"model", "messages", "temperature", "max_tokens", "response_format"}
+    assert [set(request.body) for request in server.requests] == [sent, sent]
+
+
+def test_no_call_is_made_without_an_output_limit(server, connect):
+    server.respond = lambda _: error(400, "max_tokens and max_completion_tokens are unsupported")
+    assert "unsupported" in connect()("a")[0].error
+    limits = [{"max_tokens", "max_completion_tokens"} & set(r.body) for r in server.requests]
+    assert limits == [{"max_tokens"}, {"max_completion_tokens"}]
+
+
+def test_thinking_that_only_the_total_shows_is_charged(server, connect):
+    reply = completion(verdict("polite"), tokens=(100, 2))
+    reply.body["usage"]["total_tokens"] = 124
+    server.respond = lambda _: reply
+    assert connect(**PRICED)("a")[0].usage == (100, 24, 0.24)
+
+
+def test_a_prompt_that_ollama_cut_gets_no_verdict(server, connect):
+    reply = completion(verdict("polite"), tokens=(4096, 20))
+    server.respond = lambda _: reply
+    assert connect()("word " * 6000)[0].passed
+    reply.body["system_fingerprint"] = "fp_ollama"
+    assert "OLLAMA_CONTEXT_LENGTH" in connect()("word " * 6000)[0].error
+
+
+def test_a_query_in_the_address_is_kept_and_never_shown(server, connect):
+    server.respond = lambda _: error(404, "No.")
+    [outcome] = connect(base_url=f"{server.url}/chat/completions?api-version=1&key=secret")("a")
+    assert server.requests[0].path == "/v1/chat/completions?api-version=1&key=secret"
+    assert "secret" not in outcome.error and not outcome.retry
 
 
 @pytest.mark.parametrize(
@@ -226,12 +264,37 @@ def test_a_useless_reply_is_a_failure_and_is_not_repeated(server, connect, respo
     assert len(server.requests) == 1
 
 
-def test_passing_errors_are_retried(server, connect):
-    replies = iter([error(429, "Slow", headers={"Retry-After": 0}), error(500, "Oops"), "polite"])
-    server.respond = lambda _: next(replies, error(503, "Down"))
-    ask = connect()
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(429, "Busy", headers={"Retry-After": 0}),
+        error(500, "Busy"),
+        error(529, "Busy"),
+        error(200, "Busy", code=502),
+        Response({"choices": [{"finish_reason": "error", "error": {"message": "Busy"}}]}),
+    ],
+)
+def test_a_passing_fault_is_retried_now_and_again_later(server, connect, fault):
+    replies = iter([fault, fault, "polite"])
+    server.respond = lambda _: next(replies, fault)
+    ask = connect(retries=2)
     assert ask("a")[0].passed
-    assert "503: Down" in ask("b")[0].error and len(server.requests) == 6
+    outcomes = ask("b") + ask("c") + ask("d")
+    assert all("Busy" in outcome.error and outcome.retry for outcome in outcomes)
+    # In an outage, a question gets one try.
+    assert ask("e")[0].retry and len(server.requests) == 13
+
+
+def test_nothing_is_sent_during_a_pause_that_the_server_asks_for(server, connect):
+    server.respond = lambda _: error(429, "Later", headers={"Retry-After": 600})
+    ask = connect()
+    assert all(outcome.retry for outcome in ask("a") + ask("b")) and len(server.requests) == 1
+
+
+def test_a_question_that_keeps_timing_out_is_given_up(server, connect):
+    server.respond = lambda _: HANG
+    ask = connect(timeout=0.05)
+    assert [ask("a")[0].retry for _ in range(3)] == [True, True, False]
 
 
 def test_a_hanging_server_fails_a_batch_early_and_is_tried_again_at_once(server, connect):

@@ -5,11 +5,10 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
-from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub import constants
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
@@ -23,6 +22,7 @@ from spanscore.evaluators.models import (
     runtime,
 )
 from spanscore.evaluators.models.batcher import Batcher
+from spanscore.evaluators.models.settings import REVISIONS
 from spanscore.evaluators.models.texts import MAX_CHARACTERS, mostly_not_latin, windows
 from spanscore.evaluators.runner import ModelUnavailable
 
@@ -36,7 +36,7 @@ def embed(models, *texts):
 @pytest.fixture(scope="module")
 def embedder_folder(models):
     embed(models, "downloaded")
-    return Path(try_to_load_from_cache(models.settings.embedder, "config.json")).parent
+    return files.ModelSource("embedder", models.settings.embedder).files().tokenizer.parent
 
 
 @pytest.fixture
@@ -46,6 +46,7 @@ def hub(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.requests += 1
+            server.last_path = self.path
             self.send_response(server.status)
             self.end_headers()
 
@@ -196,6 +197,16 @@ def test_a_graph_is_built_once_and_can_be_run_as_an_export(tmp_path, monkeypatch
 def test_a_cached_model_needs_no_hub(embedder_folder, hub):
     assert files.ModelSource("embedder", ModelSettings().embedder).files().weights.exists()
     assert hub.requests == 0
+
+
+def test_models_are_fetched_at_their_pinned_commits(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    defaults = ModelSettings()
+    asked = {name: REVISIONS[name] for name in (defaults.embedder, defaults.reranker, defaults.nli)}
+    for name, revision in (asked | {"some/model@v2": "v2", "some/model": "main"}).items():
+        with pytest.raises(ModelUnavailable):
+            files.ModelSource("nli", name).files()
+        assert hub.last_path == f"/{name.partition('@')[0]}/resolve/{revision}/config.json"
 
 
 def test_a_hub_failure_is_remembered_briefly(hub, monkeypatch):

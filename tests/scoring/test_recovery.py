@@ -11,7 +11,7 @@ import psutil
 import pytest
 from huggingface_hub import hf_hub_download
 
-from support.mock_openai import HANG, MockOpenAI, verdict
+from support.mock_openai import HANG, MockOpenAI, error, verdict
 from support.process import command, eventually
 from support.spans import STATUS, TRACK, agent, id_of, llm, request, trace
 
@@ -244,6 +244,15 @@ def test_a_hanging_judge_holds_up_no_other_score_and_resumes_after_a_kill(serve)
         server.start()
         server.flush()
         assert server.sql("SELECT label FROM scores WHERE name = 'polite'") == [["rude"]] * 2
+
+
+def test_a_judges_outage_mends_itself(serve):
+    replies = iter([error(529, "Overloaded")])
+    with MockOpenAI(lambda _: next(replies, verdict("polite"))) as judge:
+        server = serve("--evaluators", "none", config=judge_config(judge.url, "retries = 0"))
+        spans = server.scored(trace(agent(), llm()))
+        eventually(lambda: server.scores(spans, "polite") == [["scored", True]])
+        assert len(judge.requests) == 2
 
 
 def test_a_run_is_compared_with_the_shortest_for_its_question(serve):

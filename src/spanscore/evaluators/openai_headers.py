@@ -1,7 +1,15 @@
-"""The headers of a request through `openai`, for the judge and the embedding server."""
+"""The address and headers of a request through `openai`, for the judge and the embedding server."""
 
 import os
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+
+def client_address(url: str) -> dict[str, Any]:
+    """The library adds its path to the end of `base_url`, even after a query."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query, keep_blank_values=True))
+    return {"base_url": parts._replace(query="").geturl(), "default_query": query}
 
 
 def request_headers(key: str | None, *, keep_ambient: bool = False) -> dict[str, Any]:

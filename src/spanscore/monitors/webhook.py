@@ -14,6 +14,7 @@ from spanscore.storage.database import Database
 from spanscore.storage.monitors import alerts
 from spanscore.storage.monitors.alerts import Announcement
 from spanscore.storage.writer import Writer
+from spanscore.util.http import retry_after
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class _Failure(NamedTuple):
     # Never the URL, which is the secret.
     cause: str
     status: int | None = None
-    retry_after: int = 0
+    retry_after: float = 0
 
 
 class WebhookSender:
@@ -93,12 +94,12 @@ class WebhookSender:
             with httpx2.stream(
                 "POST", self._url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS
             ) as reply:
-                status, asked = reply.status_code, reply.headers.get("Retry-After", "")[:9]
+                status = reply.status_code
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             return _Failure(_cause(error))
         if reply.is_success:
             return None
-        return _Failure(f"HTTP {status}", status, int(asked) if asked.isdecimal() else 0)
+        return _Failure(f"HTTP {status}", status, retry_after(reply.headers))
 
 
 def _cause(error: BaseException) -> str:

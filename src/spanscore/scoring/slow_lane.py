@@ -15,14 +15,12 @@ from spanscore.storage.scoring.results import save_scored
 from spanscore.storage.writer import Writer
 
 _BATCH_TRACES = 32
-_PROBE_SECONDS = 15
+_FIRST_PROBE_SECONDS, _LONGEST_PROBE_SECONDS = 2, 60
 
 
 class SlowLane(LaneThread):
-    """Work that waits for a model is parked. One batch of it is tried now and then, and if that
-    succeeds, the rest."""
-
-    idle_seconds = _PROBE_SECONDS
+    """Work that waits for a model or the judge is parked. One batch of it is tried at growing
+    intervals, and if that succeeds, the rest."""
 
     def __init__(
         self,
@@ -36,6 +34,8 @@ class SlowLane(LaneThread):
         self._deferred = deferred
         self._unparked_at = self._probed_at = time.time()
         self._urgent_through = 0
+        self._has_parked = False
+        self.idle_seconds = _LONGEST_PROBE_SECONDS
 
     def hurry(self, revision: int, unpark_at: float) -> None:
         """Put work up to `revision` first, parked work included."""
@@ -47,15 +47,17 @@ class SlowLane(LaneThread):
         if not self._names:
             return False
         now = time.time()
-        probing = now - self._probed_at >= _PROBE_SECONDS
+        probing = now - self._probed_at >= self.idle_seconds
         backlog = work.Backlog(self._lane, self._names, now if probing else self._unparked_at)
         if probing:
             self._probed_at = now
+            self.idle_seconds = min(2 * self.idle_seconds, _LONGEST_PROBE_SECONDS)
         with self._database.cursor() as cursor:
             rows = work.next_pending(cursor, backlog, _BATCH_TRACES, self._urgent_through)
             jobs = _jobs(rows)
             loaded = work.load(cursor, [job.trace for job in jobs.values()]) if jobs else []
         if not loaded:
+            self._has_parked &= not probing
             return False
         results = self._work([jobs[trace.trace_id] for trace in loaded])
         taken = {trace.trace_id for trace in loaded}
@@ -64,6 +66,9 @@ class SlowLane(LaneThread):
         parked = {(row.trace_id, row.name) for row in results.pending if row.parked_at}
         if any(row.parked_at and (row.trace_id, row.name) not in parked for row in done):
             self._unparked_at = max(self._unparked_at, now)
+        if parked and not self._has_parked:
+            self._probed_at, self.idle_seconds = time.time(), _FIRST_PROBE_SECONDS
+        self._has_parked |= bool(parked)
         if any(row.lane != self._lane for row in results.pending):
             self._deferred()
         return True

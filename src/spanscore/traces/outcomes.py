@@ -61,6 +61,8 @@ class Failed:
     error: str
     source: Source = "code"
     usage: Usage | None = None
+    # The cause should pass, so a collector tries again later.
+    retry: bool = False
 
 
 Outcome = Score | Skipped | Failed

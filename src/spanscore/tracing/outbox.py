@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 import httpx2
-from opentelemetry import context
+from opentelemetry.instrumentation.utils import suppress_instrumentation
 
 from spanscore.util.http import bearer, direct_client
 
@@ -58,8 +58,6 @@ class Outbox:
                 log.warning("spanscore.feedback() left %d unsent at exit.", len(self._waiting))
 
     def _run(self) -> None:
-        # OpenTelemetry's HTTP instrumentations would otherwise make a trace of every thumb.
-        context.attach(context.set_value("suppress_instrumentation", True))
         while True:
             endpoint, items = self._next_batch()
             if fault := self._send(endpoint, items):
@@ -101,7 +99,8 @@ class Outbox:
 def _post(endpoint: Endpoint, items: list[Item]) -> httpx2.Response:
     trust = ssl.create_default_context(cafile=os.getenv("OTEL_EXPORTER_OTLP_CERTIFICATE"))
     headers = {"Content-Type": "application/json", **bearer(endpoint.token)}
-    with direct_client(_TIMEOUT_SECONDS, trust) as http:
+    # OpenTelemetry's HTTP instrumentations would otherwise make a trace of every thumb.
+    with suppress_instrumentation(), direct_client(_TIMEOUT_SECONDS, trust) as http:
         return http.post(f"{endpoint.url}/api/feedback", content=json.dumps(items), headers=headers)
 
 

@@ -26,6 +26,7 @@ def cascade(local: Evaluator, judge: Evaluator) -> Evaluator:
         if isinstance(second, Score):
             return second
         why = second.error if isinstance(second, Failed) else second.reason
+        first = replace(first, retry=first.retry or second.retry)
         if isinstance(first, Skipped):
             return replace(first, reason=f"{first.reason} The judge gave no verdict either: {why}")
         note = f"This close call stands, as the judge gave no verdict: {why}"

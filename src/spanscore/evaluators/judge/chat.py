@@ -1,39 +1,26 @@
 """One chat completion from an OpenAI-compatible server, with retries and plain errors."""
 
 import asyncio
-import json
 import os
 import random
-from typing import Any, NamedTuple
+from typing import Any
 
 import openai
+from opentelemetry.instrumentation.utils import suppress_instrumentation
 
 from spanscore.evaluators.explanations import shorten
 from spanscore.evaluators.judge.errors import JudgeUnavailable, NoVerdict
 from spanscore.evaluators.judge.prompts import Question
+from spanscore.evaluators.judge.replies import Reply, ServerError, read_reply
 from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.evaluators.judge.verdicts import mend
-from spanscore.evaluators.openai_headers import request_headers
+from spanscore.evaluators.openai_headers import client_address, request_headers
+from spanscore.util.http import retry_after, shown
 
 FIRST_PAUSE_SECONDS = 0.5
 _CONNECT_SECONDS = 5.0
-
-# Optional parameters, each with the words by which a server's refusal names it.
-_OPTIONAL = {
-    "temperature": ("temperature",),
-    "max_completion_tokens": ("max_completion_tokens",),
-    "max_tokens": ("max_tokens",),
-    "response_format": ("response_format", "json_schema", "structured output", "grammar"),
-}
-_ABOUT_THE_PROMPT = ("content_filter", "context_length", "context length", "context size")
-
-
-class Reply(NamedTuple):
-    text: str
-    finish_reason: str | None
-    refusal: str | None
-    input_tokens: int | None
-    output_tokens: int | None
+# More often than not the address is wrong, and the user should hear of that soon.
+_CONNECTION_RETRIES = 2
 
 
 class Chat:
@@ -41,10 +28,14 @@ class Chat:
         self._settings = settings
         self._key = _key(settings)
         self._rejected: set[str] = set()
+        # OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one.
+        self._limit_names = ["max_tokens", "max_completion_tokens"]
+        if settings.is_openai:
+            self._limit_names.reverse()
         is_openais = settings.key_variable == "OPENAI_API_KEY"
         self._headers = request_headers(self._key, keep_ambient=is_openais)
         self._client = openai.AsyncOpenAI(
-            base_url=settings.url,
+            **client_address(settings.url),
             api_key=self._key or "none",
             max_retries=0,
             timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
@@ -58,7 +49,7 @@ class Chat:
     async def close(self) -> None:
         await self._client.close()
 
-    async def complete(self, question: Question) -> Reply:
+    async def complete(self, question: Question, *, patient: bool) -> Reply:
         """Raises TimeoutError if the server may still be at work on it, and else NoVerdict."""
         clock = asyncio.get_running_loop().time
         deadline = clock() + self._settings.timeout
@@ -67,20 +58,41 @@ class Chat:
             while True:
                 try:
                     return await self._negotiate(question)
-                except (openai.APIStatusError, openai.APIConnectionError) as error:
-                    pause = _pause(error, attempt)
+                except ServerError as error:
+                    backoff = min(FIRST_PAUSE_SECONDS * 2**attempt, 8) * random.uniform(0.75, 1)
+                    pause = max(backoff, error.retry_after)
                     attempt += 1
-                    spent = attempt > self._settings.retries
-                    if pause is None or spent or clock() + pause >= deadline:
+                    spent = not patient or attempt > self._retries(error)
+                    if spent or clock() + pause >= deadline:
                         raise self._explain(error) from None
                     await asyncio.sleep(pause)
 
+    def _retries(self, error: ServerError) -> int:
+        if error.status is None:
+            return min(self._settings.retries, _CONNECTION_RETRIES)
+        return self._settings.retries if error.is_passing and not error.is_out_of_quota else 0
+
     async def _negotiate(self, question: Question) -> Reply:
-        """Drop the optional parameters that the server rejects; remember that if it helped."""
+        """Drops what the server names as unsupported, and remembers that if it helped."""
         dropped = set(self._rejected)
         while True:
             options = self._options(question, dropped)
             try:
+                reply = await self._request(question, options)
+            except ServerError as error:
+                unsupported = error.unsupported(set(options))
+                dropped |= unsupported
+                # Without an output limit, the daily cap could not hold.
+                if not unsupported or dropped.issuperset(self._limit_names):
+                    raise
+            else:
+                self._rejected |= dropped
+                return reply
+
+    async def _request(self, question: Question, options: dict[str, Any]) -> Reply:
+        try:
+            # A traced call could reach the collector, and be judged in turn.
+            with suppress_instrumentation():
                 response = await self._client.chat.completions.with_raw_response.create(
                     model=self._settings.model,
                     messages=[
@@ -90,17 +102,16 @@ class Chat:
                     extra_headers=self._headers,
                     **options,
                 )
-            except openai.APIStatusError as error:
-                if not (blamed := _blamed(error, set(options))):
-                    raise
-                dropped |= blamed
-            else:
-                reply = _reply(response.content)
-                self._rejected |= dropped
-                return reply
+        except openai.APIStatusError as error:
+            pause = retry_after(error.response.headers)
+            raise ServerError(error.status_code, error.body, pause) from None
+        except openai.APIConnectionError as error:
+            cause = error.__cause__ or error
+            raise ServerError(None, str(cause) or type(cause).__name__) from None
+        return read_reply(response.content)
 
     def _options(self, question: Question, dropped: set[str]) -> dict[str, Any]:
-        limit = "max_tokens" if "max_completion_tokens" in dropped else "max_completion_tokens"
+        limit = next(name for name in self._limit_names if name not in dropped)
         options = {
             "temperature": 0,
             limit: self._settings.max_output_tokens,
@@ -108,14 +119,10 @@ class Chat:
         }
         return {name: value for name, value in options.items() if name not in dropped}
 
-    def _explain(self, error: openai.APIError) -> NoVerdict:
-        server = f"The judge at {self._settings.url}"
-        if not isinstance(error, openai.APIStatusError):
-            cause = error.__cause__ or error
-            return JudgeUnavailable(
-                f"{server} could not be reached: {str(cause) or type(cause).__name__}."
-            )
-        status, said = error.status_code, _message(error)
+    def _explain(self, error: ServerError) -> NoVerdict:
+        server, status, said = f"The judge at {shown(self._settings.url)}", error.status, error.said
+        if status is None:
+            return JudgeUnavailable(f"{server} could not be reached: {said}.")
         if self._key:
             said = said.replace(self._key, "[key]")
         text = f"{server} answered {status}: {shorten(mend(said), 300).rstrip('.') or 'no reason'}."
@@ -127,9 +134,11 @@ class Chat:
             text += " No key was sent: name its variable in api_key_env under [judge]."
         elif status == 404:
             text += " Check model, and base_url, which usually ends in /v1."
-        elif status == 413 or "context" in said.lower():
-            text += " Lower max_prompt_chars under [judge]."
-        return JudgeUnavailable(text) if status in (408, 429, 502, 503, 504) else NoVerdict(text)
+        elif error.is_about_length:
+            text += " Lower max_prompt_chars or max_output_tokens under [judge]."
+        if error.is_passing:
+            return JudgeUnavailable(text, retry_after=error.retry_after)
+        return NoVerdict(text)
 
 
 def _key(settings: JudgeSettings) -> str | None:
@@ -140,61 +149,3 @@ def _key(settings: JudgeSettings) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise NoVerdict(f"The key in {name} holds characters that a header cannot carry.")
     return key or None
-
-
-def _message(error: openai.APIStatusError) -> str:
-    body = error.body
-    return str(body.get("message", body) if isinstance(body, dict) else body or "")
-
-
-def _blamed(error: openai.APIStatusError, sent: set[str]) -> set[str]:
-    said = str(error.body).lower()
-    if error.status_code not in (400, 403, 422, 500, 501):
-        return set()
-    named = {name for name in sent if any(word in said for word in _OPTIONAL[name])}
-    if named or error.status_code not in (400, 422):
-        return named
-    # Some servers do not say what they dislike; a bare request is the last resort.
-    return set() if any(word in said for word in _ABOUT_THE_PROMPT) else sent
-
-
-def _pause(error: openai.APIError, attempt: int) -> float | None:
-    """Seconds to wait before another try, or None if that cannot help."""
-    backoff: float = min(FIRST_PAUSE_SECONDS * 2**attempt, 8) * random.uniform(0.75, 1)
-    if not isinstance(error, openai.APIStatusError):
-        return backoff
-    if error.status_code < 500 and error.status_code not in (408, 409, 429):
-        return None
-    if error.code == "insufficient_quota":
-        return None
-    try:
-        return max(0.0, float(error.response.headers["retry-after"]))
-    except (KeyError, ValueError):
-        return backoff
-
-
-def _reply(body: bytes) -> Reply:
-    """Read by hand, as the library passes on whatever shape a server sends."""
-    text = body.decode(errors="replace")
-    try:
-        completion = json.loads(text)
-        choice = completion["choices"][0]
-        content = choice["message"].get("content") or ""
-        if not isinstance(content, str):
-            content = "".join(part["text"] for part in content if part.get("type") == "text")
-        usage = completion.get("usage") or {}
-        return Reply(
-            content,
-            choice.get("finish_reason"),
-            choice["message"].get("refusal"),
-            _count(usage.get("prompt_tokens")),
-            _count(usage.get("completion_tokens")),
-        )
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise NoVerdict(
-            f"The judge's server did not send a chat completion, but: {shorten(text, 200)}"
-        ) from None
-
-
-def _count(value: Any) -> int | None:
-    return value if isinstance(value, int) and 0 < value < 2**31 else None

@@ -90,7 +90,7 @@ async def _score(
 async def _ask(client: Judge, rubric: Rubric, question: Question) -> Score | Failed:
     verdict, usage = await client.ask(question)
     if not isinstance(verdict, Verdict):
-        return Failed(str(verdict), source="llm", usage=usage)
+        return Failed(str(verdict), source="llm", usage=usage, retry=verdict.retry)
     value = rubric.labels[verdict.label].score
     reason = verdict.explanation or f"The judge said '{verdict.label}', and gave no reason."
     explanation = f"{reason} {question.note}".rstrip()
@@ -120,7 +120,7 @@ async def _score_documents(
         if isinstance(outcome, Failed):
             given = sum(isinstance(other, Score) for other in outcomes)
             error = f"Verdicts came for {given} of {len(ranks)} documents. At rank {rank}: "
-            return Failed(error + outcome.error, source="llm", usage=usage)
+            return replace(outcome, error=error + outcome.error, usage=usage)
         verdicts[rank - 1] = DocumentVerdict((outcome.score - low) / (high - low), outcome.passed)
         if not outcome.passed:
             against.append(f"On {describe(documents, rank)}: {shorten(outcome.explanation, 300)}")

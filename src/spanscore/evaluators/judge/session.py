@@ -2,6 +2,8 @@
 
 import asyncio
 import sqlite3
+import time
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,17 +13,21 @@ from spanscore.evaluators.explanations import show
 from spanscore.evaluators.judge.budget import Budget
 from spanscore.evaluators.judge.errors import JudgeUnavailable, NoVerdict
 from spanscore.evaluators.judge.prompts import Question
+from spanscore.evaluators.judge.replies import Reply
 from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.evaluators.judge.state import State
 from spanscore.evaluators.judge.verdicts import Verdict, mend, read_verdict
 from spanscore.traces.outcomes import Usage
+from spanscore.util.http import shown
 
 if TYPE_CHECKING:
-    from spanscore.evaluators.judge.chat import Chat, Reply
+    from spanscore.evaluators.judge.chat import Chat
 
 FREE = Usage(0, 0, 0.0)
 # After this many calls in a row find the server unavailable, those queued behind them give up.
 STRIKES = 3
+# A call that times out may be charged for, so a question is given up after this many.
+MOST_TIMEOUTS = 3
 _CHAT_TEMPLATE_TOKENS = 64
 
 
@@ -49,6 +55,8 @@ class Session:
         self._calls: dict[bytes, _Call] = {}
         self._strikes = 0
         self._outage: JudgeUnavailable | None = None
+        self._not_before = 0.0
+        self._timeouts: Counter[bytes] = Counter()
 
     @cached_property
     def _state(self) -> State:
@@ -101,9 +109,9 @@ class Session:
             async with self._slots:
                 if not self._calls[key].waiting:
                     raise NoVerdict("The question was withdrawn.")
-                if self._outage is not known_outage and self._strikes >= STRIKES:
-                    raise NoVerdict(f"Not sent, after {STRIKES} failures in a row. {self._outage}")
-                reply, usage = await self._call(question)
+                if why := self._reason_to_wait(known_outage):
+                    return Answer(JudgeUnavailable(f"Not sent, {why}. {self._outage}"))
+                reply, usage = await self._call(key, question)
             try:
                 verdict = self._read(reply, question)
             except NoVerdict as error:
@@ -114,28 +122,38 @@ class Session:
             if isinstance(error, JudgeUnavailable):
                 self._strikes += 1
                 self._outage = error
+                self._not_before = max(self._not_before, time.monotonic() + error.retry_after)
             return Answer(error)
         finally:
             del self._calls[key]
 
-    async def _call(self, question: Question) -> tuple["Reply", Usage]:
+    def _reason_to_wait(self, known_outage: JudgeUnavailable | None) -> str | None:
+        if time.monotonic() < self._not_before:
+            return "as the server asked for a pause"
+        if self._outage is not known_outage and self._strikes >= STRIKES:
+            return f"after {STRIKES} failures in a row"
+        return None
+
+    async def _call(self, key: bytes, question: Question) -> tuple[Reply, Usage]:
         chat, settings = self._chat, self._settings
-        _suppress_tracing()
         # No tokenizer makes more than one token of a byte.
         size = question.size + _CHAT_TEMPLATE_TOKENS
         async with self._budget.book(self._usage(size, settings.max_output_tokens)) as booking:
             try:
-                reply = await chat.complete(question)
+                reply = await chat.complete(question, patient=self._strikes < STRIKES)
             except TimeoutError:
+                self._timeouts[key] += 1
                 # The server may yet finish and charge for it, so the booking stands.
                 raise JudgeUnavailable(
-                    f"The judge at {settings.url} timed out after {settings.timeout:g} s. If it "
-                    "is only slow, raise timeout or lower concurrency under [judge]."
+                    f"The judge at {shown(settings.url)} timed out after {settings.timeout:g} s. "
+                    "If it is only slow, raise timeout or lower concurrency under [judge].",
+                    retry=self._timeouts[key] < MOST_TIMEOUTS,
                 ) from None
             except NoVerdict:
                 booking.usage = FREE
                 raise
             self._strikes = 0
+            del self._timeouts[key]
             booking.usage = self._usage(
                 reply.input_tokens or size // 3,
                 reply.output_tokens or len(mend(reply.text).encode()) // 3,
@@ -145,22 +163,18 @@ class Session:
     def _usage(self, input_tokens: int, output_tokens: int) -> Usage:
         return Usage(input_tokens, output_tokens, self._settings.cost(input_tokens, output_tokens))
 
-    def _read(self, reply: "Reply", question: Question) -> Verdict:
+    def _read(self, reply: Reply, question: Question) -> Verdict:
         if reply.finish_reason == "length":
             raise NoVerdict(
                 "The judge ran out of tokens before its verdict (finish reason 'length'). Raise "
                 f"max_output_tokens, now {self._settings.max_output_tokens}, under [judge]."
             )
+        if reply.filled_context and question.size > 3.5 * (reply.input_tokens or 0):
+            raise NoVerdict(
+                f"Ollama read only {reply.input_tokens:,} tokens of the prompt. Raise "
+                "OLLAMA_CONTEXT_LENGTH, or lower max_prompt_chars under [judge]."
+            )
         if reply.refusal or reply.finish_reason == "content_filter":
             reason = mend(str(reply.refusal or "content_filter"))
             raise NoVerdict(f"The judge refused to answer: {show(reason, 200)}.")
         return read_verdict(reply.text, question.labels, question.judged)
-
-
-def _suppress_tracing() -> None:
-    """For the rest of this task. A traced judge call could reach the collector and be judged."""
-    from opentelemetry import context
-
-    # Instrumentations look under the generated key, and older ones under the plain name.
-    quiet = context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True, context.Context())
-    context.attach(context.set_value("suppress_instrumentation", True, quiet))

@@ -26,7 +26,7 @@ class JudgeSettings(BaseModel):
     concurrency: int = Field(default=4, ge=1, le=256)
     # Seconds for one verdict, retries included.
     timeout: float = Field(default=45, gt=0)
-    retries: int = Field(default=2, ge=0, le=10)
+    retries: int = Field(default=6, ge=0, le=10)
     daily_usd: float | None = Field(default=None, ge=0)
     daily_tokens: int | None = Field(default=None, ge=0)
     # US dollars per million tokens.
@@ -55,7 +55,8 @@ class JudgeSettings(BaseModel):
             raise ValueError("must be an http or https URL, such as http://localhost:11434/v1")
         if "@" in parts.netloc:
             raise ValueError("must not hold a password; name the key's variable in api_key_env")
-        return url.rstrip("/").removesuffix("/chat/completions")
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        return parts._replace(path=path).geturl()
 
     @field_validator("api_key_env")
     @classmethod

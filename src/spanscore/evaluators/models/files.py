@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spanscore.evaluators.models.settings import REVISIONS
 from spanscore.evaluators.runner import ModelUnavailable
 
 HUB_RETRY_SECONDS = 10.0
@@ -40,6 +41,8 @@ class ModelSource:
 
     def __init__(self, setting: str, name: str) -> None:
         self.setting, self.name = setting, name
+        self._repository, _, revision = name.partition("@")
+        self._revision = revision or REVISIONS.get(name)
         self._hub_failure = (0.0, "")
 
     def files(self) -> ModelFiles:
@@ -93,7 +96,7 @@ class ModelSource:
     def _cached(self, file: str) -> Path | None:
         from huggingface_hub import try_to_load_from_cache
 
-        path = try_to_load_from_cache(self.name, file)
+        path = try_to_load_from_cache(self._repository, file, revision=self._revision)
         return Path(path) if isinstance(path, str) else None
 
     def _download(self, file: str) -> Path | None:
@@ -102,14 +105,15 @@ class ModelSource:
 
         if path := self._cached(file):
             return path
+        url = hf_hub_url(self._repository, file, revision=self._revision)
         try:
             # Asked once beforehand, as the download itself retries a dead network at length.
-            get_hf_file_metadata(hf_hub_url(self.name, file), timeout=HUB_TIMEOUT_SECONDS)
+            get_hf_file_metadata(url, timeout=HUB_TIMEOUT_SECONDS)
         except HfHubHTTPError as error:
             if error.response.status_code in (401, 403, 404):
                 return None
             raise
-        return Path(hf_hub_download(self.name, file))
+        return Path(hf_hub_download(self._repository, file, revision=self._revision))
 
 
 def graph_of(files: ModelFiles) -> Path | bytes:

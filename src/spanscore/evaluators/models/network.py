@@ -2,7 +2,8 @@
 
 import threading
 from contextlib import nullcontext
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,19 +27,15 @@ class Tokens(NamedTuple):
 
 class Network:
     def __init__(self, name: str, files: ModelFiles) -> None:
-        from tokenizers import Tokenizer
-
         self.name, self.config = name, files.config
-        tokenizer = Tokenizer.from_file(files.tokenizer)
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = _tokenizer(files.tokenizer)
         unknown = map(self._tokenizer.token_to_id, ("[UNK]", "<unk>"))
         self._unknown = next((each for each in unknown if each is not None), -1)
         size = self._tokenizer.get_vocab_size()
         sample = map(self._tokenizer.id_to_token, range(0, size, 1 + size // _SAMPLED_TOKENS))
         self._multilingual = knows_other_scripts(filter(None, sample))
         self._marker = self.read("a")
-        self._frames = [self._tokenizer.encode(texts) for texts in ("a", ("a", "a"))]
+        self._frames = self._tokenizer.encode_batch(["a", ("a", "a")])
 
         self._session = open_session(files)
         self._inputs = [each.name for each in self._session.get_inputs()]
@@ -72,3 +69,16 @@ class Network:
         with _long_turns if len(tokens.ids) > _LONG_TOKENS else nullcontext():
             output = self._session.run(None, {name: feed[name] for name in self._inputs})
         return np.asarray(output[0][0])
+
+
+def _tokenizer(path: Path) -> Any:
+    """With no padding or truncation. transformers and litellm need tokenizers before 1.0."""
+    from tokenizers import Tokenizer
+
+    tokenizer: Any = Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        tokenizer.padding = tokenizer.truncation = None
+        return tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer

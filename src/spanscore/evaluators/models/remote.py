@@ -8,7 +8,7 @@ import numpy as np
 from spanscore.evaluators.models.batcher import Results
 from spanscore.evaluators.models.files import first_line
 from spanscore.evaluators.models.texts import windows
-from spanscore.evaluators.openai_headers import request_headers
+from spanscore.evaluators.openai_headers import client_address, request_headers
 from spanscore.evaluators.runner import ModelUnavailable
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 WINDOW_CHARACTERS = 1500
 INPUTS_PER_REQUEST = 64
 TIMEOUT_SECONDS = 30.0
+_PLAIN_TEXT = "hello"
 
 
 class RemoteEmbedder:
@@ -35,7 +36,7 @@ class RemoteEmbedder:
             vectors.update(zip(batch, self._request(batch), strict=True))
         return [_pooled([vectors[part] for part in parts]) for parts in split]
 
-    def _request(self, inputs: list[str]) -> Results:
+    def _request(self, inputs: list[str], *, takes_plain_text: bool = False) -> Results:
         import openai
 
         try:
@@ -43,13 +44,20 @@ class RemoteEmbedder:
                 model=self._model, input=inputs, extra_headers=request_headers(self._key())
             )
         except openai.APIStatusError as error:
-            if error.status_code not in (400, 413, 422):
-                raise self._unavailable(f"it answered {error.status_code}") from error
+            status = error.status_code
+            # llama.cpp answers 500 to a text that exceeds its batch.
+            is_refusal = status in (400, 413, 422) or "too large" in error.message
+            if not is_refusal or inputs == [_PLAIN_TEXT]:
+                raise self._unavailable(f"it answered {status}: {self._said(error)}") from error
+            # Some servers answer 400 to a wrong key or model, which no text is to blame for.
+            if not takes_plain_text:
+                self._request([_PLAIN_TEXT])
             if len(inputs) == 1:
-                return [ValueError(f"the embedding server refused the text: {first_line(error)}")]
+                return [ValueError(f"the embedding server refused the text: {self._said(error)}")]
             # One bad text must not fail those that happened to be sent with it.
             half = len(inputs) // 2
-            return [*self._request(inputs[:half]), *self._request(inputs[half:])]
+            parts = (inputs[:half], inputs[half:])
+            return [row for part in parts for row in self._request(part, takes_plain_text=True)]
         except openai.APIConnectionError as error:
             raise self._unavailable("it could not be reached in time") from error
         except (ValueError, AttributeError) as error:
@@ -59,13 +67,17 @@ class RemoteEmbedder:
             raise ValueError(f"the server gave {len(rows)} embeddings for {len(inputs)} texts")
         return [np.array(row.embedding, np.float32) for row in rows]
 
+    def _said(self, error: Exception) -> str:
+        key = self._key()
+        return first_line(Exception(str(error).replace(key, "[key]"))) if key else first_line(error)
+
     def _connect(self) -> "OpenAI":
         import openai
 
         if self._client is None:
             self._client = openai.OpenAI(
                 api_key="set for each request",
-                base_url=self._base_url,
+                **client_address(self._base_url),
                 timeout=openai.Timeout(TIMEOUT_SECONDS, connect=5.0),
                 # The collector tries again later, without holding up other scores.
                 max_retries=1,
