@@ -8,10 +8,13 @@ from spanscore.traces.shapes.texts import structured_answer
 
 # Strands says so in the description of a tool that it made from an output type.
 _STRANDS_MARK = "StructuredOutputTool"
+# Those of smolagents, Pydantic AI, Google ADK, LiteLLM, Vercel and the Claude Agent SDK.
+_NAMES = {"final_answer", "final_result", "set_model_response", "json_tool_call", "json"}
+_NAMES |= {"StructuredOutput"}
 
 
 def is_answer_tool(name: str) -> bool:
-    return name in ("final_answer", "final_result") or name.startswith("final_result_")
+    return name in _NAMES or name.startswith("final_result_")
 
 
 def take_answer_out_of_calls(reply: Message, answers: Callable[[str], bool]) -> None:

@@ -1,9 +1,15 @@
 """Spans in any order become a trace in which each call, document and token counts once."""
 
 from spanscore.traces.answer_tools import take_out_output_types
-from spanscore.traces.exchange import question_and_answer
-from spanscore.traces.model import JUDGE_MARK, Span, Trace
-from spanscore.traces.model_calls import distinct_calls, replies_from_history, usage
+from spanscore.traces.cuts import LengthLimit
+from spanscore.traces.exchange import read_exchange
+from spanscore.traces.model import JUDGE_MARK, Span, Tool, Trace
+from spanscore.traces.model_calls import (
+    distinct_calls,
+    replies_from_history,
+    settle_blank_replies,
+    usage,
+)
 from spanscore.traces.search_tools import SearchTools, searches
 from spanscore.traces.span_reader import read_span
 from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_exchanges
@@ -13,8 +19,9 @@ from spanscore.traces.tree import Tree
 
 def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trace:
     spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
+    limit = LengthLimit(spans)
     for span in spans:
-        read_span(span)
+        read_span(span, limit)
     tree = Tree(spans)
     trace = Trace(trace_id=spans[0].trace_id, spans=spans, root=tree.root)
     work = _without_evaluation(spans, tree)
@@ -25,6 +32,7 @@ def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trac
     trace.model_calls = distinct_calls(of_kind("llm"), tree, of_kind("tool"))
     replies_from_history(trace.model_calls)
     trace.tool_runs = distinct_runs(of_kind("tool"), tree)
+    settle_blank_replies(trace.model_calls, trace.tool_runs)
     take_out_output_types(trace)
     trace.retrievers = _distinct_retrievals(of_kind("retriever"), tree)
     trace.tool_calls = logical_calls(trace.model_calls, trace.tool_runs, work, tree)
@@ -33,7 +41,7 @@ def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trac
     restore_exchanges(trace.model_calls, trace.tool_runs)
     _complete_offers(trace, tree)
     trace.routers = _routers(trace)
-    trace.input, trace.output = question_and_answer(trace, tree)
+    read_exchange(trace, tree, limit)
     trace.retrievers += searches(trace, tree, search_tools or {})
     trace.session_id = next((s.session_id for s in (trace.root, *spans) if s.session_id), None)
     billed = trace.model_calls + distinct_calls(of_kind("embedding"), tree)
@@ -96,6 +104,11 @@ def _complete_offers(trace: Trace, tree: Tree) -> None:
             if known := defined.get(tool.name):
                 tool.description = tool.description or known.description
                 tool.parameters = tool.parameters or known.parameters
+        if span.tools and span.reply:
+            # A provider runs only what it was offered, though a request may name just the server.
+            ran = dict.fromkeys(call.name for call in span.reply.tool_calls if call.hosted)
+            if unlisted := [name for name in ran if all(name != t.name for t in span.tools)]:
+                span.tools = [*span.tools, *(Tool(name, hosted=True) for name in unlisted)]
 
 
 def _routers(trace: Trace) -> list[Span]:

@@ -18,6 +18,10 @@ class Fields(TypedDict, total=False):
     system: Any
     messages: Any
     reply: Any
+    finish_reason: Any
+    # The request's settings as one object, and the number of replies that it asked for.
+    parameters: Any
+    choice_count: Any
     tools: Any
     documents: Any
     tool_name: Any

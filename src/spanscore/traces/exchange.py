@@ -1,19 +1,31 @@
 """A trace's question and final answer. The root is often no help, so the models' are the spare."""
 
-import re
+from typing import Any
 
+from spanscore.traces.cuts import LengthLimit, cut_json, has_cut_mark
 from spanscore.traces.jsontext import as_text, decode, dumps
-from spanscore.traces.model import Span, Trace
+from spanscore.traces.model import Message, Span, Trace
 from spanscore.traces.shapes.messages import read_messages
 from spanscore.traces.shapes.texts import OPAQUE, answer_in, is_stream_of, last_said, question_in
 from spanscore.traces.tree import Tree
 
-_REACT_THOUGHT = re.compile(r"\AThought:.*?\n(?:Final )?Answer: *", re.DOTALL)
 
-
-def question_and_answer(trace: Trace, tree: Tree) -> tuple[str | None, str | None]:
+def read_exchange(trace: Trace, tree: Tree, limit: LengthLimit) -> None:
     frames = _frames(trace, tree)
-    return _question(trace, frames), _answer(trace, frames, tree)
+    trace.input = _question(trace, frames)
+    for call in trace.model_calls:
+        if call.prompt_cut and trace.input and not _asks(call, trace.input):
+            call.messages.append(Message("user", trace.input))
+    reply = _last_reply(trace.model_calls, tree)
+    answer, cut = _answer(trace, frames, reply.text if reply else None)
+    if reply and answer is not None and reply.text.strip() == answer.strip():
+        cut |= reply.cut
+    trace.output = answer if answer is None or answer.strip() else ""
+    trace.output_cut = cut or bool(answer and (limit.reached(answer) or has_cut_mark(answer[-99:])))
+
+
+def _asks(call: Span, question: str) -> bool:
+    return any(m.role == "user" and question in m.text for m in call.messages)
 
 
 def _frames(trace: Trace, tree: Tree) -> list[Span]:
@@ -31,33 +43,48 @@ def _frames(trace: Trace, tree: Tree) -> list[Span]:
 
 def _question(trace: Trace, frames: list[Span]) -> str | None:
     prompt = last_said(trace.model_calls[0].messages, "user") if trace.model_calls else None
-    asked = (question_in(span.input, prompt) for span in frames)
-    sent = (last_said(call.messages, "user") for call in trace.model_calls)
+    asked = (question_in(span.input, prompt) for span in frames if not cut_json(span.input))
+    # A prompt that was cut may end in an earlier turn's question.
+    calls = sorted(trace.model_calls, key=lambda call: call.prompt_cut)
+    sent = (last_said(call.messages, "user") for call in calls)
     searched = (question_in(span.input) for span in trace.retrievers)
-    whole = (as_text(span.input) for span in frames if span.input and not _is_outline(span))
+    whole = (_whole_input(span) for span in frames if span.input and not _is_outline(span))
     return next((text for found in (asked, sent, searched, whole) for text in found if text), None)
 
 
-def _answer(trace: Trace, frames: list[Span], tree: Tree) -> str | None:
-    said = _last_reply(trace.model_calls, tree)
+def _whole_input(span: Span) -> str | None:
+    left = cut_json(span.input)
+    return question_in(left) if left else as_text(span.input)
+
+
+def _answer(trace: Trace, frames: list[Span], said: str | None) -> tuple[str | None, bool]:
+    """The answer, and whether it is what was left of an output that was cut."""
     for span in frames:
-        if span.output is None or span.output == span.input == "":
+        if span.output is None:
             continue
-        if said and is_stream_of(span.output, said):
-            return said
-        if said and span.output in (decode(said), f"assistant: {said}"):
-            return said
-        if (text := answer_in(span.output)) is not None:
-            return text
-        # An application's own structure is the answer, unless it only carries the model's.
-        if not isinstance(span.output, str) and not _is_conversation(span):
-            whole = dumps(span.output)
-            if said and dumps(said)[1:-1] in whole:
-                return said
-            if not OPAQUE.search(whole):
-                return whole
+        left = cut_json(span.output)
+        if left and said:
+            return said, False
+        text = _answer_of(span.output if left is None else left, said)
+        # With content capture off, or after an error, a tracer may write an empty output.
+        if text or (text == "" and span.input and not left and span.status != "error"):
+            return text, left is not None
     # A run that failed, or has not ended, gave no answer, whatever a model said on the way.
-    return None if trace.root.status == "error" else said
+    return (None if trace.root.status == "error" else said), False
+
+
+def _answer_of(output: Any, said: str | None) -> str | None:
+    if said and (is_stream_of(output, said) or output in (decode(said), f"assistant: {said}")):
+        return said
+    if (text := answer_in(output)) is not None:
+        return text
+    if isinstance(output, str) or read_messages(output, "assistant"):
+        return None
+    # An application's own structure is the answer, unless it only carries the model's.
+    whole = dumps(output)
+    if said and dumps(said)[1:-1] in whole:
+        return said
+    return None if OPAQUE.search(whole) else whole
 
 
 def _is_outline(span: Span) -> bool:
@@ -68,17 +95,14 @@ def _is_outline(span: Span) -> bool:
     return roles and not any(message.text for message in read_messages(span.input))
 
 
-def _last_reply(calls: list[Span], tree: Tree) -> str | None:
+def _last_reply(calls: list[Span], tree: Tree) -> Message | None:
     last = max(reversed(calls), key=lambda call: call.end_ns, default=None)
     if last is None:
         return None
     # A call that handed off may stay open until the other agent has answered.
     if last.reply and last.reply.tool_calls and tree.nearest(calls[-1], lambda s: s is last):
         last = calls[-1]
-    if not last.reply or last.reply.tool_calls:
+    reply = last.reply
+    if not reply or not all(call.hosted and reply.text for call in reply.tool_calls):
         return None
-    return _REACT_THOUGHT.sub("", last.reply.text)
-
-
-def _is_conversation(span: Span) -> bool:
-    return bool(read_messages(span.output, "assistant"))
+    return reply

@@ -29,6 +29,8 @@ class Tool:
     name: str
     description: str = ""
     parameters: dict[str, Any] | None = None
+    # The model's provider runs it.
+    hosted: bool = False
 
 
 @dataclass(slots=True)
@@ -61,8 +63,12 @@ class Message:
     tool_call_id: str | None = None
     # A tool's message that reports an error.
     failed: bool = False
-    # It also held an image, a file or audio.
-    has_media: bool = False
+    # It held more than its text and calls: media, sources, or a part that is unknown or encrypted.
+    partial: bool = False
+    # A length limit cut it: the model's own, or one on what is recorded.
+    cut: bool = False
+    # Its content was recorded and says nothing, which is more than lacking text.
+    blank: bool = False
 
 
 @dataclass(slots=True)
@@ -114,9 +120,15 @@ class Span:
     input: Any = None
     output: Any = None
     messages: list[Message] = field(default_factory=list)
-    # The model saw more than the messages hold: media, cut text, or its provider's history.
+    # The model saw more than `messages` and the results of its hosted calls hold: cut text, a
+    # partial message, or history that its provider keeps. On a retriever, the documents are cut.
     saw_more: bool = False
+    # The list of messages is cut, so its latest turns are lost.
+    prompt_cut: bool = False
+    # None where it was not recorded. A blank reply has neither text nor calls.
     reply: Message | None = None
+    # A reply without words or calls, until the rest of the trace shows whether it lost any.
+    blank_reply: Message | None = None
     tools: list[Tool] = field(default_factory=list)
     # The call that a tool span ran, and what the span says of its tool.
     call: ToolCall | None = None
@@ -132,7 +144,10 @@ class Trace:
     spans: list[Span] = field(default_factory=list)
     root: Span = field(default_factory=Span)
     input: str | None = None
+    # Without reasoning or envelope. Empty for a blank answer, and None where none was recorded.
     output: str | None = None
+    # A length limit cut the answer: the model's own, or one on what is recorded.
+    output_cut: bool = False
     # One span for each call to a model, however many spans report it.
     model_calls: list[Span] = field(default_factory=list)
     # The spans that chose tools, in order. A call's `span_id` is one of these.

@@ -1,8 +1,9 @@
 """One span for each call to a model, though several tracers or layers may report it."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from spanscore.traces.model import Message, Span
 from spanscore.traces.prices import price
@@ -10,7 +11,7 @@ from spanscore.traces.tree import Tree
 
 _FILLED = (
     *("model", "input_tokens", "output_tokens", "cached_tokens", "response_id"),
-    *("messages", "reply", "tools"),
+    *("messages", "reply", "blank_reply", "tools"),
 )
 # How many other calls may start between two that belong together.
 _REACH = 16
@@ -37,6 +38,15 @@ def replies_from_history(calls: list[Span]) -> None:
         asked = [deepcopy(request) for message in said for request in message.tool_calls]
         if (text or asked) and (call.reply is None or call.reply.text == text):
             call.reply = Message("assistant", text, asked)
+
+
+def settle_blank_replies(calls: list[Span], runs: list[Span]) -> None:
+    """A reply that shows nothing is blank, unless a tool then ran: its call was lost."""
+    for call, following in zip_longest(calls, calls[1:]):
+        if call.blank_reply and not call.reply:
+            until = following.start_ns if following else math.inf
+            if not any(call.start_ns <= run.start_ns < until for run in runs):
+                call.reply = call.blank_reply
 
 
 def usage(
@@ -134,6 +144,8 @@ def _merged(outer: Span, inner: Span) -> Span:
         if not getattr(kept, name) and getattr(other, name) is not None:
             setattr(kept, name, getattr(other, name))
     kept.saw_more |= other.saw_more
+    if kept.reply and other.reply:
+        kept.reply.cut |= other.reply.cut
     return kept
 
 
@@ -143,9 +155,8 @@ def _detail(span: Span) -> tuple[bool, ...]:
 
 def _is_hollow(call: Span) -> bool:
     """A step that only prepares a call, or opens a stream that another span completes."""
-    return not (
-        call.reply or _has_tokens(call) or call.status == "error" or call.dropped_attributes
-    )
+    said = call.reply or call.blank_reply
+    return not (said or _has_tokens(call) or call.status == "error" or call.dropped_attributes)
 
 
 def _has_tokens(span: Span) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from spanscore.traces.answer_tools import is_answer_tool
-from spanscore.traces.jsontext import as_text, decode
+from spanscore.traces.jsontext import as_text
 from spanscore.traces.model import Message, Span, ToolCall
+from spanscore.traces.shapes.messages import take_result
 from spanscore.traces.span_reader import error_of
 from spanscore.traces.tree import Tree
 
@@ -85,8 +86,8 @@ def _join(asked: list[ToolCall], runs: list[Span]) -> list[Span]:
                 left.append(span)
                 continue
             request = requests.pop(index)
-            if span.call.result is not None:
-                request.result = span.call.result
+            if span.call.result is not None and not (span.call.cut and request.result):
+                request.result, request.cut = span.call.result, span.call.cut
             _complete(request, span.call)
             span.call = request
         runs = left
@@ -107,7 +108,7 @@ def _complete(call: ToolCall, other: ToolCall) -> None:
     if call.arguments is None and isinstance(other.arguments, dict):
         call.arguments = other.arguments
     if call.result is None:
-        call.result = other.result
+        call.result, call.cut = other.result, other.cut
     call.error = other.error or call.error
 
 
@@ -128,19 +129,19 @@ def _is_incidental(span: Span, asked: list[ToolCall], tree: Tree) -> bool:
 
 def _results_from_history(reply: Message, later: list[Span]) -> None:
     """Where no span ran a tool, its result still shows in what the model is sent next."""
-    names = [call.name for call in reply.tool_calls]
-    for span in later:
+    calls = [call for call in reply.tool_calls if not call.hosted]
+    names = [call.name for call in calls]
+    for span in later if calls else ():
         asked, results = _last_exchange(span.messages)
         by_id = {message.tool_call_id: message for message in results}
         # Where the provider keeps the history, the results come without their calls.
-        alone = not asked and any(call.id and call.id in by_id for call in reply.tool_calls)
-        if alone or (results and [call.name for call in asked] == names):
+        alone = not asked and any(call.id and call.id in by_id for call in calls)
+        if alone or (results and [c.name for c in asked if not c.hosted] == names):
             unique = len(by_id) == len(results)
-            for position, call in enumerate(reply.tool_calls):
+            for position, call in enumerate(calls):
                 in_order = results[position] if len(results) == len(names) else None
                 if message := (by_id.get(call.id) if unique and call.id else None) or in_order:
-                    call.result = decode(message.text) if message.text else None
-                    call.error = (message.text or "error") if message.failed else None
+                    take_result(call, message)
             return
 
 

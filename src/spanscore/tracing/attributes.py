@@ -12,7 +12,8 @@ from pydantic_core import to_json
 
 from spanscore.traces.model import Message, ToolCall
 from spanscore.traces.shapes.documents import read_documents
-from spanscore.traces.shapes.messages import read_arguments, read_messages, read_reply
+from spanscore.traces.shapes.messages import read_messages, read_reply
+from spanscore.traces.shapes.parts import read_arguments
 from spanscore.traces.shapes.texts import question_in
 
 

@@ -14,6 +14,7 @@ _CONTENT_EVENTS = {
 _MESSAGE_EVENTS = {
     f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
 }
+_FINISH = "gen_ai.response.finish_reasons"
 # What Google ADK and Strands write in place of content.
 _HIDDEN = ("<elided>", "[REDACTED]")
 
@@ -31,6 +32,14 @@ def read(span: Span) -> Fields:
             said.append({"role": _MESSAGE_EVENTS[event.name], **content})
         elif event.name == "gen_ai.choice" and not content.get("index"):
             chosen = first(content, "message", "content")
+            values.setdefault(_FINISH, content.get("finish_reason"))
+        elif isinstance(body, dict) and (sides := _moved_content(body)):
+            said, replies = sides
+            chosen = (
+                (replies[-1].get("content") if span.kind == "tool" else replies)
+                if replies
+                else None
+            )
     if span.kind == "tool":
         return _tool(values, said[0].get("content") if said else None, chosen)
     if span.kind == "retriever":
@@ -53,16 +62,53 @@ def read(span: Span) -> Fields:
         first(values, "gen_ai.output.messages", "gen_ai.completion")
         or chosen
         or _flattened(values, "gen_ai.completion")
+        or _any_agent_reply(values.get("gen_ai.output"))
     )
     tools = first(
         values, "gen_ai.tool.definitions", "gen_ai.agent.tools", "model_request_parameters"
     )
     if span.kind == "llm":
-        system = values.get("gen_ai.system_instructions")
-        return Fields(system=system, messages=messages, reply=reply, tools=tools)
+        return Fields(
+            system=values.get("gen_ai.system_instructions"),
+            messages=messages,
+            reply=reply,
+            tools=tools,
+            finish_reason=first(values, _FINISH, "gen_ai.response.finish_reason"),
+            choice_count=values.get("gen_ai.request.choice.count"),
+        )
     # Pydantic AI's names for a run's conversation and result.
     history, result = values.get("pydantic_ai.all_messages"), values.get("final_result")
     return Fields(input=messages or history, output=reply or result, tools=tools)
+
+
+def _moved_content(body: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    """Bedrock AgentCore moves a span's input and output messages into one log record."""
+    sides = [body.get(side) for side in ("input", "output")]
+    lists = [side.get("messages") if isinstance(side, dict) else None for side in sides]
+    if not any(lists):
+        return []
+    return [
+        [_moved_message(item) for item in items if isinstance(item, dict)]
+        for items in (found if isinstance(found, list) else [] for found in lists)
+    ]
+
+
+def _moved_message(message: dict[str, Any]) -> dict[str, Any]:
+    """Its content is the attributes of the event that it once was."""
+    event = message.get("content")
+    if not isinstance(event, dict):
+        return message
+    return event | {"role": message.get("role"), "content": first(event, "content", "message")}
+
+
+def _any_agent_reply(output: Any) -> Any:
+    calls = decode(output)
+    if not (
+        isinstance(calls, list) and all(isinstance(c, dict) and "tool.name" in c for c in calls)
+    ):
+        return output
+    named = [{"name": call["tool.name"], "arguments": call.get("tool.args")} for call in calls]
+    return {"role": "assistant", "tool_calls": named}
 
 
 def _shown(values: dict[str, Any]) -> dict[str, Any]:
@@ -87,8 +133,9 @@ def _tool(values: dict[str, Any], arguments: Any, result: Any) -> Fields:
         tool_description=values.get("gen_ai.tool.description"),
         tool_schema=values.get("gen_ai.tool.json_schema"),
         tool_failed="error.type" in values or values.get("gen_ai.tool.status") == "error",
-        input=first(values, "gen_ai.tool.call.arguments", "tool_arguments") or arguments,
-        output=first(values, "gen_ai.tool.call.result", "tool_response") or result,
+        input=first(values, "gen_ai.tool.call.arguments", "tool_arguments", "gen_ai.tool.args")
+        or arguments,
+        output=first(values, "gen_ai.tool.call.result", "tool_response", "gen_ai.output") or result,
     )
 
 
@@ -111,9 +158,13 @@ CONVENTION = Convention(
         "chat": "llm",
         "generate_content": "llm",
         "text_completion": "llm",
+        "call_llm": "llm",
+        "completion": "llm",
+        "acompletion": "llm",
         "response": "llm",
         "responses": "llm",
         "embeddings": "embedding",
+        "embedding": "embedding",
         "retrieval": "retriever",
         "retriever": "retriever",
         "vector_db_retrieve": "retriever",

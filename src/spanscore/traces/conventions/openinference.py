@@ -5,6 +5,7 @@ from typing import Any
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import decode, first, indexed
 from spanscore.traces.model import Span
+from spanscore.traces.shapes.tools import read_tools
 
 _HIDDEN = "__REDACTED__"
 
@@ -19,6 +20,10 @@ def read(span: Span) -> Fields:
         fields["tool_id"] = first(attributes, "tool.id", "tool_call.id")
         fields["tool_description"] = attributes.get("tool.description")
         fields["tool_schema"] = attributes.get("tool.parameters")
+        if defined := read_tools(attributes.get("tool.json_schema")):
+            fields["tool_name"] = fields["tool_name"] or defined[0].name
+            fields["tool_description"] = fields["tool_description"] or defined[0].description
+            fields["tool_schema"] = fields["tool_schema"] or defined[0].parameters
         fields["input"] = first(attributes, "input.value", "tool_call.function.arguments")
     elif span.kind == "retriever":
         documents = indexed(attributes, "retrieval.documents", "document.")
@@ -31,6 +36,8 @@ def read(span: Span) -> Fields:
         fields["tools"] = offered or None
     if span.kind == "llm":
         fields["reply"] = _messages(attributes, "llm.output_messages")
+        fields["finish_reason"] = attributes.get("llm.finish_reason")
+        fields["parameters"] = attributes.get("llm.invocation_parameters")
         # The provider's own request says more, and the attribute limit does not cut it short.
         request = decode(fields["input"])
         if not (isinstance(request, dict) and {"model", "messages"} <= request.keys()):
@@ -63,7 +70,7 @@ def _message(flat: dict[str, Any]) -> dict[str, Any]:
     }
     return {
         "role": flat.get("role"),
-        "content": flat.get("content") or others or None,
+        "content": flat.get("content") or others or flat.get("content"),
         "tool_call_id": flat.get("tool_call_id"),
         "tool_calls": [{k.removeprefix("function."): v for k, v in c.items()} for c in calls],
         "function_call": legacy,

@@ -20,6 +20,7 @@ def read(span: Span) -> Fields:
         input=first(attributes, "ai.prompt.messages", "ai.prompt"),
         output=text,
         reply={"role": "assistant", "content": text, "tool_calls": calls} if calls else None,
+        finish_reason=attributes.get("ai.response.finishReason"),
         tools=attributes.get("ai.prompt.tools"),
     )
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from spanscore.traces.cuts import cut_json
 from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Tool
+from spanscore.traces.shapes import hosted
 
 _LIST_KEYS = (
     "tools",
@@ -27,16 +29,20 @@ def read_tools(value: Any) -> list[Tool]:
     """The tools in a list of definitions or names, or in a whole request."""
     value = decode(value)
     if isinstance(value, str):
+        # Of one definition that was cut, the name still holds. A cut list would lack some tools.
+        if value.startswith("{") and (left := cut_json(value)):
+            return [] if first(left, *_LIST_KEYS) else [Tool(t.name) for t in read_tools(left)]
         return [Tool(value)] if value and not value.startswith(("{", "[")) else []
     if isinstance(value, list):
         return [tool for item in value for tool in read_tools(item)]
     if not isinstance(value, dict):
         return []
+    built_in = hosted.offered_in(value)
     for key in _HOLDER_KEYS:
         if key in value and isinstance(value[key], dict | list):
-            return read_tools(value[key])
-    if not isinstance(name := value.get("name"), str):
-        return []
+            return read_tools(value[key]) + built_in
+    if built_in or not isinstance(name := value.get("name"), str):
+        return built_in
     return [define(name, value.get("description"), first(value, *_SCHEMA_KEYS))]
 
 
