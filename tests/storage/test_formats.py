@@ -1,14 +1,23 @@
 """A file is opened whole, migrated whole, or left untouched."""
 
 import gzip
+import json
+import re
+import tarfile
 from pathlib import Path
 
 import duckdb
 import pytest
+from typer.testing import CliRunner
 
+from spanscore.cli.commands import app
+from spanscore.lake.delta_log import DeltaLog
+from spanscore.lake.local_query import folder_reader
+from spanscore.lake.stores import Folder
 from spanscore.storage import formats
 from spanscore.storage.database import Database
 from spanscore.storage.errors import StorageError
+from spanscore.storage.lake.schema import COLUMNS
 
 
 @pytest.fixture
@@ -60,8 +69,57 @@ def test_a_file_of_version_1_opens_whole(tmp_path):
             query = f"SELECT {columns} FROM {view} ORDER BY ALL"
             queries[query] = old.execute(query).fetchall()
     for query, rows in queries.items():
-        assert rows and read(path, query) == rows
+        now = re.sub(r',"eval\.\w+\.uncertain":false', "", repr(read(path, query)))
+        assert rows and now == repr(rows)
     assert read(path, "SELECT count(DISTINCT trace_id) FROM private.journal") == [(3,)]
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A backup, a lake and exports that the release with format 2 made of the same traces."""
+    with tarfile.open(Path(__file__).with_name("version_2.tar.xz")) as packed:
+        packed.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def command(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.parametrize("kind", ["backup", "export", "lake"])
+def test_what_version_2_stored_opens_whole(released, kind):
+    db = released / ("lake" if kind == "lake" else "new.duckdb")
+    if kind == "backup":
+        command("restore", released / kind, "--db", db)
+    elif kind == "export":
+        command("import", released / kind, "--db", db, "--evaluators", "none")
+    lines = (released / "views/scores/part-00000.jsonl").read_text().splitlines()
+    added = {"fault": None, "subject": None, "uncertain": False}
+    before = sorted((json.loads(line) | added for line in lines), key=lambda row: row["trace_id"])
+    for row in before:
+        del row["created_at"]
+    query = f"SELECT {', '.join(before[0])} FROM scores ORDER BY trace_id"
+    assert json.loads(command("sql", query, "--db", db, "--format", "json")) == before
+
+
+def test_a_lake_of_version_2_gains_the_new_columns_once(released):
+    def opened():
+        log = DeltaLog(Folder(released / "lake"), released)
+        log.create_or_upgrade()
+        return log
+
+    assert opened().version == opened().version == 2
+    first, upgraded = (
+        json.loads(path.read_text().splitlines()[-1])["metaData"]
+        for path in sorted((released / "lake/_delta_log").iterdir())[::2]
+    )
+    old, new = (json.loads(table.pop("schemaString"))["fields"] for table in (first, upgraded))
+    assert first == upgraded and new[: len(old)] == old
+    assert {field["name"] for field in new} == COLUMNS.keys()
+    with folder_reader(released / "lake") as run:
+        assert run("SELECT count(*) FROM scores WHERE NOT uncertain").rows == [[2]]
 
 
 def test_the_tool_grid_of_version_1_shows_extra_and_missing_calls(tmp_path):

@@ -1,13 +1,13 @@
 """Offline runs: stored in batches as they go, and read back."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Base64Bytes, Field, Json, model_validator
 
 from spanscore.api import operation
+from spanscore.collector.otlp.to_rows import Redact, unchanged
 from spanscore.comparisons.records import Record
 from spanscore.comparisons.runs import RowStatus
 from spanscore.evaluators.lanes import Lane
@@ -50,6 +50,9 @@ class _Outcome(StrictModel):
     score: float | None = None
     passed: bool | None = None
     label: str | None = None
+    fault: str | None = None
+    subject: str | None = None
+    uncertain: bool = False
 
     @model_validator(mode="after")
     def _has_its_score(self) -> Self:
@@ -120,7 +123,7 @@ def experiment(store: Store, given: Any) -> object:
     if too_deep(given):
         raise InputError("The batch is nested too deeply.")
     batch = validated(_Batch, given)
-    redact = store.intake.redact or _unchanged
+    redact = store.intake.redact or unchanged
     run = batch.run
     heading = RunRow(**dict(run))._replace(
         started_at=run.started_at.isoformat(),
@@ -155,11 +158,8 @@ def stored_experiment(store: Store, given: Any) -> Record:
     raise InputError(f"There is no run {reference[:200]!r}. {known}")
 
 
-def _result_row(experiment_id: str, row: _Row, redact: Callable[[Any], Any]) -> ResultRow:
-    scores = {
-        name: dict(score) | {"explanation": redact(score.explanation), "label": redact(score.label)}
-        for name, score in row.scores.items()
-    }
+def _result_row(experiment_id: str, row: _Row, redact: Redact) -> ResultRow:
+    scores = {name: _redacted(score, redact) for name, score in row.scores.items()}
     texts = (dumps(redact(value)) for value in (row.input, row.target, row.output, row.metadata))
     return ResultRow._make(
         (
@@ -169,12 +169,12 @@ def _result_row(experiment_id: str, row: _Row, redact: Callable[[Any], Any]) -> 
     )
 
 
-def _score_row(trace_id: str, score: _SpanScore, redact: Callable[[Any], Any]) -> ScoreRow:
-    fields = score.model_dump()
-    fields |= {key: redact(fields[key]) for key in ("explanation", "label")}
+def _score_row(trace_id: str, score: _SpanScore, redact: Redact) -> ScoreRow:
+    fields = _redacted(score, redact)
     fields |= {key: fields[key] and dumps(fields[key]) for key in ("metrics", "documents")}
     return ScoreRow(trace_key(trace_id), trace_id, **fields)
 
 
-def _unchanged(value: Any) -> Any:
-    return value
+def _redacted(outcome: _Outcome, redact: Redact) -> dict[str, Any]:
+    fields = outcome.model_dump()
+    return fields | {key: redact(fields[key]) for key in ("explanation", "label", "subject")}

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BeforeValidator
 from spanscore.api import operation
 from spanscore.evaluators.lanes import Lane
 from spanscore.service.collector import Collector
+from spanscore.storage.period import Period
 from spanscore.storage.scoring import backfill, work
 from spanscore.util.config_types import StrictModel, moment, suggestion
 from spanscore.util.errors import InputError
@@ -50,7 +51,7 @@ def rescore(collector: Collector, given: Any) -> Queued:
         if name not in versions:
             raise InputError(f"No rule in use is named {name!r}. {suggestion(name, versions)}")
     chosen = {name: versions[name] for name in asked.names or versions}
-    period = backfill.Period(asked.since, asked.until)
+    period = Period(asked.since, asked.until)
     with collector.database.cursor() as cursor:
         last = work.last_seq(cursor)
     for end in range(last, 0, -_SEQS_AT_ONCE):

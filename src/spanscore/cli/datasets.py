@@ -4,11 +4,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from spanscore.cli.tables import counted, print_table, printable
+from spanscore.cli.tables import print_table, printable
 from spanscore.datasets.fields import ColumnRoles
 from spanscore.datasets.reader import Dataset
 from spanscore.datasets.writer import from_result, write_dataset
 from spanscore.storage.query.result import QueryResult
+from spanscore.util.plurals import counted
 
 
 def print_dataset(dataset: Dataset, limit: int) -> None:

@@ -9,12 +9,12 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from spanscore.cli.tables import counted
 from spanscore.client.location import Location
 from spanscore.export.destination import save_folders, save_joined
 from spanscore.export.parts import ExportFile, ExportRequest
 from spanscore.util.background import PeriodicTask
 from spanscore.util.errors import InputError
+from spanscore.util.plurals import counted
 
 _OTLP_FILE = "traces.otlp"
 _NOT_WRITTEN = (".json", ".ndjson", ".tsv", ".xlsx", ".gz")

@@ -7,10 +7,10 @@ from rich.console import Console
 from spanscore.api import ground_truth
 from spanscore.api.scoring import flush
 from spanscore.cli.datasets import print_columns
-from spanscore.cli.tables import counted
 from spanscore.client.location import Location
 from spanscore.datasets.ground_truth import batches, expectations
 from spanscore.datasets.reader import Dataset
+from spanscore.util.plurals import counted
 
 
 def store_ground_truth(

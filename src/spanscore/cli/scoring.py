@@ -10,15 +10,14 @@ from spanscore.api import scoring
 from spanscore.cli.tables import print_table
 from spanscore.client.base import Client
 from spanscore.service.collector import Collector
+from spanscore.storage.period import Period
 from spanscore.storage.scoring import backfill
 
 _POLL_SECONDS = 0.25
 _LINE_SECONDS = 10
 
 
-def rescore(
-    collector: Client[Collector], period: backfill.Period, names: list[str], again: bool
-) -> None:
+def rescore(collector: Client[Collector], period: Period, names: list[str], again: bool) -> None:
     times = {key: time.isoformat() for key, time in period._asdict().items() if time}
     queued = collector.call(scoring.rescore, times | {"names": names, "all": again})
     names = list(queued["versions"])

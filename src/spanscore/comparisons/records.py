@@ -13,6 +13,7 @@ from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 Record = dict[str, Any]
 
 _HEADING = ("experiment_id", "name", "group_name", "status", "started_at", "repeats", "metadata")
+_VERDICT = ("score", "passed", "label", "explanation", "fault", "subject", "uncertain")
 
 
 def load_run(cursor: Cursor, reference: str) -> Run | None:
@@ -72,14 +73,16 @@ def row_record(row: Row) -> Record:
 
 def _outcome_record(outcome: Outcome) -> Record:
     if isinstance(outcome, Score):
-        verdict = {"score": outcome.score, "passed": outcome.passed, "label": outcome.label}
-        return {"status": "scored", **verdict, "explanation": explanation_of(outcome)}
-    status = "skipped" if isinstance(outcome, Skipped) else "failed"
-    return {"status": status, "explanation": explanation_of(outcome)}
+        return {"status": "scored", **{key: getattr(outcome, key) for key in _VERDICT}}
+    if isinstance(outcome, Skipped):
+        reason = explanation_of(outcome)
+        return {"status": "skipped", "explanation": reason, "uncertain": bool(outcome.uncertain)}
+    return {"status": "failed", "explanation": explanation_of(outcome)}
 
 
 def _outcome_from(record: Mapping[str, Any]) -> Outcome:
-    text = record["explanation"]
     if record["status"] == "scored":
-        return Score(float(record["score"]), record["passed"], text, record["label"])
-    return Skipped(text) if record["status"] == "skipped" else Failed(text)
+        return Score(**{key: record[key] for key in _VERDICT if key in record})
+    if record["status"] == "skipped":
+        return Skipped(record["explanation"], uncertain=record.get("uncertain", False))
+    return Failed(record["explanation"])

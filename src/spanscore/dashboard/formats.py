@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from spanscore.traces.jsontext import as_text, decode, without_data_uris
+from spanscore.util.plurals import counted
 
 NOTHING = "–"
 _ONE_LINE = 80
@@ -68,10 +69,6 @@ def ago(time: datetime) -> str:
         if seconds >= size:
             return f"{seconds // size:.0f} {unit} ago"
     return "just now"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def clip(text: str | None, length: int) -> str:

@@ -24,6 +24,9 @@ class Case:
     documents                                             what it returned   every document
     ==========  ==================  ====================  =================  ==================
 
+    On the response, `next_messages` are the user's next message in the session, and then the
+    agent's answer to it, if it gave one.
+
     Ground truth that was sent but is malformed stands in `target` as a `Failed`.
     """
 
@@ -38,6 +41,9 @@ class Case:
     trace: Trace | None = None
     # Why a field is unknown and what would mend that, by field name.
     gaps: dict[str, str] = field(default_factory=dict)
+    next_messages: list[Message] | None = None
+    # The rule's `ignore_faults`. An evaluator that finds several faults reports one not in here.
+    ignored_faults: frozenset[str] = frozenset()
 
 
 FIELDS = frozenset(Case.__slots__) - {"gaps"}

@@ -20,6 +20,8 @@ class Builtin(NamedTuple):
     scope: Scope = "response"
     # Raised when a change alters verdicts, so that `scores.version` tells old from new.
     revision: int = 1
+    # The codes that its failures may have.
+    faults: tuple[str, ...] = ()
 
 
 DEFAULTS = {

@@ -5,22 +5,22 @@ import json
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from inspect import getsource
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from spanscore.evaluators import registry
-from spanscore.evaluators.case import Scope
+from spanscore.evaluators.case import Case, Scope
 from spanscore.evaluators.judge import RUBRIC_FOR, Judge, cascade
 from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.models import Models
-from spanscore.evaluators.runner import Evaluator, check_signature
+from spanscore.evaluators.runner import FAULT_CODE, Evaluator, check_signature
 from spanscore.evaluators.selection import Selection
-from spanscore.util.config_types import Filter, did_you_mean
+from spanscore.util.config_types import Filter, did_you_mean, suggestion
 
 
 class ScoreSettings(BaseModel):
@@ -35,6 +35,7 @@ class ScoreSettings(BaseModel):
     filter: Filter = {}
     sample: float = Field(default=1, gt=0, le=1)
     version: str | int | None = None
+    ignore_faults: list[Annotated[str, Field(pattern=FAULT_CODE)]] = []
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Rule:
     # The first lane in which it may be tried.
     lane: Lane
     selection: Selection = field(default_factory=Selection)
+    ignored_faults: frozenset[str] = frozenset()
+
+    def applied_to(self, case: Case) -> Case:
+        """Rules share a trace's cases, so one that ignores faults gets a copy."""
+        return replace(case, ignored_faults=self.ignored_faults) if self.ignored_faults else case
 
 
 def build_rules(
@@ -84,9 +90,20 @@ def _rule(
     if rubric := _cascade_rubric(score, name, judge):
         evaluator = cascade(evaluator, registry.build("judge", {"rubric": rubric}, models, judge))
     identity.append(getattr(evaluator, "fingerprint", ""))
+    if ignored := ignored_faults(score, builtin):
+        identity.append(sorted(ignored))
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
     version = f"{score.version or builtin.revision}-{digest.hexdigest()[:8]}"
-    return Rule(score.name, scope, evaluator, version, lane, Selection(score.filter, score.sample))
+    selection = Selection(score.filter, score.sample)
+    return Rule(score.name, scope, evaluator, version, lane, selection, ignored)
+
+
+def ignored_faults(score: ScoreSettings, builtin: registry.Builtin) -> frozenset[str]:
+    for code in score.ignore_faults:
+        if builtin.faults and code not in builtin.faults:
+            hint = suggestion(code, builtin.faults)
+            raise ValueError(f"ignore_faults: the evaluator has no fault {code!r}. {hint}")
+    return frozenset(score.ignore_faults)
 
 
 def _cascade_rubric(score: ScoreSettings, evaluator: str, judge: Judge | None) -> str | None:

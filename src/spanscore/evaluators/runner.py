@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -13,6 +14,8 @@ from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 Evaluator = Callable[..., Any]
 
 PASS_MARK = 0.5
+FAULT_CODE = r"^[A-Za-z0-9_]{1,100}$"
+_LONGEST_SUBJECT = 200
 _BY_POSITION = ("output", "target")
 
 
@@ -22,6 +25,16 @@ class ModelUnavailable(Exception):
 
 async def run(evaluator: Evaluator, case: Case) -> Outcome:
     """Score one case. Cases that are awaited together share their models' batches."""
+    outcome = await run_unexcused(evaluator, case)
+    if isinstance(outcome, Score) and outcome.fault in case.ignored_faults:
+        said = f"The rule ignores the fault {outcome.fault}: {outcome.explanation}"
+        excused = replace(outcome, score=1.0, passed=True, label="pass", explanation=said)
+        return replace(excused, fault=None, uncertain=True)
+    return outcome
+
+
+async def run_unexcused(evaluator: Evaluator, case: Case) -> Outcome:
+    """Like `run`, but a failure stands even if its fault is ignored."""
     try:
         positional, named = [], {}
         for parameter, field in _wanted(evaluator):
@@ -83,8 +96,22 @@ def _outcome(result: Any) -> Outcome:
     for number in (score.score, *score.metrics.values()):
         if not math.isfinite(number):
             return Failed(f"The evaluator returned {number}, which is not a finite number.")
-    label = score.label or ("pass" if score.passed else "fail")
-    return replace(score, score=float(score.score), passed=bool(score.passed), label=str(label))
+    if score.fault and not (isinstance(score.fault, str) and re.fullmatch(FAULT_CODE, score.fault)):
+        raise ValueError(f"a fault is one short word, such as too_long, not {score.fault!r:.120}")
+    if not isinstance(score.subject, str | None):
+        raise TypeError(f"a subject is text, such as a tool's name, not {score.subject!r:.120}")
+    if score.uncertain not in (True, False, None):
+        raise TypeError(f"uncertain is True or False, not {score.uncertain!r:.120}")
+    return replace(
+        score,
+        score=float(score.score),
+        passed=bool(score.passed),
+        explanation=str(score.explanation),
+        label=str(score.label or ("pass" if score.passed else "fail")),
+        fault=None if score.passed else score.fault or None,
+        subject=(score.subject or "")[:_LONGEST_SUBJECT] or None,
+        uncertain=bool(score.uncertain),
+    )
 
 
 def _score(result: Any) -> Score:
@@ -98,4 +125,7 @@ def _score(result: Any) -> Score:
         )
     passed = result.get("passed", float(value) >= PASS_MARK)
     explanation = result.get("explanation") or f"The evaluator returned {value}."
-    return Score(float(value), passed, str(explanation), result.get("label"))
+    given = {
+        key: result[key] for key in ("label", "fault", "subject", "uncertain") if key in result
+    }
+    return Score(float(value), passed, explanation, **given)

@@ -46,7 +46,7 @@ class OwnEvaluator:
             return await result if inspect.isawaitable(result) else result
 
         try:
-            return await _outcomes(await within(seconds, call()))
+            return await _outcomes(await within(seconds, call()), case.ignored_faults)
         except Overdue as error:
             return Failed(f"The evaluator {error}.")
         except BaseException as error:
@@ -88,17 +88,17 @@ def _field(position: int, parameter: inspect.Parameter) -> str:
     return _BY_POSITION[position] if is_open and position < len(_BY_POSITION) else ""
 
 
-async def _outcomes(result: Any) -> Outcome | dict[str, Outcome]:
+async def _outcomes(result: Any, ignored: frozenset[str]) -> Outcome | dict[str, Outcome]:
     if not isinstance(result, Mapping) or "score" in result:
-        return await _outcome(result)
+        return await _outcome(result, ignored)
     reason = next((result[key] for key in _REASONS if isinstance(result.get(key), str)), None)
     scores = {k: v for k, v in result.items() if not (k in _REASONS and isinstance(v, str))}
     if not scores or all(isinstance(value, str) for value in scores.values()):
-        return await _outcome(result)
-    return {str(name): await _outcome(value, reason) for name, value in scores.items()}
+        return await _outcome(result, ignored)
+    return {str(name): await _outcome(value, ignored, reason) for name, value in scores.items()}
 
 
-async def _outcome(result: Any, reason: str | None = None) -> Outcome:
+async def _outcome(result: Any, ignored: frozenset[str], reason: str | None = None) -> Outcome:
     if isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], str):
         result, reason = result
     if isinstance(result, Mapping):
@@ -106,7 +106,7 @@ async def _outcome(result: Any, reason: str | None = None) -> Outcome:
     elif reason and result is not None and not isinstance(result, Outcome):
         result = {"score": result, "explanation": reason}
     # The runner has the rules for what a result means.
-    return await run(_as_given, Case(output=result, gaps=_NONE))
+    return await run(_as_given, Case(output=result, gaps=_NONE, ignored_faults=ignored))
 
 
 def _as_given(output: Any) -> Any:

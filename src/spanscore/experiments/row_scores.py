@@ -64,6 +64,7 @@ class RowScorer:
     async def _run(self, scorer: Scorer, case: Case | Outcome) -> Outcome | dict[str, Outcome]:
         if not isinstance(case, Case):
             return case
+        case = replace(case, ignored_faults=scorer.ignored_faults)
         if scorer.own:
             return await scorer.own(case, self._caller, self._seconds)
         return await run(scorer.evaluator, case)
@@ -83,7 +84,7 @@ class RowScorer:
 
 
 def row_outcomes(verdicts: list[RowScores]) -> dict[str, Outcome]:
-    """A row is as good as its worst span."""
+    """A row is as good as its worst span: a sure failure is worst, and a sure pass best."""
     by_name = defaultdict(list)
     for verdict in verdicts:
         by_name[verdict.name].append(verdict.outcome)
@@ -92,7 +93,7 @@ def row_outcomes(verdicts: list[RowScores]) -> dict[str, Outcome]:
 
 def _rank(outcome: Outcome) -> tuple[float, ...]:
     if isinstance(outcome, Score):
-        return 1, outcome.passed, outcome.score
+        return 1, outcome.passed, outcome.passed != outcome.uncertain, outcome.score
     return (0,) if isinstance(outcome, Failed) else (2,)
 
 

@@ -3,6 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from spanscore.evaluators.case import Scope
 from spanscore.evaluators.judge import RUBRICS, Judge
 from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.models import Models, ModelSettings
-from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules, ignored_faults
 from spanscore.evaluators.runner import Evaluator
 from spanscore.experiments.functions import OwnEvaluator
 from spanscore.traces.outcomes import Skipped
@@ -41,6 +42,7 @@ class Scorer(NamedTuple):
     # Whether it sets the answer against a reference or evidence. A check of form reads all output.
     weighs_answer: bool
     version: str = "offline"
+    ignored_faults: frozenset[str] = frozenset()
 
 
 def scorers_for(evaluators: Any, config: Path | None, database: Path | None) -> list[Scorer]:
@@ -55,7 +57,10 @@ def scorers_for(evaluators: Any, config: Path | None, database: Path | None) -> 
         try:
             if isinstance(given, str | Mapping):
                 rule = configured.rule(name, given)
-                scorers.append(Scorer(name, rule.scope, *_callers(rule.evaluator), rule.version))
+                callers = _callers(rule.evaluator)
+                scorers.append(
+                    Scorer(name, rule.scope, *callers, rule.version, rule.ignored_faults)
+                )
             else:
                 scorers.append(Scorer(name, _scope(given), *_callers(given)))
         except TypeError as error:
@@ -126,7 +131,8 @@ class _Configured:
         try:
             if builtin in registry.OFFLINE_ONLY:
                 evaluator = registry.build(builtin, score.model_extra or {}, self._models, None)
-                return Rule(name, score.on or "response", evaluator, "offline", Lane.CUSTOM)
+                rule = Rule(name, score.on or "response", evaluator, "offline", Lane.CUSTOM)
+                return replace(rule, ignored_faults=ignored_faults(score, registry.find(builtin)))
             return build_rules([score], self._models, self._judge, self._settings.folders)[0]
         except ValueError as error:
             raise InputError(f"evaluator {name!r}: {error.__cause__ or error}") from None

@@ -18,9 +18,10 @@ from spanscore.service.store import Store
 from spanscore.storage import journal
 from spanscore.storage.export import forwarded, trace_records
 from spanscore.storage.export.forwarded import Sent
-from spanscore.storage.export.trace_records import ExportedResult, TraceHead
+from spanscore.storage.export.trace_records import TraceHead
+from spanscore.storage.export.whole_results import whole_results
 from spanscore.storage.journal import FORWARD
-from spanscore.storage.rows import Delivery, RejectionRow
+from spanscore.storage.rows import Delivery, RejectionRow, WholeResult
 from spanscore.util.background import PeriodicTask
 
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class Forwarder:
             spans, logs = (
                 trace_records.places(cursor, table, heads) for table in ("spans", "logs")
             )
-            results = trace_records.results(cursor, heads)
+            results = whole_results(cursor, heads, carried=False)
         spans = [place for place in spans if place.seq > before[place.trace_id].spans_through]
         logs = [place for place in logs if place.seq > before[place.trace_id].logs_through]
         results_of = by_span(results)
@@ -104,8 +105,8 @@ class Forwarder:
 
         on_spans = {(place.trace_id, place.span_id) for place in spans}
         had = {trace_id: set(orjson.loads(sent.results)) for trace_id, sent in before.items()}
-        held: dict[str, list[ExportedResult]] = {trace_id: [] for trace_id in before}
-        later: list[ExportedResult] = []
+        held: dict[str, list[WholeResult]] = {trace_id: [] for trace_id in before}
+        later: list[WholeResult] = []
         for result in results:
             is_on_span = (result.trace_id, result.span_id) in on_spans
             known = is_on_span or digest(result) in had[result.trace_id]

@@ -2,30 +2,30 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
 
 from spanscore.export.otlp_encoder import logs_request, spans_request
 from spanscore.export.record_batches import MOST_RECORDS, by_span, record_batches
-from spanscore.export.result_formats import as_record, written_back
+from spanscore.export.result_formats import as_record, fields_of, written_back
 from spanscore.scoring.imported_results import TRACE_RECORDS
 from spanscore.storage.database import Database
 from spanscore.storage.export import trace_records
-from spanscore.storage.export.trace_records import ExportedResult, LogRecord, SpanRecord, TraceHead
+from spanscore.storage.export.trace_records import SpanRecord, TraceHead
 from spanscore.storage.export.whole_results import whole_results
-from spanscore.storage.rows import WholeResult
+from spanscore.storage.period import Period
 from spanscore.storage.scoring import work
 from spanscore.traces.expected import ATTRIBUTE_PREFIX
 from spanscore.traces.jsontext import dumps
 from spanscore.traces.model import Attributes
-from spanscore.traces.reported import OWN_PREFIX
 
 _TRACES_AT_ONCE = 1000
-_BEYOND_A_RESULT = [
-    field for field in WholeResult._fields if field not in (*ExportedResult._fields, "trace_key")
-]
+# What an import needs, beyond what is forwarded.
+_TO_RESTORE = (
+    *("computed", "with_reference", "metrics", "documents"),
+    *("input_tokens", "output_tokens", "cost"),
+)
 
 
 class EncodedRequest(NamedTuple):
@@ -33,15 +33,13 @@ class EncodedRequest(NamedTuple):
     spans: int = 0
 
 
-def otlp_requests(
-    database: Database, since: datetime | None = None, until: datetime | None = None
-) -> Iterator[EncodedRequest]:
-    """Of the assembled traces that began in a time range."""
+def otlp_requests(database: Database, period: Period) -> Iterator[EncodedRequest]:
+    """Of the assembled traces that began in the period."""
     with database.cursor() as cursor:
         after, last = 0, work.last_seq(cursor)
     while True:
         with database.cursor() as cursor:
-            heads = trace_records.next_heads(cursor, after, last, since, until, _TRACES_AT_ONCE)
+            heads = trace_records.next_heads(cursor, after, last, period, _TRACES_AT_ONCE)
         if not heads:
             return
         yield from _requests(database, heads)
@@ -53,12 +51,12 @@ def _requests(database: Database, heads: list[TraceHead]) -> Iterator[EncodedReq
     with database.cursor() as cursor:
         cursor.begin()
         spans, logs = (trace_records.places(cursor, table, heads) for table in ("spans", "logs"))
-        results = whole_results(cursor, heads)
+        results = whole_results(cursor, heads, carried=True)
         for trace_id, fields in trace_records.posted_truth(cursor, heads):
             truths[trace_id] |= orjson.loads(fields)
     roots = {head.trace_id: head.root_span_id for head in heads}
     # As in `spans`, a reviewer's label shows in place of an end user's.
-    results_of = by_span(sorted(map(_plain, results), key=lambda r: r.role == "reviewer"))
+    results_of = by_span(sorted(results, key=lambda r: r.role == "reviewer"))
 
     def attributes(span: SpanRecord) -> Attributes:
         found = written_back(span, results_of[span.trace_id, span.span_id])
@@ -77,21 +75,14 @@ def _requests(database: Database, heads: list[TraceHead]) -> Iterator[EncodedReq
     for start in range(0, len(results), MOST_RECORDS):
         some = results[start : start + MOST_RECORDS]
         yield EncodedRequest(
-            logs_request(_record(result, sizes[result.trace_id]) for result in some)
+            logs_request(
+                as_record(
+                    result, trace_records=sizes[result.trace_id], **fields_of(result, _TO_RESTORE)
+                )
+                for result in some
+            )
         )
     for records in record_batches(database, "spans", spans):
         yield EncodedRequest(
             spans_request((span, attributes(span)) for span in records), len(records)
         )
-
-
-def _plain(result: WholeResult) -> ExportedResult:
-    return ExportedResult._make(getattr(result, field, None) for field in ExportedResult._fields)
-
-
-def _record(result: WholeResult, trace_records: int) -> LogRecord:
-    record = as_record(_plain(result))
-    fields = {field: getattr(result, field) for field in ("metrics", *_BEYOND_A_RESULT)}
-    attributes = orjson.loads(record.attributes) | {TRACE_RECORDS: trace_records}
-    attributes |= {OWN_PREFIX + name: value for name, value in fields.items() if value is not None}
-    return record._replace(attributes=dumps(attributes))

@@ -14,14 +14,8 @@ from pydantic import AwareDatetime, model_validator
 
 from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryTooLarge, StorageError
-from spanscore.storage.export.views import (
-    Part,
-    Period,
-    public_views,
-    query_part,
-    staged_spans,
-    view_parts,
-)
+from spanscore.storage.export.views import Part, public_views, query_part, staged_spans, view_parts
+from spanscore.storage.period import Period
 from spanscore.storage.query.runner import Queries
 from spanscore.util.config_types import StrictModel, suggestion
 from spanscore.util.errors import InputError
@@ -143,6 +137,8 @@ class Export:
         path = scratch / "part"
         path.touch()
         yield Part(path, 0)
-        for body, spans in otlp_requests(self._database, self._plan.since, self._plan.until):
+        for body, spans in otlp_requests(
+            self._database, Period(self._plan.since, self._plan.until)
+        ):
             path.write_bytes(len(body).to_bytes(4) + body)
             yield Part(path, spans)

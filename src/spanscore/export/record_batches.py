@@ -6,7 +6,8 @@ from typing import Any
 
 from spanscore.storage.database import Database
 from spanscore.storage.export import trace_records
-from spanscore.storage.export.trace_records import ExportedResult, RecordRef, Table
+from spanscore.storage.export.trace_records import RecordRef, Table
+from spanscore.storage.rows import WholeResult
 
 # With scores added, this stays under the 4 MiB that gRPC servers take by default.
 _MOST_BYTES = 2 * 2**20
@@ -27,9 +28,7 @@ def record_batches(
             start, room = end, _MOST_BYTES
 
 
-def by_span(
-    results: Sequence[ExportedResult],
-) -> defaultdict[tuple[str, str], list[ExportedResult]]:
+def by_span(results: Sequence[WholeResult]) -> defaultdict[tuple[str, str], list[WholeResult]]:
     grouped = defaultdict(list)
     for result in results:
         grouped[result.trace_id, result.span_id].append(result)

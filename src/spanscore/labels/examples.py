@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from spanscore.evaluators.case import FIELDS, Case, Scope
+from spanscore.evaluators.case import Case, Scope
 from spanscore.evaluators.cases import Cases
-from spanscore.evaluators.judge.fields import Lines, evidence, has_text, render
+from spanscore.evaluators.judge.fields import PLACEHOLDERS, Lines, evidence, has_text, render
 from spanscore.evaluators.judge.prompts import cut
 from spanscore.evaluators.judge.rubric import Rubric
 from spanscore.labels.figures import Json
@@ -90,7 +90,7 @@ def _case(item: Item, trace: Trace, scope: Scope | None) -> Case | None:
 
 
 def _values(case: Case, rubric: Rubric | None) -> dict[str, Any]:
-    names = FIELDS - (_BULKY - {*rubric.placeholders} if rubric else _BULKY)
+    names = PLACEHOLDERS - (_BULKY - {*rubric.placeholders} if rubric else _BULKY)
     values = {name: getattr(case, name) for name in Case.__slots__ if name in names}
     values["evidence"] = Lines(evidence(values)) or None
     values["document"] = next((d.content for d in case.documents or () if has_text(d)), None)

@@ -100,7 +100,9 @@ def _traces(read: ReadTraces, trace_ids: list[str]) -> Iterator[list[Trace]]:
 
 
 async def _results(rule: Rule, work: Sequence[tuple[Rule, Case]]) -> list[MachineResult]:
-    outcomes = await asyncio.gather(*(run(fair.evaluator, case) for fair, case in work))
+    outcomes = await asyncio.gather(
+        *(run(fair.evaluator, fair.applied_to(case)) for fair, case in work)
+    )
     rows = (
         score_row(case.span.trace_id, case.span.span_id, rule, outcome)
         for (_, case), outcome in zip(work, outcomes, strict=True)

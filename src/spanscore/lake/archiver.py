@@ -77,7 +77,7 @@ class Archiver:
 
     def _archive(self) -> tuple[list[str], int, bool]:
         database, lake = self._store.database, self._lake
-        lake.log.create_if_missing()
+        lake.log.create_or_upgrade()
         set_mark = partial(extraction.set_mark, lake.log.lake_id)
         with database.cursor() as cursor:
             mark = extraction.mark_for(cursor, lake.log.lake_id)

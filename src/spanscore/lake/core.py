@@ -83,10 +83,10 @@ class Lake:
 
 
 def ensure_lake(settings: LakeSettings) -> str:
-    """Creates an empty lake where there is none. Returns its address."""
+    """Creates an empty lake, or adds the columns that an older one lacks. Returns its address."""
     store = open_store(settings)
     with explained(store), TemporaryDirectory(prefix="spanscore-") as scratch:
-        DeltaLog(store, Path(scratch)).create_if_missing()
+        DeltaLog(store, Path(scratch)).create_or_upgrade()
     return store.uri
 
 

@@ -18,7 +18,7 @@ from spanscore.lake.files import DATA, GRACE_SECONDS, LakeFile
 from spanscore.lake.stores import FileStore
 from spanscore.storage.errors import StorageError
 from spanscore.storage.lake.checkpoints import read_checkpoint, write_checkpoint
-from spanscore.storage.lake.schema import PARTITIONS, delta_schema
+from spanscore.storage.lake.schema import PARTITIONS, delta_fields
 
 Action = dict[str, Any]
 
@@ -56,20 +56,13 @@ class DeltaLog:
                 f"The log in {self._store.uri}/{LOG} cannot be read past version {after}: {error!r}"
             ) from error
 
-    def create_if_missing(self) -> None:
-        self.refresh()
-        if self.version >= 0:
-            return
-        # A new log would disown these files, and they would then be swept away.
-        in_use = any(next(self._store.listing(prefix), None) for prefix in (LOG, DATA))
-        if not in_use:
-            self._commit(_first_actions())
+    def create_or_upgrade(self) -> None:
         self.refresh()
         if self.version < 0:
-            raise StorageError(
-                f"{self._store.uri} holds partitions, but no whole {LOG}. "
-                "Put the log back, or choose an empty place."
-            )
+            self._create()
+        while (table := _with_all_columns(self._header["metaData"])) is not None:
+            if not self._commit([{"metaData": table}]):
+                self.refresh()
 
     def commit(self, added: Iterable[LakeFile], removed: Iterable[LakeFile]) -> bool:
         """False if another writer came first. Then refresh, and decide again."""
@@ -109,6 +102,18 @@ class DeltaLog:
                 if written_at >= before or int(found[1]) >= needed:
                     return
                 self._store.delete(name)
+
+    def _create(self) -> None:
+        # A new log would disown these files, and they would then be swept away.
+        in_use = any(next(self._store.listing(prefix), None) for prefix in (LOG, DATA))
+        if not in_use:
+            self._commit(_first_actions())
+        self.refresh()
+        if self.version < 0:
+            raise StorageError(
+                f"{self._store.uri} holds partitions, but no whole {LOG}. "
+                "Put the log back, or choose an empty place."
+            )
 
     def _catch_up(self) -> None:
         # The lake may have been replaced, or this part of its history dropped.
@@ -163,12 +168,21 @@ def _first_actions() -> list[Action]:
     table = {
         "id": str(uuid4()),
         "format": {"provider": "parquet", "options": {}},
-        "schemaString": json.dumps(delta_schema()),
+        "schemaString": json.dumps({"type": "struct", "fields": delta_fields()}),
         "partitionColumns": PARTITIONS,
         "configuration": _FORMAT,
         "createdTime": _now_ms(),
     }
     return [{"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}, {"metaData": table}]
+
+
+def _with_all_columns(table: Action) -> Action | None:
+    """None if it has them. Columns are only ever added, so collectors may differ in version."""
+    schema = json.loads(table["schemaString"])
+    known = {field["name"] for field in schema["fields"]}
+    added = [field for field in delta_fields() if field["name"] not in known]
+    schema["fields"] += added
+    return table | {"schemaString": json.dumps(schema)} if added else None
 
 
 def _commit(version: int) -> str:

@@ -11,6 +11,7 @@ from spanscore.lake.extra import require
 from spanscore.lake.trino_values import as_table
 from spanscore.storage.errors import QueryError, StorageError, first_line
 from spanscore.storage.lake import trino_sql
+from spanscore.storage.lake.schema import COLUMNS
 from spanscore.storage.query.result import QueryResult
 from spanscore.util.errors import InputError
 
@@ -82,7 +83,8 @@ def _connected(address: _Address) -> Iterator[Callable[[str], QueryResult]]:
             cursor.execute(sql)
             return as_table(cursor)
         except exceptions.TrinoUserError as error:
-            raise QueryError(f"Trino: {error.message}{_hint(error.error_name, sql)}") from None
+            hint = _hint(error.error_name, error.message, sql)
+            raise QueryError(f"Trino: {error.message}{hint}") from None
         except exceptions.TrinoQueryError as error:
             raise StorageError(f"Trino: {error.message}") from None
         except (exceptions.Error, exceptions.HttpError, OSError, ValueError, KeyError) as error:
@@ -116,11 +118,14 @@ def _credentials(address: _Address) -> Any:
     return JWTAuthentication(token) if token else None
 
 
-def _hint(error_name: str | None, sql: str) -> str:
+def _hint(error_name: str | None, message: str, sql: str) -> str:
     if error_name == "CATALOG_NOT_FOUND":
         return ". Add docker/trino/spanscore.properties to Trino, or name your catalog in --url."
     if error_name == "SCHEMA_NOT_FOUND":
         return ". Create it with `spanscore lake tables`."
+    column = re.search(r"Column '(?:\w+\.)?(\w+)'", message)
+    if error_name == "COLUMN_NOT_FOUND" and column and column[1] in COLUMNS:
+        return ". If the views are from an older spanscore, run `spanscore lake tables` again."
     if error_name == "SYNTAX_ERROR" and "->>" in sql:
         return """\nIn Trino, a->>'key' is json_extract_scalar(a, '$["key"]')."""
     return ""

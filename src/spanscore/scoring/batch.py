@@ -134,7 +134,7 @@ class JobBatch:
         self._time_limit.begin(evaluation.index, evaluation.rule.name)
         began = time.monotonic()
         try:
-            return await run(evaluation.rule.evaluator, case)
+            return await run(evaluation.rule.evaluator, evaluation.rule.applied_to(case))
         except Deferred as deferred:
             # Its traceback would keep the evaluator's frames until the batch ends.
             return Deferred(deferred.lane)

@@ -126,7 +126,8 @@ def _score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> Sco
         raise ValueError(f"the source {outcome.source!r} is not one of {get_args(Source)}")
     ids = trace_key(trace_id), trace_id, span_id, rule.name, rule.version
     if isinstance(outcome, Skipped):
-        return ScoreRow(*ids, "skipped", outcome.source, _sentence(outcome.reason))
+        row = ScoreRow(*ids, "skipped", outcome.source, _sentence(outcome.reason))
+        return row._replace(uncertain=bool(outcome.uncertain))
     if isinstance(outcome, Failed):
         row = ScoreRow(*ids, "failed", outcome.source, _sentence(outcome.error))
     else:
@@ -146,6 +147,9 @@ def _score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> Sco
             bool(outcome.with_reference),
             _text(metrics or None),
             _text(verdicts or None),
+            fault=outcome.fault,
+            subject=outcome.subject and _sentence(outcome.subject),
+            uncertain=outcome.uncertain,
         )
     if not outcome.usage:
         return row

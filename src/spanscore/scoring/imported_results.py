@@ -48,6 +48,9 @@ class _Record(BaseModel):
     input_tokens: _Count | None = None
     output_tokens: _Count | None = None
     cost: FiniteFloat | None = None
+    fault: str | None = None
+    subject: str | None = None
+    uncertain: bool = False
 
 
 class Exported(NamedTuple):

@@ -78,6 +78,9 @@ class ReportRow(NamedTuple):
     explanation: str | None
     source: str
     author: str | None
+    fault: str | None = None
+    subject: str | None = None
+    uncertain: bool = False
     # The trace whose spans carried the result; None for one that was posted.
     carrier_key: int | None = None
     carrier_id: str | None = None
@@ -155,6 +158,9 @@ class ScoreRow(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    fault: str | None = None
+    subject: str | None = None
+    uncertain: bool = False
 
 
 class PendingRow(NamedTuple):
@@ -181,6 +187,8 @@ class Delivery:
 
 
 class WholeResult(NamedTuple):
+    """A score or a label, as it is forwarded, exported and imported."""
+
     trace_key: int
     trace_id: str
     span_id: str
@@ -203,6 +211,10 @@ class WholeResult(NamedTuple):
     input_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    fault: str | None
+    subject: str | None
+    uncertain: bool
+    service: str | None = None
 
 
 @dataclass(slots=True)

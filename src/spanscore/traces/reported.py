@@ -44,6 +44,9 @@ class Report(NamedTuple):
     explanation: str | None
     source: Source
     author: str | None
+    fault: str | None = None
+    subject: str | None = None
+    uncertain: bool = False
 
 
 class Carried(NamedTuple):
@@ -119,5 +122,11 @@ def _carried(
         found = found._replace(status=own["status"], score=None, passed=None)
     elif isinstance(own.get("passed"), bool) and found.status == "scored":
         found = found._replace(passed=own["passed"])
+    fault, subject = (own.get(key) for key in ("fault", "subject"))
+    found = found._replace(
+        fault=fault if isinstance(fault, str) and found.passed is False else None,
+        subject=subject if isinstance(subject, str) else None,
+        uncertain=own.get("uncertain") is True,
+    )
     role = own.get("role") if own.get("role") in ("reviewer", "end_user") else None
     return Carried(found, role)

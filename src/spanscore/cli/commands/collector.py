@@ -120,7 +120,7 @@ def score(
 ) -> None:
     """Score stored traces, after a rule was added or changed."""
     from spanscore.cli.scoring import rescore
-    from spanscore.storage.scoring.backfill import Period
+    from spanscore.storage.period import Period
     from spanscore.util.config_types import moment
 
     period = Period(moment(since) if since else None, moment(until) if until else None)

@@ -6,10 +6,10 @@ from typing import Any
 from spanscore.cli.experiments.lines import MOST_ROWS, brief
 from spanscore.cli.experiments.reports import as_json, escaped, markdown_table
 from spanscore.cli.experiments.terminal import show
-from spanscore.cli.tables import counted
 from spanscore.comparisons import Comparison, Run
 from spanscore.comparisons.pairs import Difference, Flip
 from spanscore.comparisons.runs import explanation_of
+from spanscore.util.plurals import counted
 
 _STYLES = {"better": "bold green", "worse": "bold red"}
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from spanscore.cli.tables import counted, printable
+from spanscore.cli.tables import printable
 from spanscore.comparisons import Row, Run
 from spanscore.comparisons.runs import column_named, explanation_of
 from spanscore.evaluators.explanations import shorten
 from spanscore.experiments.values import plain
 from spanscore.traces.jsontext import as_text, well_formed
+from spanscore.util.plurals import counted
 
 MOST_ROWS = 100
 _ORDER = ("failed", "wrong", "skipped", "passed")

@@ -40,7 +40,7 @@ _LOG_DETAILS = (
 
 def to_rows(signal: Signal, decoded: Decoded, redact: Redact | None = None) -> Delivery:
     """A record that cannot be stored becomes a rejection, and costs no other."""
-    rows = _Rows(signal, redact or _unchanged)
+    rows = _Rows(signal, redact or unchanged)
     resources = getattr(decoded.request, signal.resources)
     count = len(resources)
     for resource in resources:
@@ -251,5 +251,5 @@ def _present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-def _unchanged(value: Any) -> Any:
+def unchanged(value: Any) -> Any:
     return value

@@ -1,12 +1,12 @@
 """Reads assembled traces back whole, to be forwarded or exported."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.arrow import as_table, clusters
+from spanscore.storage.period import Period
 from spanscore.storage.scoring.work import wanted
 
 Table = Literal["spans", "logs"]
@@ -22,6 +22,7 @@ class TraceHead(NamedTuple):
     revision: int
     root_span_id: str
     question_key: str | None
+    service: str | None
 
 
 class RecordRef(NamedTuple):
@@ -61,26 +62,6 @@ class LogRecord(NamedTuple):
     details: str
 
 
-class ExportedResult(NamedTuple):
-    """A score or a label."""
-
-    trace_id: str
-    span_id: str
-    name: str
-    status: str
-    score: float | None
-    passed: bool | None
-    label: str | None
-    explanation: str | None
-    source: str
-    author: str | None
-    role: str | None
-    version: str | None
-    metrics: str | None
-    time_ns: int
-    service: str | None
-
-
 class _Seq(NamedTuple):
     seq: int
 
@@ -97,21 +78,13 @@ def heads(cursor: Cursor, trace_ids: Collection[str]) -> list[TraceHead]:
 
 
 def next_heads(
-    cursor: Cursor,
-    after: int,
-    through: int,
-    since: datetime | None,
-    until: datetime | None,
-    most: int,
+    cursor: Cursor, after: int, through: int, period: Period, most: int
 ) -> list[TraceHead]:
-    """The traces that began in a time range, by `first_seq` from `after` to `through`."""
+    """The traces that began in the period, by `first_seq` from `after` to `through`."""
     rows = cursor.execute(
         f"""SELECT {", ".join(TraceHead._fields)} FROM private.traces
-        WHERE first_seq > {after} AND first_seq <= {through}
-            AND start_time >= coalesce(?::TIMESTAMPTZ, '-infinity')
-            AND start_time < coalesce(?::TIMESTAMPTZ, 'infinity')
-        ORDER BY first_seq LIMIT {most}""",
-        [since and since.isoformat(), until and until.isoformat()],
+        WHERE first_seq > {after} AND first_seq <= {through} AND {period.where()}
+        ORDER BY first_seq LIMIT {most}"""
     )
     return [TraceHead(*row) for row in rows.fetchall()]
 
@@ -141,24 +114,6 @@ def records(cursor: Cursor, table: Table, seqs: list[int]) -> list[Any]:
             "ORDER BY seq"
         )
         return [kind(*row) for row in rows.fetchall()]
-
-
-def results(cursor: Cursor, traces: Sequence[TraceHead]) -> list[ExportedResult]:
-    """Oldest first. Those that came on spans or log records are left out: they travel with them."""
-    shared = "trace_id, span_id, name, status, score, passed, label, explanation, source"
-    with as_table(cursor, traces):
-        rows = cursor.execute(f"""
-            SELECT r.*, t.service FROM (
-                SELECT {shared}, NULL, NULL, version, metrics, epoch_ns(created_at) AS time_ns
-                FROM private.scores SEMI JOIN batch USING (trace_key)
-                UNION ALL
-                SELECT {shared}, author, role, NULL, NULL, epoch_ns(created_at)
-                FROM private.current_reports SEMI JOIN batch USING (trace_id)
-                WHERE carrier_id IS NULL
-            ) r JOIN (
-                SELECT trace_id, service FROM private.traces SEMI JOIN batch USING (trace_key)
-            ) t USING (trace_id) ORDER BY time_ns, name""")
-        return [ExportedResult(*row) for row in rows.fetchall()]
 
 
 def posted_truth(cursor: Cursor, traces: Sequence[TraceHead]) -> list[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from duckdb.sqltypes import DuckDBPyType
 
 from spanscore.storage.export.slices import SLICED_VIEWS, slices
+from spanscore.storage.period import Period
 from spanscore.storage.query.spans_rewrite import narrowed
 from spanscore.storage.quotes import literal, quoted
 from spanscore.util.spreadsheets import FORMULA, NUMBER, guarded
@@ -34,11 +34,6 @@ _PLAIN_IN_CSV = {
     *(sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")),
 }
 _NESTED = ("list", "array", "struct", "map", "union", "variant")
-
-
-class Period(NamedTuple):
-    since: datetime | None = None
-    until: datetime | None = None
 
 
 class Part(NamedTuple):
@@ -96,11 +91,7 @@ def _within(period: Period, columns: list[str]) -> str:
     if column is None or not any(period):
         return "true"
     table, time = _TIMES[column] or (None, column)
-    bounds = " AND ".join(
-        f"{quoted(time)} {comparison} TIMESTAMPTZ '{moment.isoformat()}'"
-        for comparison, moment in zip((">=", "<"), period, strict=True)
-        if moment
-    )
+    bounds = period.where(quoted(time))
     return f"{column} IN (SELECT {column} FROM {table} WHERE {bounds})" if table else bounds
 
 

@@ -1,4 +1,4 @@
-"""Reads scores and labels whole for an export, and writes them back for an import."""
+"""Reads scores and labels whole to be sent on, and writes them back for an import."""
 
 from collections.abc import Sequence
 
@@ -8,23 +8,27 @@ from spanscore.storage.arrow import as_table
 from spanscore.storage.export.trace_records import TraceHead
 from spanscore.storage.rows import WholeResult
 
-_SHARED = "trace_id, span_id, name, status, source, score, passed, label, explanation"
+_SHARED = """trace_id, span_id, name, status, source, score, passed, label, explanation,
+    fault, subject, uncertain"""
 _OF_SCORES = "version, with_reference, metrics, documents, input_tokens, output_tokens, cost"
 _CREATED_AT = "make_timestamptz((time_ns // 1000)::BIGINT) AS created_at"
 
 
-def whole_results(cursor: Cursor, traces: Sequence[TraceHead]) -> list[WholeResult]:
-    """Oldest first."""
+def whole_results(
+    cursor: Cursor, traces: Sequence[TraceHead], *, carried: bool
+) -> list[WholeResult]:
+    """Oldest first. `carried` takes in those that came on spans or log records."""
     with as_table(cursor, traces):
         rows = cursor.execute(f"""
             SELECT {", ".join(WholeResult._fields)} FROM (
-                SELECT b.trace_key, b.{_SHARED}, {_OF_SCORES},
+                SELECT b.trace_key, service, b.{_SHARED}, {_OF_SCORES},
                     true AS computed, epoch_ns(created_at) AS time_ns
                 FROM private.scores JOIN batch b USING (trace_key)
                 UNION ALL BY NAME
-                SELECT b.trace_key, b.{_SHARED}, author, role, false AS with_reference,
+                SELECT b.trace_key, service, b.{_SHARED}, author, role, false AS with_reference,
                     false AS computed, epoch_ns(created_at) AS time_ns
                 FROM private.current_reports JOIN batch b USING (trace_id)
+                WHERE {carried} OR carrier_id IS NULL
             ) ORDER BY time_ns, name""")
         return [WholeResult(*row) for row in rows.fetchall()]
 

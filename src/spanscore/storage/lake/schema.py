@@ -22,7 +22,7 @@ VIEWS = {
         retriever_score""".split(),  # noqa: SIM905
     "scores": """trace_id span_id name status score passed label explanation source author
         with_reference version created_at metrics input_tokens output_tokens cost
-        role""".split(),  # noqa: SIM905
+        role fault subject uncertain""".split(),  # noqa: SIM905
 }
 # A view that has no time of its own gets this column, so that a query can skip other days.
 TRACE_START = "trace_start_time"
@@ -36,7 +36,7 @@ _TYPED = {
     "BIGINT": ("input_tokens", "output_tokens", "span_count"),
     "INTEGER": ("position", "rank"),
     "DECIMAL(20,0)": ("start_ns", "end_ns"),
-    "BOOLEAN": ("complete", "relevant", "passed", "with_reference"),
+    "BOOLEAN": ("complete", "relevant", "passed", "with_reference", "uncertain"),
     "VARCHAR[]": ("conventions", "notes", "tools_offered"),
     "DATE": ("day",),
 }
@@ -50,19 +50,21 @@ _IN_DELTA = {
 }
 
 
-def delta_schema() -> dict[str, object]:
-    fields = [
+def delta_fields() -> list[dict[str, object]]:
+    return [
         {"name": name, "type": _IN_DELTA.get(kind, kind.lower()), "nullable": True, "metadata": {}}
         for name, kind in COLUMNS.items()
     ]
-    return {"type": "struct", "fields": fields}
 
 
 def view_statements(parse_json: str) -> list[str]:
     """`parse_json` names the engine's function from text to JSON."""
+    computed = {c: f'{parse_json}("{c}") AS "{c}"' for c in _JSON}
+    # Files from before a column was added do not have it.
+    computed["uncertain"] = "coalesce(uncertain, false) AS uncertain"
     statements = []
     for view, columns in VIEWS.items():
-        cells = [f'{parse_json}("{c}") AS "{c}"' if c in _JSON else f'"{c}"' for c in columns]
+        cells = [computed.get(c, f'"{c}"') for c in columns]
         if "start_time" not in columns:
             cells.append(f"start_time AS {TRACE_START}")
         statements.append(f"""CREATE OR REPLACE VIEW {view} AS

@@ -1,30 +1,18 @@
 """Queues stored traces to be scored again."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.arrow import as_table
+from spanscore.storage.period import Period
 from spanscore.storage.trace_filter import RANK, VERDICTS
 
 
 class _Rule(NamedTuple):
     name: str
     version: str
-
-
-class Period(NamedTuple):
-    """The traces that began from `since` up to `until`."""
-
-    since: datetime | None
-    until: datetime | None
-
-    def where(self) -> str:
-        since = self.since.isoformat() if self.since else "-infinity"
-        until = self.until.isoformat() if self.until else "infinity"
-        return f"start_time >= '{since}' AND start_time < '{until}' AND experiment_id IS NULL"
 
 
 def enqueue(
@@ -37,7 +25,7 @@ def enqueue(
             INSERT INTO private.pending (trace_key, trace_id, name, lane, first_seq, revision)
             WITH chosen AS (
                 SELECT trace_key, trace_id, first_seq, revision FROM private.traces
-                WHERE listed AND {period.where()} AND first_seq BETWEEN {seqs[0]} AND {seqs[-1]}
+                WHERE listed AND {_live(period)} AND first_seq BETWEEN {seqs[0]} AND {seqs[-1]}
             ), dealt_with AS (
                 SELECT trace_key, name FROM private.pending SEMI JOIN chosen USING (trace_key)
                 UNION ALL
@@ -54,7 +42,7 @@ def waiting(names: list[str], period: Period, through: int) -> str:
     """A query for the number of traces that are still to be done. Names are plain words."""
     return f"""SELECT count(DISTINCT trace_key) FROM private.pending
         WHERE parked_at IS NULL AND revision <= {through} AND name IN {names}
-            AND trace_key IN (SELECT trace_key FROM private.traces WHERE {period.where()})"""
+            AND trace_key IN (SELECT trace_key FROM private.traces WHERE {_live(period)})"""
 
 
 def outcome(names: list[str], period: Period) -> str:
@@ -64,6 +52,10 @@ def outcome(names: list[str], period: Period) -> str:
     return f"""SELECT name AS score, version, count(*) AS traces, {counts} FROM (
             SELECT name, version, min({RANK}) AS worst FROM private.scores
             WHERE name IN {names}
-                AND trace_key IN (SELECT trace_key FROM private.traces WHERE {period.where()})
+                AND trace_key IN (SELECT trace_key FROM private.traces WHERE {_live(period)})
             GROUP BY trace_key, name, version
         ) GROUP BY ALL ORDER BY ALL"""
+
+
+def _live(period: Period) -> str:
+    return f"{period.where()} AND experiment_id IS NULL"

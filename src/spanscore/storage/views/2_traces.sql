@@ -1,23 +1,27 @@
 CREATE OR REPLACE VIEW scores AS
 SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
     NULL::VARCHAR AS author, with_reference, version, created_at,
-    metrics, input_tokens, output_tokens, cost, NULL::VARCHAR AS role
+    metrics, input_tokens, output_tokens, cost, NULL::VARCHAR AS role, fault, subject, uncertain
 FROM private.scores
 UNION ALL
 SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
-    author, false, NULL, created_at, NULL, NULL, NULL, NULL, role
+    author, false, NULL, created_at, NULL, NULL, NULL, NULL, role, fault, subject, uncertain
 FROM private.current_reports;
 
 -- A null deletes a key, so the results are merged among themselves before they meet the sender's.
+-- Only a fault is deleted: an imported span still holds the fault that it was exported with.
 CREATE OR REPLACE MACRO private.with_results(attributes, results) AS
 json_merge_patch(attributes, list_reduce(
     [
         json_merge_patch(
+            '{}',
             json_object(
                 r.prefix || 'status', r.status,
                 r.prefix || 'score', r.score,
                 r.prefix || 'label', r.label,
-                r.prefix || 'explanation', r.explanation
+                r.prefix || 'explanation', r.explanation,
+                r.prefix || 'fault', r.fault,
+                r.prefix || 'uncertain', r.uncertain
             ),
             -- Metric names are plain words, so a quote after a brace or a comma opens a key.
             coalesce(regexp_replace(r.metrics, '([{,]")', '\1' || r.prefix, 'g'), '{}')
@@ -25,7 +29,9 @@ json_merge_patch(attributes, list_reduce(
         FOR r IN list_sort(results)
     ],
     lambda merged, patch: json_merge_patch(merged, patch),
-    '{}'::JSON
+    to_json(map_from_entries(list_distinct(
+        [(r.prefix || 'fault', NULL) FOR r IN results IF r.uncertain IS NOT NULL]
+    )))
 ));
 
 -- The columns of `spans`, with only the sender's attributes.
@@ -50,7 +56,8 @@ LEFT JOIN (
         {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
          'reviewed': role IS NOT DISTINCT FROM 'reviewer',
          'at': created_at, 'status': status, 'score': score, 'label': label,
-         'explanation': explanation, 'metrics': metrics}
+         'explanation': explanation, 'metrics': metrics, 'fault': fault,
+         'uncertain': if(source = 'human', NULL, uncertain)}
     ) AS results
     FROM query_table(some_scores)
     GROUP BY trace_id, span_id
