@@ -1,9 +1,14 @@
 """A collector in the test's process, with one cheap evaluator."""
 
+from io import BytesIO
+
 from spanscore.api import operations
+from spanscore.collector.files.reader import read_requests
 from spanscore.collector.otlp.signals import TRACES
 from spanscore.config.file import ConfigFile, with_evaluators
+from spanscore.export.otlp_file import otlp_requests
 from spanscore.service.collector import Collector
+from spanscore.storage.period import Period
 from support.spans import id_of, request
 
 
@@ -18,6 +23,14 @@ class Local(Collector):
 
     def call(self, name, given=None):
         return operations()[name](self, given)
+
+    def move_out_and_in(self, *traces):
+        """Exports everything as OTLP, deletes these traces, and imports the export."""
+        bodies = [body for body, _ in otlp_requests(self.database, Period())]
+        self.call("delete", {"trace_ids": [id_of(spans) for spans in traces]})
+        for found in read_requests(BytesIO(b"".join(len(b).to_bytes(4) + b for b in bodies))):
+            self.intake.export(found.signal, found.body)
+        self.scoring.flush()
 
     def ids(self):
         return {trace_id for [trace_id] in self.queries.run("SELECT trace_id FROM spans").rows}

@@ -11,11 +11,13 @@ from spanscore.traces.gaps import NO_ROOT, TRUNCATED, no_ground_truth, why_missi
 from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed
 from spanscore.traces.shapes.texts import last_said, question_in
+from spanscore.traces.turns import AWAITED, NO_NEXT_TURN, NO_SESSION
 
 
 class Cases:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace, next_turn: str = AWAITED) -> None:
+        """`next_turn` says why the trace has no next messages, if it has none."""
+        self._trace, self._next_turn = trace, next_turn
         self._built: dict[Scope, list[Case]] = {}
         self._definitions = {
             r.definition.name: r.definition for r in trace.tool_runs if r.definition
@@ -145,12 +147,16 @@ class Cases:
             tools=self._offered or None,
             tool_calls=None if unread else trace.tool_calls,
             documents=[d for documents in searches for d in documents] if searches else None,
+            next_messages=trace.next_messages,
         )
         witness = last if last and trace.root.status != "error" else trace.root
         _explain(case, witness, input="question", output="final answer", tool_calls="reply")
         if trace.root.parent_span_id and case.gaps.get("output") not in (None, TRUNCATED):
             case.gaps["output"] = f"There is no final answer. {NO_ROOT}"
         case.gaps["documents"] = "No span of the trace records retrieved documents."
+        if trace.next_messages is None:
+            why = NO_NEXT_TURN[self._next_turn] if trace.session_id else NO_SESSION
+            case.gaps["next_messages"] = why
         return case
 
 

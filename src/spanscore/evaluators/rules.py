@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from inspect import getsource
 from pathlib import Path
@@ -18,7 +19,7 @@ from spanscore.evaluators.case import Case, Scope
 from spanscore.evaluators.judge import RUBRIC_FOR, Judge, cascade
 from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.models import Models
-from spanscore.evaluators.runner import FAULT_CODE, Evaluator, check_signature
+from spanscore.evaluators.runner import FAULT_CODE, Evaluator, check_signature, takes
 from spanscore.evaluators.selection import Selection
 from spanscore.util.config_types import Filter, did_you_mean, suggestion
 
@@ -49,8 +50,14 @@ class Rule:
     selection: Selection = field(default_factory=Selection)
     ignored_faults: frozenset[str] = frozenset()
 
+    @cached_property
+    def reads_next_turn(self) -> bool:
+        return self.scope == "response" and takes(self.evaluator, "next_messages")
+
     def applied_to(self, case: Case) -> Case:
-        """Rules share a trace's cases, so one that ignores faults gets a copy."""
+        """Rules share a trace's cases, so one that must see a case differently gets a copy."""
+        if case.next_messages and not self.reads_next_turn:
+            case = replace(case, next_messages=None)
         return replace(case, ignored_faults=self.ignored_faults) if self.ignored_faults else case
 
 

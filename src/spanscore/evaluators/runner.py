@@ -66,6 +66,12 @@ def check_signature(evaluator: Evaluator) -> None:
     _wanted(evaluator)
 
 
+def takes(evaluator: Evaluator, field: str) -> bool:
+    """Whether it names the field as a parameter, or one of a cascade's `parts` does."""
+    parts = (evaluator, *getattr(evaluator, "parts", ()))
+    return any(field == wanted for part in parts for _, wanted in _wanted(part))
+
+
 def _wanted(evaluator: Evaluator) -> tuple[tuple[inspect.Parameter, str], ...]:
     hashable = type(evaluator).__hash__ is not None
     return _fields_of(evaluator) if hashable else _fields_of.__wrapped__(evaluator)

@@ -5,22 +5,28 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import cycle
 from os import PathLike
 from typing import Any, NamedTuple
 
 import orjson
 
 from spanscore.datasets import load_dataset
+from spanscore.datasets.fields import spelling
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.evaluators.explanations import show
 from spanscore.experiments.answers import expected_answer
 from spanscore.experiments.values import plain, plain_members
 from spanscore.traces.expected import PARSERS
+from spanscore.traces.jsontext import as_text, decode
+from spanscore.traces.model import Message
+from spanscore.traces.shapes.messages import read_messages
 from spanscore.util.errors import InputError
 
 Data = Iterable[Any] | str | PathLike[str]
 
 _FIELDS = ("data", "target", "metadata")
+_NEXT_MESSAGES = ("nextmessages", "nextmessage", "nextusermessage")
 
 
 class Task(NamedTuple):
@@ -36,6 +42,7 @@ class Task(NamedTuple):
     expected: dict[str, Any]
     # `input`, `target` and `metadata` as JSON, from before the executor could change them.
     stored: dict[str, Any]
+    next_messages: list[Message] | None
 
 
 def plan(data: Data, repeats: int) -> list[Task]:
@@ -49,12 +56,15 @@ def plan(data: Data, repeats: int) -> list[Task]:
         stored = {"input": plain(row["data"]), "target": plain(target)}
         stored["metadata"] = plain_members(metadata)
         expected = _expected(index, row.get("expected"), stored["target"])
+        following = _next_messages(index, row, metadata)
         digest = _digest(stored["input"])
         key = f"{digest}-{seen[digest]}" if seen[digest] else digest
         seen[digest] += 1
         for repeat in range(repeats):
             own = _copy(row["data"]) if repeat else row["data"]
-            tasks.append(Task(index, repeat, key, own, target, metadata, expected, stored))
+            tasks.append(
+                Task(index, repeat, key, own, target, metadata, expected, stored, following)
+            )
     return tasks
 
 
@@ -92,6 +102,26 @@ def _expected(index: int, given: Any, target: Any) -> dict[str, Any]:
         except ValueError as error:
             raise InputError(f"data[{index}]: expected {name}: {error}") from None
     return expected
+
+
+def _next_messages(
+    index: int, row: Mapping[str, Any], metadata: Mapping[str, Any]
+) -> list[Message] | None:
+    """A file's column of that name arrives among the metadata."""
+    named = (v for k, v in {**metadata, **row}.items() if spelling(str(k)) in _NEXT_MESSAGES)
+    given = decode(plain(next(named, None)))
+    if given in (None, "", []):
+        return None
+    if isinstance(given, list) and all(isinstance(text, str) for text in given):
+        found = list(map(Message, cycle(("user", "assistant")), given))
+    else:
+        found = read_messages(given if isinstance(given, list | dict) else as_text(given))
+    if not found or found[0].role != "user":
+        raise InputError(
+            f"data[{index}]: next_messages must be the user's next message, or a list of "
+            f"messages that starts with it, not {show(given)}"
+        )
+    return found
 
 
 def _copy(data: Any) -> Any:

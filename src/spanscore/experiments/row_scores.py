@@ -22,6 +22,7 @@ _GAPS = {
     "input": "The row's data is None.",
     "output": NO_OUTPUT,
     "target": "The row has no target.",
+    "next_messages": "The row has no next_messages, and no column next_message.",
 }
 _NO_SPAN = {"tool": "No tool ran.", "retriever": "The trace has no retriever span."}
 
@@ -107,6 +108,7 @@ class _RowCases:
     def __init__(self, task: Task, output: Any, row_trace: RowTrace) -> None:
         self._task, self._output = task, output
         self._trace = row_trace.assembled()
+        self._trace.next_messages = task.next_messages
         self._cases = Cases(self._trace)
         self.is_traced = len(self._trace.spans) > 1
         # Without spans, it is only against expected calls that silence can mean "no call".

@@ -65,7 +65,7 @@ def failures_of(score: str, limit: float, window: float) -> Measure:
         "evaluator_failures",
         f"The share of traces on which the evaluator {score} breaks",
         Norm(limit, window),
-        lambda result: None if result.status == "skipped" else result.status == "failed",
+        lambda result: {"scored": False, "failed": True}.get(result.status),
         telling_status="failed",
     )
 

@@ -104,7 +104,7 @@ class JobBatch:
         job = self._jobs[index]
         if known:
             add_context(trace, job.trace, known)
-        cases = Cases(trace)
+        cases = Cases(trace, job.trace.next_turn)
         is_live = is_agent_trace(trace) and not is_judges_own(trace) and not trace.experiment_id
         resources = partial(resources_of, job.trace)
         named = (self._rules[name] for name in job.names if is_live)
@@ -159,9 +159,13 @@ class JobBatch:
             return
         if self._lane is not Lane.QUICK and any(getattr(o, "retry", False) for o in outcomes):
             self._results.pending.append(pending._replace(parked_at=time.time()))
+        in_session = rule.reads_next_turn and self._traces[evaluation.index].session_id
         for case, outcome in zip(evaluation.cases, outcomes, strict=True):
             span_id = case.span.span_id if case.span else ""
-            self._results.scores.append(derive.score_row(stored.trace_id, span_id, rule, outcome))
+            row = derive.score_row(stored.trace_id, span_id, rule, outcome)
+            self._results.scores.append(
+                row._replace(next_turn=stored.next_turn) if in_session else row
+            )
 
     def _give_up(self, job: Job, outcome: Skipped | Failed) -> None:
         """The trace is still listed, and each evaluator says why it has no score."""

@@ -26,6 +26,7 @@ from spanscore.traces.gaps import NO_ROOT, notes_on
 from spanscore.traces.jsontext import dumps, well_formed
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
+from spanscore.traces.turns import answer_key, question_keys
 
 _MAX_EXPLANATION = 4000
 
@@ -74,6 +75,8 @@ def trace_rows(
         experiment_id=trace.experiment_id,
         tool_choices=orjson.dumps(_tool_choices(trace, partners)),
     )
+    if row.listed and (asked := question_keys(trace)) is not None:
+        row = row._replace(question_keys=asked, answer_key=answer_key(trace.output))
     results = Results(traces=[row])
     offered = {span.span_id: [tool.name for tool in span.tools] for span in trace.routers}
     calls = zip(trace.tool_calls, partners, strict=True)

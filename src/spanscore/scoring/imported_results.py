@@ -51,6 +51,7 @@ class _Record(BaseModel):
     fault: str | None = None
     subject: str | None = None
     uncertain: bool = False
+    next_turn: str | None = Field(None, pattern=r"^\w[\w ]*$")
 
 
 class Exported(NamedTuple):

@@ -120,7 +120,7 @@ class QuickLane(LaneThread):
                 again, through = finished & known.keys(), queue.done_through(finished)
                 self._writer.write(partial(save_assembled, results, again, self._names, through))
             queue.remove(finished)
-            if results.pending:
+            if results.pending or any(row.session_id for row in results.traces):
                 self._deferred()
         return left > 0
 

@@ -10,7 +10,7 @@ from spanscore.scoring.jobs import Job
 from spanscore.scoring.lane import LaneThread
 from spanscore.storage.database import Database
 from spanscore.storage.rows import PendingRow, StoredTrace
-from spanscore.storage.scoring import work
+from spanscore.storage.scoring import next_turns, work
 from spanscore.storage.scoring.results import save_scored
 from spanscore.storage.writer import Writer
 
@@ -56,6 +56,7 @@ class SlowLane(LaneThread):
             rows = work.next_pending(cursor, backlog, _BATCH_TRACES, self._urgent_through)
             jobs = _jobs(rows)
             loaded = work.load(cursor, [job.trace for job in jobs.values()]) if jobs else []
+            next_turns.fill_in(cursor, loaded)
         if not loaded:
             self._has_parked &= not probing
             return False

@@ -8,17 +8,18 @@ import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.rows import QuestionContext, StoredSpan, StoredTrace
-from spanscore.storage.scoring import work
+from spanscore.storage.scoring import next_turns, work
 from spanscore.traces.assembly import assemble
 from spanscore.traces.expected import question_key, read_expected
 from spanscore.traces.jsontext import without_data_uris
-from spanscore.traces.model import Event, Span, Trace
+from spanscore.traces.model import Event, Message, Span, Trace
 
 
 def read_trace(stored: StoredTrace) -> Trace:
     """With the ground truth of its spans, and what was posted for its id."""
     trace = assemble(spans_of(stored))
     add_context(trace, stored, None)
+    trace.next_messages = list(map(Message, ("user", "assistant"), stored.next_texts)) or None
     return trace
 
 
@@ -49,6 +50,7 @@ def load_traces(cursor: Cursor, trace_ids: Collection[str]) -> Iterator[Portable
     while waiting:
         loaded = work.load(cursor, waiting)
         del waiting[: len(loaded)]
+        next_turns.fill_in(cursor, loaded)
         readable = {it.trace_id: (it, key) for it in loaded if (key := _question(it)) is not None}
         questions = {trace_id: key for trace_id, (_, key) in readable.items() if key}
         contexts = work.question_contexts(cursor, questions, with_runs=True)

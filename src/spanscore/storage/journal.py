@@ -11,7 +11,8 @@ from spanscore.storage.rows import trace_key
 # The readers that pass traces on.
 FORWARD, LAKE = "forward", "lake"
 
-Change = Literal["assembled", "scored", "labelled", "erased"]
+# A trace is "unquoted" when the words of an erased trace are taken out of its scores.
+Change = Literal["assembled", "scored", "labelled", "erased", "unquoted"]
 
 
 class _Entry(NamedTuple):

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from spanscore.traces.turns import AWAITED
+
 # A larger trace is stored and listed, but not read back to be scored.
 MAX_TRACE_SPANS = 5000
 MAX_TRACE_BYTES = 128 * 2**20
@@ -114,6 +116,8 @@ class TraceRow(NamedTuple):
     call_count: int = 0
     experiment_id: str | None = None
     tool_choices: bytes = b"[]"
+    question_keys: str | None = None
+    answer_key: str | None = None
 
 
 class ToolCallRow(NamedTuple):
@@ -161,6 +165,7 @@ class ScoreRow(NamedTuple):
     fault: str | None = None
     subject: str | None = None
     uncertain: bool = False
+    next_turn: str | None = None
 
 
 class PendingRow(NamedTuple):
@@ -214,6 +219,7 @@ class WholeResult(NamedTuple):
     fault: str | None
     subject: str | None
     uncertain: bool
+    next_turn: str | None
     service: str | None = None
 
 
@@ -273,6 +279,9 @@ class StoredTrace:
     logs: list[StoredLog] = field(default_factory=list)
     expectations: list[str] = field(default_factory=list)
     last_span_seq: int = 0
+    # The key of the session's next turn, with its question and answer; or why there is none.
+    next_turn: str = AWAITED
+    next_texts: list[str] = field(default_factory=list)
 
 
 class QuestionContext(NamedTuple):

@@ -20,6 +20,9 @@ SENDER = "sender"
 
 RANK = """CASE WHEN passed THEN 2 WHEN NOT passed THEN 0
     WHEN status = 'skipped' THEN 4 WHEN status = 'failed' THEN 1 ELSE 3 END"""
+# Over one score's rows for a trace: it failed with no sure failure, or passed with a weak pass.
+UNCERTAIN = """coalesce(bool_and(uncertain) FILTER (NOT passed),
+    bool_or(uncertain) FILTER (passed) AND NOT bool_or(status = 'failed'), false)"""
 # People's labels and senders' scores, with a thumb as the verdict that it is.
 REPORTS = f"""(
     SELECT * REPLACE (if(role = 'end_user', {THUMB}, passed) AS passed) FROM private.current_reports

@@ -19,14 +19,15 @@ Json = dict[str, Any]
 
 
 def print_tail(location: Location, asked: Json, *, follow: bool, as_json: bool) -> None:
-    # A trace comes again whenever it is scored again, which may change nothing.
+    # A trace comes again whenever it is scored again, as each turn is when the next one comes.
     shown: dict[str, int] = {}
     for page in _pages(location, asked):
         for trace in page["traces"]:
             text = json.dumps(trace) if as_json else _described(trace)
-            if shown.pop(trace["trace_id"], None) != hash(text):
+            gist = hash(text if as_json else (_verdict(trace), *map(str, _faults(trace))))
+            if shown.pop(trace["trace_id"], None) != gist:
                 print(text)
-            shown[trace["trace_id"]] = hash(text)
+            shown[trace["trace_id"]] = gist
             if len(shown) > _REMEMBERED_TRACES:
                 del shown[next(iter(shown))]
         sys.stdout.flush()
@@ -58,8 +59,7 @@ def _pages(location: Location, asked: Json) -> Iterator[Json]:
 
 
 def _described(trace: Json) -> str:
-    scores = trace["scores"]
-    faults = [s for s in scores if s["passed"] is False or s["status"] == "failed"]
+    scores, faults = trace["scores"], _faults(trace)
     lines = [
         f"{trace['start_time'][11:19]}  {_verdict(trace):<8}  {trace['trace_id']}  "
         f"{plain(trace['service'] or '-', 40)}  {trace['duration_ms']:,.0f} ms  "
@@ -72,6 +72,10 @@ def _described(trace: Json) -> str:
     if skipped := sum(s["status"] == "skipped" for s in scores):
         rest.append(f"{skipped} skipped")
     return "\n    ".join([*lines, ", ".join(rest)] if rest else lines)
+
+
+def _faults(trace: Json) -> list[Json]:
+    return [s for s in trace["scores"] if s["passed"] is False or s["status"] == "failed"]
 
 
 def _verdict(trace: Json) -> str:

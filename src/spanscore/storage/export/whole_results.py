@@ -10,7 +10,8 @@ from spanscore.storage.rows import WholeResult
 
 _SHARED = """trace_id, span_id, name, status, source, score, passed, label, explanation,
     fault, subject, uncertain"""
-_OF_SCORES = "version, with_reference, metrics, documents, input_tokens, output_tokens, cost"
+_OF_SCORES = """version, with_reference, metrics, documents, input_tokens, output_tokens, cost,
+    next_turn"""
 _CREATED_AT = "make_timestamptz((time_ns // 1000)::BIGINT) AS created_at"
 
 

@@ -99,7 +99,8 @@ class LakeBatch:
             UNION ALL
             -- Older rows were settled among themselves when they came. On a tie, the new one wins.
             SELECT if(n.precedence >= o.precedence, o.bundle, n.bundle),
-                if(n.precedence >= o.precedence, o.row_id, n.row_id), false
+                if(n.precedence >= o.precedence, o.row_id, n.row_id),
+                trace_id IN (SELECT trace_id FROM private.journal WHERE change = 'unquoted')
             FROM standing n JOIN standing o USING (trace_id, slot) WHERE n.new AND NOT o.new""")
         query = "SELECT bundle, bool_or(erased) FROM losers GROUP BY bundle"
         return dict(self._cursor.execute(query).fetchall())

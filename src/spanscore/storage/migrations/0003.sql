@@ -6,3 +6,24 @@ ALTER TABLE private.scores ADD COLUMN uncertain BOOLEAN DEFAULT false;
 ALTER TABLE private.reports ADD COLUMN fault VARCHAR;
 ALTER TABLE private.reports ADD COLUMN subject VARCHAR;
 ALTER TABLE private.reports ADD COLUMN uncertain BOOLEAN DEFAULT false;
+
+-- Of a turn in a session: short hashes of its questions and its answer. See traces/turns.py.
+ALTER TABLE private.traces ADD COLUMN question_keys VARCHAR;
+ALTER TABLE private.traces ADD COLUMN answer_key VARCHAR;
+
+UPDATE private.traces
+SET question_keys = coalesce(left(question_key, 8), ''), answer_key = left(md5(nullif(output, '')), 8)
+WHERE session_id IS NOT NULL AND experiment_id IS NULL AND listed
+    AND (question_key IS NOT NULL OR output <> '');
+
+-- Of a score that reads the session's next turn: that turn's key, or why there was none.
+ALTER TABLE private.scores ADD COLUMN next_turn VARCHAR;
+
+-- Where a turn was deleted from a session. The row goes with the trace before it.
+CREATE TABLE private.deleted_turns (
+    trace_key UBIGINT NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    deleted_key UBIGINT NOT NULL,
+    start_ns UBIGINT,
+    first_seq BIGINT
+);

@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 import nanoarrow as na
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage.trace_filter import UNCERTAIN
+from spanscore.traces.turns import AWAITED, CONTINUED
+
 # In place of a score's name: the trace itself.
 TRACE = ""
 # In place of a status: the score was deferred to a slow lane.
 WAITING = "waiting"
+# In place of "skipped": the score is not due before the user's next message.
+NOT_DUE = "not due"
 BACKFILLED = "SELECT name, max(through) AS backfilled FROM private.backfills GROUP BY name"
 DURATION_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
@@ -33,6 +38,7 @@ class MonitoredResult(NamedTuple):
     # The trace has had a result of this name, version and status before.
     is_repeat: bool
     is_backfill: bool
+    uncertain: bool = False
 
 
 class Total(NamedTuple):
@@ -49,6 +55,7 @@ class Total(NamedTuple):
     input_tokens: int
     output_tokens: int
     cost: float
+    uncertain: int
 
 
 class Interest(NamedTuple):
@@ -117,19 +124,25 @@ def forget_counted(before: float, cursor: Cursor) -> None:
 
 def _news(entries: range, made_since: float, with_reports: bool, most: int) -> str:
     return f"""
-    WITH live AS MATERIALIZED (
-        SELECT trace_key, trace_id, service, first_seq, revision, start_ns, end_ns, status, cost
-        FROM private.traces WHERE listed AND experiment_id IS NULL AND trace_key IN (
-            SELECT trace_key FROM private.journal
-            WHERE position >= {entries.start} AND position < {entries.stop}
-        )
+    WITH entries AS (
+        SELECT trace_key, bool_or(change = 'assembled') AS is_assembled FROM private.journal
+        WHERE position >= {entries.start} AND position < {entries.stop} GROUP BY trace_key
+    ), live AS MATERIALIZED (
+        SELECT trace_key, trace_id, service, first_seq, revision, start_ns, end_ns, status, cost,
+            is_assembled
+        FROM private.traces JOIN entries USING (trace_key) WHERE listed AND experiment_id IS NULL
     ), parts AS (
-        SELECT trace_key, name, version, status, passed, score, input_tokens, output_tokens, cost
+        SELECT trace_key, name, version, passed, score, uncertain, input_tokens, output_tokens,
+            cost, left(next_turn, 32) AS next_id, if(
+                status = 'skipped' AND next_turn IN ('{AWAITED}', '{CONTINUED}'),
+                '{NOT_DUE}', status
+            ) AS status
         FROM private.scores SEMI JOIN live USING (trace_key)
         WHERE created_at >= to_timestamp({made_since:f})
-        UNION ALL SELECT trace_key, '{TRACE}', NULL, 'scored', status <> 'error', NULL, NULL, NULL,
-            cost FROM live
-        UNION ALL SELECT trace_key, name, NULL, '{WAITING}', NULL, NULL, NULL, NULL, NULL
+        UNION ALL BY NAME
+        SELECT trace_key, '{TRACE}' AS name, 'scored' AS status, live.status <> 'error' AS passed,
+            cost FROM live WHERE is_assembled
+        UNION ALL BY NAME SELECT trace_key, name, '{WAITING}' AS status
         FROM private.pending SEMI JOIN live USING (trace_key) WHERE parked_at IS NULL
         {_REPORTS if with_reports else ""}
     ), results AS (
@@ -137,9 +150,10 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
                 WHEN bool_or(status = '{WAITING}') THEN '{WAITING}'
                 WHEN bool_or(NOT passed) THEN 'scored'
                 WHEN bool_or(status = 'failed') THEN 'failed'
-                WHEN bool_or(status = 'scored') THEN 'scored' ELSE 'skipped'
+                WHEN bool_or(status = 'scored') THEN 'scored' ELSE max(status)
             END AS status,
             bool_and(passed) AS passed, avg(score) AS score, sum(cost) AS cost,
+            {UNCERTAIN} AS uncertain, max(next_id) AS next_id,
             sum(input_tokens)::BIGINT AS input_tokens, sum(output_tokens)::BIGINT AS output_tokens
         FROM parts GROUP BY trace_key, name
     ), seen AS (
@@ -152,18 +166,25 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
             PARTITION BY service, outcomes IS NULL ORDER BY end_ns DESC
         ) ELSE 0 END AS place
         FROM live LEFT JOIN seen USING (trace_key)
+    ), next_turns AS (
+        SELECT trace_id AS next_id, revision AS next_revision, end_ns AS next_end_ns
+        FROM private.traces WHERE trace_id IN (SELECT next_id FROM results)
     )
-    SELECT * EXCLUDE (outcomes, bills), concat_ws(' ', name, version, status) AS outcome,
+    -- A verdict on the next turn is as recent as that turn.
+    SELECT * EXCLUDE (outcomes, bills) REPLACE (
+            greatest(revision, next_revision) AS revision, greatest(end_ns, next_end_ns) AS end_ns
+        ), concat_ws(' ', name, version, status) AS outcome,
         coalesce(outcome IN outcomes, false) AS is_repeat,
         coalesce(input_tokens > 0 AND NOT coalesce((outcome, input_tokens) IN bills, false), false)
             AS is_new_bill,
-        revision <= coalesce(backfilled, 0) AS is_backfill,
+        greatest(revision, next_revision) <= coalesce(backfilled, 0) AS is_backfill,
         coalesce(was_left_out, place > {most}) AS left_out
-    FROM results JOIN placed USING (trace_key) LEFT JOIN ({BACKFILLED}) USING (name)"""
+    FROM results JOIN placed USING (trace_key) LEFT JOIN ({BACKFILLED}) USING (name)
+    LEFT JOIN next_turns USING (next_id)"""
 
 
-_REPORTS = """UNION ALL
-    SELECT trace_key, name, NULL, r.status, passed, score, NULL, NULL, NULL
+_REPORTS = """UNION ALL BY NAME
+    SELECT trace_key, name, r.status, passed, score, uncertain
     FROM private.reports r JOIN live USING (trace_id) WHERE name IN $reported
     QUALIFY row_number() OVER (
         PARTITION BY trace_id, span_id, name, author ORDER BY created_at DESC
@@ -177,11 +198,12 @@ _TOTALS = f"""
         coalesce(sum(value) FILTER (is_new), 0),
         coalesce(sum(input_tokens) FILTER (is_new_bill), 0),
         coalesce(sum(output_tokens) FILTER (is_new_bill), 0),
-        coalesce(sum(cost) FILTER (is_new_bill OR (is_new AND name = '{TRACE}')), 0)
+        coalesce(sum(cost) FILTER (is_new_bill OR (is_new AND name = '{TRACE}')), 0),
+        count(*) FILTER (is_new AND uncertain)
     FROM (
         SELECT *, NOT is_repeat AND NOT is_backfill AS is_new, CASE
             WHEN name = '{TRACE}' THEN {_SECONDS} WHEN status = 'scored' THEN score END AS value
-        FROM news WHERE status <> '{WAITING}'
+        FROM news WHERE status NOT IN ('{WAITING}', '{NOT_DUE}')
     ) GROUP BY ALL"""
 
 # In this order, the keys and times compress to almost nothing.

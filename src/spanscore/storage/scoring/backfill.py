@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.arrow import as_table
 from spanscore.storage.period import Period
 from spanscore.storage.trace_filter import RANK, VERDICTS
+from spanscore.traces.turns import AWAITED
 
 
 class _Rule(NamedTuple):
@@ -31,7 +32,7 @@ def enqueue(
                 UNION ALL
                 SELECT trace_key, name FROM private.scores s SEMI JOIN chosen USING (trace_key)
                 JOIN batch b USING (name) WHERE NOT {again} GROUP BY ALL
-                HAVING bool_and(s.version = b.version
+                HAVING bool_and(s.version = b.version AND next_turn IS DISTINCT FROM '{AWAITED}'
                     AND (status = 'scored' OR (status = 'skipped' AND source = 'code')))
             )
             SELECT trace_key, trace_id, name, {lane}, first_seq, revision

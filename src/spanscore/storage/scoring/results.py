@@ -10,6 +10,7 @@ from spanscore.storage.arrow import append, as_table
 from spanscore.storage.export.whole_results import restore
 from spanscore.storage.inbox import START_TIME
 from spanscore.storage.rows import PendingRow, Results, ScoreRow
+from spanscore.storage.scoring import next_turns
 from spanscore.storage.scoring.work import wanted
 
 _SAME_TRACE = "t.trace_key = b.trace_key AND t.trace_id = b.trace_id"
@@ -19,6 +20,8 @@ def save_assembled(
     results: Results, again: Collection[str], names: list[str], through: int, cursor: Cursor
 ) -> None:
     """`again` are the traces that had been assembled before, and `names` the evaluators in use."""
+    # A late span may move a trace to another session, or another place in its own.
+    changed = set(next_turns.around(cursor, again))
     if again:
         with as_table(cursor, wanted(again)):
             for table in ("traces", "tool_calls", "documents", "pending"):
@@ -27,20 +30,28 @@ def save_assembled(
                 "DELETE FROM private.reports USING batch b "
                 "WHERE carrier_key = b.trace_key AND carrier_id = b.trace_id"
             )
-            # A slow evaluator's score stands until its lane replaces it.
-            waiting = [row.trace_id + row.name for row in results.pending if row.trace_id in again]
-            # An experiment's scores came with it, and are not made again here.
-            offline = [row.trace_id for row in results.traces if row.experiment_id]
+    append(cursor, "traces", results.traces, START_TIME)
+    changed |= {row.trace_id for row in results.traces if row.question_keys is not None}
+    current = next_turns.around(cursor, changed)
+    overtaken = next_turns.overtaken(results.scores, current)
+    if again:
+        # A slow evaluator's score stands until its lane replaces it.
+        waiting = overtaken | {(row.trace_id, row.name) for row in results.pending}
+        # An experiment's scores came with it, and are not made again here.
+        offline = [row.trace_id for row in results.traces if row.experiment_id]
+        with as_table(cursor, wanted(again)):
             cursor.execute(
                 f"DELETE FROM private.scores t USING batch b WHERE {_SAME_TRACE} "
                 "AND name IN ?::VARCHAR[] AND t.trace_id || name NOT IN ?::VARCHAR[] "
                 "AND t.trace_id NOT IN ?::VARCHAR[]",
-                [names, waiting, offline],
+                [names, [t + name for t, name in waiting if t in again], offline],
             )
-    append(cursor, "traces", results.traces, START_TIME)
-    for table in ("tool_calls", "documents", "reports", "scores", "pending"):
+    for table in ("tool_calls", "documents", "reports", "pending"):
         append(cursor, table, getattr(results, table))
+    append(cursor, "scores", [s for s in results.scores if (s.trace_id, s.name) not in overtaken])
     restore(cursor, results.restored)
+    due = overtaken | next_turns.outdated(cursor, current, names)
+    next_turns.enqueue(cursor, due, max((row.revision for row in results.traces), default=0))
     journal.note(cursor, (row.trace_id for row in results.traces), "assembled")
     journal.note(
         cursor, (r.trace_id for r in results.reports if r.trace_id != r.carrier_id), "labelled"
@@ -49,16 +60,27 @@ def save_assembled(
 
 
 def save_scored(results: Results, done: list[PendingRow], cursor: Cursor) -> None:
-    """Work on a trace that has since been assembled again is out of date, and is dropped."""
+    """Work on a trace that has since been assembled again is out of date, and is dropped.
+
+    Work whose next turn has changed meanwhile stays in the queue.
+    """
+    turns = next_turns.around(cursor, {row.trace_id for row in results.scores if row.next_turn})
+    overtaken = next_turns.overtaken(results.scores, turns)
+    if not (done := [row for row in done if (row.trace_id, row.name) not in overtaken]):
+        return
     with as_table(cursor, done):
-        current = set(
-            cursor.execute(
-                f"DELETE FROM private.pending t USING batch b WHERE {_SAME_TRACE} "
-                "AND t.name = b.name AND t.revision = b.revision RETURNING t.trace_id, t.name"
-            ).fetchall()
+        taken = cursor.execute(
+            f"DELETE FROM private.pending t USING batch b WHERE {_SAME_TRACE} "
+            "AND t.name = b.name AND t.revision = b.revision "
+            "RETURNING t.trace_id, t.name, t.revision"
         )
-    pending = [row for row in results.pending if (row.trace_id, row.name) in current]
-    finished = current - {(row.trace_id, row.name) for row in pending if row.parked_at is None}
+        current = {(trace_id, name): revision for trace_id, name, revision in taken.fetchall()}
+    pending = [
+        row._replace(revision=current[row.trace_id, row.name])
+        for row in results.pending
+        if (row.trace_id, row.name) in current
+    ]
+    finished = current.keys() - {(r.trace_id, r.name) for r in pending if r.parked_at is None}
     spent = {}
     if replaced := [row for row in done if (row.trace_id, row.name) in finished]:
         with as_table(cursor, replaced):

@@ -10,6 +10,7 @@ from spanscore.storage import journal
 from spanscore.storage.arrow import as_table
 from spanscore.storage.experiments import delete_if_empty
 from spanscore.storage.scoring.work import wanted
+from spanscore.storage.upkeep import quoted_turns
 
 USER_KEYS = (
     *("user.id", "user_id", "enduser.id", "enduser.pseudo.id", "gen_ai.user.id"),
@@ -79,13 +80,16 @@ def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> C
             "SELECT DISTINCT experiment_id FROM private.experiment_rows "
             "SEMI JOIN batch USING (trace_id)"
         ).fetchall()
+        quoted_turns.note_gaps(cursor)
         for table, column in tables.items():
             if table != "journal":
                 [(deleted[table],)] = cursor.execute(
                     f"DELETE FROM private.{table} t USING batch b WHERE t.{column} = b.{column}"
                 ).fetchall()
+        unquoted = quoted_turns.unquote(cursor, keep_verdicts=not everywhere)
     delete_if_empty(cursor, [experiment_id for (experiment_id,) in runs])
     journal.note(cursor, labelled - set(trace_ids), "labelled")
+    journal.note(cursor, unquoted if everywhere else (), "unquoted")
     return deleted
 
 

@@ -1,0 +1,10 @@
+import pytest
+
+from support.local_collector import Local
+from support.own_evaluators import AS_TOLD, OBJECTS
+
+
+@pytest.fixture(scope="package")
+def collector(tmp_path_factory):
+    with Local(tmp_path_factory.mktemp("own"), score=[AS_TOLD, OBJECTS]) as collector:
+        yield collector
