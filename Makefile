@@ -1,9 +1,9 @@
-# Needs only Python 3.11 or later and make. If uv is missing, it is installed under .tools/.
+# Needs only Python 3.11 to 3.14 and make. If uv is missing, it is installed under .tools/.
 PYTHON ?= python3
 UV ?= $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint install bench test-lake
+.PHONY: demo test lint install bench test-lake test-frameworks
 
 demo: install
 	$(BIN)/spanscore demo $(ARGS)
@@ -19,15 +19,20 @@ bench: install
 test-lake: install
 	$(BIN)/python -m tests.scale $(ARGS)
 
+test-frameworks: install
+	$(BIN)/python -m tests.frameworks $(UV) $(ARGS)
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# onnxruntime has no wheel for Python 3.15.
 # Bytecode is compiled here, since starts are slow where PYTHONDONTWRITEBYTECODE is set.
 install: $(filter .tools/%,$(UV))
-	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --all-extras --quiet --compile-bytecode
+	UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --frozen --all-extras --quiet --compile-bytecode \
+		--python '>=3.11,<3.15'
 	$(BIN)/python -m compileall -q src
 
 .tools/bin/uv:

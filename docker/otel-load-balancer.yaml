@@ -1,5 +1,6 @@
 # For the OpenTelemetry Collector's contrib or k8s distribution:
 #   otelcol-contrib --config docker/otel-load-balancer.yaml
+# Before version 0.153, write loadbalancing in place of load_balancing.
 # It sends all of a trace's spans and log records to the same spanscore collector.
 receivers:
   otlp:
@@ -11,7 +12,7 @@ receivers:
         endpoint: ${env:LISTEN_HOST:-127.0.0.1}:4318
 
 exporters:
-  loadbalancing:
+  load_balancing:
     routing_key: traceID
     resolver:
       # A fixed list keeps each trace with its collector while that one restarts.
@@ -37,7 +38,7 @@ service:
   pipelines:
     traces:
       receivers: [otlp]
-      exporters: [loadbalancing]
+      exporters: [load_balancing]
     logs:
       receivers: [otlp]
-      exporters: [loadbalancing]
+      exporters: [load_balancing]

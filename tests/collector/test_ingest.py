@@ -9,6 +9,7 @@ import zlib
 
 import grpc
 import pytest
+from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -181,6 +182,20 @@ def test_a_refusal_carries_a_status_in_the_requests_type(shared, body, headers, 
     assert reply.json()["message"] if headers is JSON else Status.FromString(reply.body).message
 
 
+def test_frequent_keepalive_pings_are_answered(shared):
+    def frame(kind, payload=b""):
+        return len(payload).to_bytes(3) + bytes([kind, 0, 0, 0, 0, 0]) + payload
+
+    settings, ping, go_away = 4, 6, 7
+    host, port = shared.grpc.split(":")
+    with socket.create_connection((host, int(port)), 30) as sender, sender.makefile("rb") as got:
+        sender.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(settings))
+        for number in range(8):
+            sender.sendall(frame(ping, payload := b"number %d" % number))
+            while got.read(int.from_bytes((head := got.read(9))[:3])) != payload:
+                assert head[3] != go_away
+
+
 def test_grpc_refuses_garbage_for_good(shared):
     with pytest.raises(grpc.RpcError) as refusal:
         over_grpc(shared, b"\xff\xff")
@@ -233,7 +248,10 @@ def test_limits_on_the_queue_and_on_size(serve):
         with pytest.raises(grpc.RpcError) as refusal:
             over_grpc(server, body)
         assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
-        assert "google.rpc.retryinfo-bin" in dict(refusal.value.trailing_metadata())
+        trailers = dict(refusal.value.trailing_metadata())
+        [detail] = Status.FromString(trailers["grpc-status-details-bin"]).details
+        assert detail.value == trailers["google.rpc.retryinfo-bin"]
+        assert RetryInfo.FromString(detail.value).retry_delay.seconds == 1
     eventually(lambda: server.post("/v1/traces", body).status == 200)
     assert server.post("/v1/traces", body * 8).status == 413
     with pytest.raises(grpc.RpcError) as refusal:

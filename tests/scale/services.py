@@ -131,7 +131,9 @@ def _configure(node, port, coordinator, alone):
     if port == coordinator:
         settings["node-scheduler.include-coordinator"] = alone
     (node / "catalog").mkdir(parents=True)
-    shutil.copy(CATALOG, node / "catalog")
+    # conda-forge has Trino 434, which knows the S3 file system by its older name.
+    catalog = CATALOG.read_text().replace("fs.s3.enabled", "fs.native-s3.enabled")
+    (node / "catalog" / CATALOG.name).write_text(catalog)
     (node / "config.properties").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
 
 

@@ -39,6 +39,14 @@ async def dreamy(input):
         return Score(1, True, usage=Usage(-1, "many"))
     return {"score": 0.25, "explanation": "half an emoji: \\ud83e"}
 """
+PAUSED = """
+import os, signal, subprocess
+
+def check(output):
+    subprocess.Popen(["sh", "-c", f"sleep 1.2; kill -CONT {os.getpid()}"])
+    os.kill(os.getpid(), signal.SIGSTOP)
+    return True
+"""
 
 
 def test_acknowledged_spans_survive_a_kill_and_are_scored_once(serve):
@@ -126,6 +134,13 @@ def test_an_evaluator_that_raises_hangs_or_crashes_fails_only_its_own_trace(serv
         guilty = "dreamy" if question in ("dream", "late crash", "usage") else "moody"
         assert causes[question] in why and name == guilty
     assert server.sql("SELECT count(score) FROM scores") == [[3 * len(questions) - len(causes)]]
+
+
+def test_time_without_the_processor_does_not_count_against_an_evaluator(serve, tmp_path):
+    (tmp_path / "paused.py").write_text(PAUSED)
+    config = '[limits]\nevaluator_seconds = 0.5\n[[score]]\nname = "a"\nevaluator = "paused:check"'
+    server = serve("--evaluators", "none", config=config)
+    assert server.scores(server.scored(trace(agent())), "a") == [["scored", True]]
 
 
 def test_a_slow_evaluator_is_moved_out_of_the_way_of_other_traces(serve):

@@ -9,8 +9,14 @@ import threading
 from spanscore.cli.commands import app
 from spanscore.util.background import BackgroundThread
 
+# These run the user's own code, or fill a cache that other users may share.
+_KEEP_UMASK = ("eval", "fetch-models")
+
 
 def main() -> None:
+    if not any(command in sys.argv[1:2] for command in _KEEP_UMASK):
+        # DuckDB makes its log and its temporary files itself.
+        os.umask(0o077)
     # Otherwise gRPC's core writes its own lines among ours.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")

@@ -2,28 +2,25 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from spanscore.client.location import Location
 from spanscore.storage.database import Database
-from spanscore.storage.db_file import holds_nothing, log_of
-from spanscore.storage.errors import Locked, StorageError
+from spanscore.storage.db_file import held, holds_nothing, log_of, take_permissions, work_folder
+from spanscore.storage.errors import Busy, Locked, StorageError
 from spanscore.storage.upkeep.snapshot import verified_totals
 from spanscore.util.errors import InputError
-from spanscore.util.files import put_in_place
+from spanscore.util.files import OWNER_ONLY, put_in_place
 
 
 def back_up(file: Path, location: Location, *, replace: bool) -> str:
     _check_target(file, location.file, replace)
-    with _beside(file) as new:
+    with _replacement(file) as new:
         with location.store() as client:
             client.back_up(new)
-        totals = _verified(new, "The backup")
-        log_of(file).unlink(missing_ok=True)
-        put_in_place(new, file)
-    return totals
+        return _verified(new, "The backup")
 
 
 def restore(file: Path, db: Path, *, replace: bool) -> str:
@@ -31,15 +28,12 @@ def restore(file: Path, db: Path, *, replace: bool) -> str:
         raise InputError(f"There is no backup at {file}.")
     real = db.resolve()
     _check_target(real, file, replace)
-    with _beside(real) as new:
+    with _replacement(real) as new:
         shutil.copyfile(file, new)
         # A copy of a stopped collector's files has its last commits in the log.
         if log_of(file).exists():
             shutil.copyfile(log_of(file), log_of(new))
-        totals = _verified(new, str(file))
-        log_of(real).unlink(missing_ok=True)
-        put_in_place(new, real)
-    return totals
+        return _verified(new, str(file))
 
 
 def _check_target(target: Path, source: Path, replace: bool) -> None:
@@ -53,7 +47,7 @@ def _check_target(target: Path, source: Path, replace: bool) -> None:
         try:
             Database(target).close()
         except Locked:
-            raise InputError(f"{target} is in use. Stop its collector first.") from None
+            raise _in_use(target) from None
         except StorageError:
             pass  # A damaged file is the usual reason to restore.
 
@@ -69,11 +63,36 @@ def _verified(path: Path, what: str) -> str:
 
 
 @contextmanager
-def _beside(path: Path) -> Iterator[Path]:
-    """A file from which one rename reaches `path`."""
+def _replacement(target: Path) -> Iterator[Path]:
+    """A file to write, which takes the target's place. No collector can start on it meanwhile."""
+    folder = work_folder(target)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
-            yield Path(folder, "new.duckdb")
+        with ExitStack() as parts:
+            if existed := target.exists():
+                parts.enter_context(held(target))
+            # What is there was left by a process that was killed.
+            shutil.rmtree(folder, ignore_errors=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700)
+            new = Path(mkdtemp(dir=folder), "new.duckdb")
+            try:
+                yield new
+                if not existed:
+                    # This fails if a collector has made the file since.
+                    target.touch(mode=OWNER_ONLY, exist_ok=False)
+                    parts.enter_context(held(target))
+                take_permissions(target, new)
+                log_of(target).unlink(missing_ok=True)
+                put_in_place(new, target)
+            finally:
+                shutil.rmtree(new.parent, ignore_errors=True)
+                with suppress(OSError):
+                    folder.rmdir()
+    except (Busy, FileExistsError):
+        raise _in_use(target) from None
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from None
+
+
+def _in_use(target: Path) -> InputError:
+    return InputError(f"{target} is in use. Stop its collector first.")

@@ -1,12 +1,13 @@
 """A note beside the database, by which a command given `--db` finds the server that holds it."""
 
-import fcntl
 import json
-import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from spanscore.util.locks import try_lock
 
 
 class Address(NamedTuple):
@@ -21,23 +22,25 @@ def address_left(database: Path, address: Address) -> Iterator[None]:
     """The server keeps the note locked, so an unlocked note is known to be stale."""
     path = _note(database)
     path.unlink(missing_ok=True)
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as note:
-        fcntl.flock(note, fcntl.LOCK_EX)
-        json.dump(address._asdict(), note)
-        note.flush()
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
+    path.touch(mode=0o600, exist_ok=False)
+    try:
+        path.write_text(json.dumps(address._asdict()))
+        while True:
+            with try_lock(path) as is_ours:
+                if is_ours:
+                    yield
+                    return
+            # A command is looking at it.
+            time.sleep(0.01)
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def find_address(database: Path) -> Address | None:
     """The address of the running server that holds the file, if there is one."""
-    with suppress(OSError, ValueError, TypeError), _note(database).open() as note:
-        try:
-            fcntl.flock(note, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return Address(**json.load(note))
+    path = _note(database)
+    with suppress(OSError, ValueError, TypeError), try_lock(path, shared=True) as is_stale:
+        return None if is_stale else Address(**json.loads(path.read_text()))
     return None
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import grpc
 from google.rpc.error_details_pb2 import RetryInfo
+from google.rpc.status_pb2 import Status
 
 from spanscore.collector.access import Access, Level, Tls
 from spanscore.collector.intake import RETRY_SECONDS, Intake, Unavailable
@@ -21,10 +22,7 @@ _REFUSALS = {
     BadRequest: grpc.StatusCode.INVALID_ARGUMENT,
     TooLarge: grpc.StatusCode.RESOURCE_EXHAUSTED,
 }
-_RETRY_TRAILER = (
-    "google.rpc.retryinfo-bin",
-    RetryInfo(retry_delay={"seconds": RETRY_SECONDS}).SerializeToString(),
-)
+_RETRY = RetryInfo(retry_delay={"seconds": RETRY_SECONDS})
 
 
 def start_grpc(
@@ -48,6 +46,9 @@ def start_grpc(
         ("grpc.max_receive_message_length", intake.max_bytes),
         # Otherwise a second server would silently share the port.
         ("grpc.so_reuseport", 0),
+        # By default, a sender whose keepalive pings are under five minutes apart is disconnected.
+        ("grpc.keepalive_permit_without_calls", 1),
+        ("grpc.http2.max_ping_strikes", 0),
     ]
     server = grpc.server(ThreadPoolExecutor(_THREADS, "grpc"), handlers, options=options)
     if tls:
@@ -83,10 +84,20 @@ def _export(
             intake.note_refusal(signal, message := str(error))
             code = _REFUSALS[type(error)]
         except Unavailable as error:
-            context.set_trailing_metadata([_RETRY_TRAILER])
+            context.set_trailing_metadata(_retry_trailers(str(error)))
             code, message = grpc.StatusCode.UNAVAILABLE, str(error)
         context.set_code(code)
         context.set_details(message)
         return b""
 
     return export
+
+
+def _retry_trailers(message: str) -> list[tuple[str, bytes]]:
+    """OTLP puts the delay in the status's details. Python's exporter reads only the other one."""
+    status = Status(code=grpc.StatusCode.UNAVAILABLE.value[0], message=message)
+    status.details.add().Pack(_RETRY)
+    return [
+        ("grpc-status-details-bin", status.SerializeToString()),
+        ("google.rpc.retryinfo-bin", _RETRY.SerializeToString()),
+    ]

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 
@@ -76,7 +76,7 @@ class _Workbook:
     def rows(self, name: str) -> Iterator[Row]:
         sheet = self._values[name]
         # A sheet that is read as a stream does not tell which of its cells are merged.
-        xml = self._archive.read(sheet._worksheet_path)
+        xml = self._archive.read(self._paths[name])
         merged: dict[int, list[tuple[int, int]]] = {}
         for reference in _MERGED.findall(xml):
             left, top, _, bottom = (n or 0 for n in range_boundaries(reference.decode()))
@@ -98,13 +98,15 @@ class _Workbook:
         return self._sheets(data_only=False)
 
     def _sheets(self, *, data_only: bool) -> dict[str, Any]:
-        workbook: Any = load_workbook(
+        reader: Any = ExcelReader(
             io.BytesIO(self._content), read_only=True, data_only=data_only, keep_links=False
         )
-        for sheet in workbook.worksheets:
+        reader.read()
+        self._paths = {sheet.name: part.target for sheet, part in reader.parser.find_sheets()}
+        for sheet in reader.wb.worksheets:
             # Some programs state a wrong size, past which nothing would be read.
             sheet.reset_dimensions()
-        return {sheet.title: sheet for sheet in workbook.worksheets}
+        return {sheet.title: sheet for sheet in reader.wb.worksheets}
 
 
 def _cell(cell: Any, as_written: Any) -> str | Unusable:

@@ -1,7 +1,5 @@
 """Puts an export's files in place only once all of them have come."""
 
-import fcntl
-import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -12,6 +10,7 @@ from pathlib import Path
 from spanscore.export.parts import ExportFile
 from spanscore.util.errors import InputError
 from spanscore.util.files import put_in_place, replacing
+from spanscore.util.locks import try_lock
 
 _STAGING = ".spanscore-export"
 # Under this ending, a reader of DIR/**/*.parquet sees no file that is still to be put in place.
@@ -61,12 +60,10 @@ def _check_replaceable(folder: Path) -> None:
 @contextmanager
 def _staging(target: Path) -> Iterator[Path]:
     target.mkdir(parents=True, exist_ok=True)
-    staging, handle = target / _STAGING, os.open(target, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another export is writing to {target}.") from None
+    staging = target / _STAGING
+    with try_lock(target) as is_ours:
+        if not is_ours:
+            raise InputError(f"Another export is writing to {target}.")
         # With the lock in hand, whatever is there was left by an export that was killed.
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir()
@@ -74,5 +71,3 @@ def _staging(target: Path) -> Iterator[Path]:
             yield staging
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    finally:
-        os.close(handle)

@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -97,11 +98,18 @@ class Folder:
     def _staged(self, name: str, content: BinaryIO) -> Iterator[Path]:
         """A durable copy. The name that it is given is made durable too."""
         staged = self._root / UNFINISHED / uuid4().hex
-        for path in (staged, self._root / name):
-            path.parent.mkdir(parents=True, exist_ok=True)
+        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The owner decides who reads the lake, such as Trino, by its top folder's permissions.
+        mode = stat.S_IMODE(self._root.stat().st_mode)
+        for folder in (Path(UNFINISHED), *reversed(Path(name).parents[:-1])):
+            with suppress(FileExistsError, PermissionError):
+                (self._root / folder).mkdir()
+                (self._root / folder).chmod(mode)
         try:
             with staged.open("wb") as file:
                 shutil.copyfileobj(content, file)
+            with suppress(PermissionError):
+                staged.chmod(mode & 0o666)
             sync(staged)
             yield staged
             for folder in Path(name).parents:

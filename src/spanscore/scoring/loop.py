@@ -1,6 +1,7 @@
 """The scoring loop: a lane for cheap work, and one each for models, the judge and users' code."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -13,6 +14,7 @@ from spanscore.scoring.slow_lane import SlowLane
 from spanscore.storage.database import Database
 from spanscore.storage.scoring import work
 from spanscore.storage.writer import Writer
+from spanscore.util.errors import InputError
 
 _FAULTS_BEFORE_GIVING_UP = 5
 _POLL_SECONDS = 0.03
@@ -20,6 +22,8 @@ _POLL_SECONDS = 0.03
 
 class ScoringLoop:
     def __init__(self, database: Database, writer: Writer, settings: Settings) -> None:
+        if sys.platform == "win32":
+            raise InputError("A collector needs Linux or macOS. On Windows, use WSL or Docker.")
         self._database = database
         self._names = [score.name for score in settings.score]
         self._slow = [

@@ -1,11 +1,11 @@
 """Keeps a worker process alive, and finds the step to blame when it dies or hangs."""
 
 import logging
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -15,6 +15,7 @@ from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
 from spanscore.scoring.jobs import READING, Heartbeat, Job, Step
 from spanscore.storage.rows import QuestionContext, Results
+from spanscore.util.work_clock import WorkClock
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,8 @@ LookUp = Callable[[dict[str, str]], dict[str, QuestionContext]]
 
 _NO_JOB = -1
 _START_SECONDS = 120
-# A worker ends most stalls itself. This much later, it is taken to be stuck in native code.
+_POLL_SECONDS = 0.2
+# An alarm ends most stalls. This much later, the worker is taken to be stuck in native code.
 _GRACE_SECONDS = 5
 
 
@@ -38,7 +40,7 @@ class _Lost(Exception):
 class Supervisor:
     def __init__(self, settings: Settings, database: Path, lane: Lane) -> None:
         self._greeting = (settings, database, lane)
-        self._patience = settings.limits.evaluator_seconds + _GRACE_SECONDS
+        self._seconds = settings.limits.evaluator_seconds
         self._worker: _Process | None = None
         self._closed = False
 
@@ -87,8 +89,8 @@ class Supervisor:
         worker = self.start()
         try:
             worker.heartbeat.show(_NO_JOB, READING)
-            questions = worker.ask(jobs, self._patience)
-            results: Results = worker.ask(look_up(questions), self._patience)
+            questions = worker.ask(jobs, self._seconds)
+            results: Results = worker.ask(look_up(questions), self._seconds)
         except BaseException:
             worker.end()
             raise
@@ -109,17 +111,23 @@ class _Process:
                 command, pass_fds=descriptors, stdin=subprocess.DEVNULL, stdout=2
             )
         self._connection: Connection[Any, Any] = Connection(ours.detach())
+        self._clock = WorkClock(self.process.pid, _POLL_SECONDS)
         self._connection.send(greeting)
 
-    def ask(self, message: object, patience: float) -> Any:
+    def ask(self, message: object, seconds: float) -> Any:
         try:
             self._connection.send(message)
-            asked = time.monotonic()
-            while not self._connection.poll(0.5):
-                step = self.heartbeat.read()
-                allowed = _START_SECONDS if step.job == _NO_JOB else patience
-                if time.monotonic() - max(step.beat, asked) > allowed:
-                    raise _Lost(f"hung for {allowed:g} s", step)
+            step, began, alarmed = None, 0.0, False
+            while not self._connection.poll(_POLL_SECONDS):
+                now = self._clock.advance()
+                if (latest := self.heartbeat.read()) != step:
+                    step, began, alarmed = latest, now, False
+                allowed = _START_SECONDS if latest.job == _NO_JOB else seconds + _GRACE_SECONDS
+                if now - began > allowed:
+                    raise _Lost(f"hung for {allowed:g} s", latest)
+                if now - began > seconds and latest.job != _NO_JOB and not alarmed:
+                    self.process.send_signal(signal.SIGALRM)
+                    alarmed = True
             return self._connection.recv()
         except (EOFError, OSError):
             self.end()

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import time
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -14,25 +15,26 @@ _TICKS = 50
 
 
 class TimeLimit:
-    """An alarm that each new step, and each turn of the event loop, puts off.
+    """Each new step, and each turn of the event loop, is a beat of the heartbeat.
 
-    It can only go off inside code that is blocking, so the error lands in the guilty step.
+    The supervisor sends an alarm when the beats stop, so the error lands in the blocking step.
     """
 
     def __init__(self, heartbeat: Heartbeat, seconds: float) -> None:
         self._heartbeat, self.seconds = heartbeat, seconds
+        self._is_armed = False
         signal.signal(signal.SIGALRM, self._raise)
 
     def begin(self, job: int, name: str) -> None:
         self._heartbeat.show(job, name)
-        signal.setitimer(signal.ITIMER_REAL, self.seconds)
 
     @contextmanager
     def armed(self) -> Iterator[None]:
+        self._is_armed = True
         try:
             yield
         finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            self._is_armed = False
 
     async def tick(self) -> None:
         while True:
@@ -53,4 +55,6 @@ class TimeLimit:
         return TimeoutError(f"it ran for over {self.seconds:g} s (evaluator_seconds in [limits])")
 
     def _raise(self, *_: object) -> None:
-        raise self._error()
+        # The step may have ended just as the alarm was sent.
+        if self._is_armed and time.monotonic() - self._heartbeat.read().beat >= self.seconds:
+            raise self._error()

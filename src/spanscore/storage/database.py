@@ -16,7 +16,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import formats
-from spanscore.storage.db_file import log_of
+from spanscore.storage.db_file import log_of, make_private, room_needed, work_folder
 from spanscore.storage.errors import Busy, Locked, StorageError, first_line
 from spanscore.storage.memory_limit import MemoryLimit
 from spanscore.storage.quotes import literal
@@ -51,7 +51,7 @@ class Database:
         self._scratch = (
             Path(tempfile.gettempdir(), f"spanscore-{uuid4().hex}")
             if read_only
-            else Path(f"{path.absolute()}.work")
+            else work_folder(path)
         )
         try:
             self._connection: Cursor | None = self._open(first=True)
@@ -83,7 +83,7 @@ class Database:
             yield cursor
         except duckdb.Error as error:
             self.note_failure(error)
-            raise StorageError(first_line(error)) from error
+            raise StorageError(self._cause(error)) from error
         finally:
             if cursor is not None:
                 with self._changed:
@@ -175,6 +175,7 @@ class Database:
                 # Reopening writes nothing, so that a full disk can still be read.
                 if first or version < len(formats.MIGRATIONS):
                     formats.migrate(connection, version)
+                    make_private(self._file, is_new=version < len(formats.MIGRATIONS))
                 self.memory_limit.fit_stored(connection)
                 return _locked_down(connection)
             except duckdb.Error:
@@ -225,7 +226,11 @@ class Database:
             return Locked(f"{self.path} is in use by {who}. Stop it, or choose another --db.")
         if "not a valid DuckDB database" in str(error):
             return formats.foreign(self.path)
-        return StorageError(f"Cannot open {self.path}: {first_line(error)}")
+        return StorageError(f"Cannot open {self.path}: {self._cause(error)}")
+
+    def _cause(self, error: Exception) -> str:
+        is_full = re.search("No space left|Disk quota|Disc quota|not enough space", str(error))
+        return room_needed(self.path) if is_full and not self._read_only else first_line(error)
 
 
 def empty_database() -> Cursor:

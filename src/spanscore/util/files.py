@@ -1,12 +1,15 @@
 """Puts a file in place so that it appears whole or not at all, also after a crash."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from spanscore.util.errors import InputError
+
+OWNER_ONLY = 0o600
 
 
 @contextmanager
@@ -31,7 +34,9 @@ def put_in_place(new: Path, target: Path) -> None:
 
 def sync(path: Path) -> None:
     """Makes a file's content, or a folder's list of names, durable."""
-    descriptor = os.open(path, os.O_RDONLY)
+    if (is_windows := sys.platform == "win32") and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if is_windows else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,5 +26,5 @@ def usable_cores(cgroup: Path = _CGROUP) -> int:
 
 def return_freed_memory() -> None:
     """glibc keeps it for the process unless it is asked."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -4,7 +4,7 @@ import zlib
 
 from spanscore.collector.otlp.signals import BadRequest, TooLarge
 
-ENCODINGS = ("", "identity", "gzip", "x-gzip", "deflate")
+ENCODINGS = ("", "identity", "gzip", "x-gzip", "deflate", "zlib")
 _EITHER_HEADER = 32 + zlib.MAX_WBITS
 _MOST_MEMBERS = 1000
 

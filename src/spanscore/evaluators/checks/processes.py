@@ -9,6 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from spanscore.util.work_clock import WorkClock
+
+_POLL_SECONDS = 0.1
 # Sets the limits and becomes the script. `preexec_fn` is not safe in a process with threads.
 _LAUNCHER = """
 import os, resource, sys
@@ -61,9 +64,7 @@ def run_script(
             start_new_session=True,
         )
         try:
-            status: int | None = process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            status = None
+            status = _wait(process, seconds)
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -71,6 +72,14 @@ def run_script(
         out, err = _read(stdout, output_bytes + 1), _read(stderr, output_bytes + 1)
     too_much = max(len(out), len(err)) > output_bytes
     return Finished(status, out.decode(errors="replace"), err.decode(errors="replace"), too_much)
+
+
+def _wait(process: "subprocess.Popen[bytes]", seconds: float) -> int | None:
+    clock = WorkClock(process.pid, _POLL_SECONDS)
+    while clock.advance() < seconds:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(_POLL_SECONDS)
+    return None
 
 
 def _read(file: IO[bytes], most: int) -> bytes:

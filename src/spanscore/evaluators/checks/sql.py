@@ -98,7 +98,7 @@ class _Database:
         if opened != "opened":
             cause = shorten(run.stderr.strip(), 400) or "the subprocess did not start"
             raise OSError(f"cannot open {self.path}: {cause}")
-        if run.status in (None, -signal.SIGALRM):
+        if run.status in (None, -signal.SIGPROF):
             raise _QueryError(f"was still running after {self.timeout:g} s")
         if run.wrote_too_much:
             raise _QueryError(f"returns more than {_RESULT_BYTES >> 20} MB")

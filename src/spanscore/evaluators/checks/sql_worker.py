@@ -89,10 +89,10 @@ def main() -> None:
         query = connect(request["path"], request["memory_mb"])
         print("opened", flush=True)
         # The signal has no handler, so it ends the process even inside the engine.
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, request["timeout"])
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, request["timeout"])
         rows = query(request["sql"], request["max_rows"] + 1)
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         print(json.dumps([list(map(comparable, row)) for row in rows]))
     except MemoryError:
         sys.exit(f"it needs more than {request['memory_mb']} MB of memory")

@@ -1,11 +1,13 @@
 """What the judge remembers across restarts: its verdicts, and what it spent each day."""
 
 import sqlite3
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from spanscore.evaluators.judge.verdicts import Verdict
 from spanscore.traces.outcomes import Usage
+from spanscore.util.files import OWNER_ONLY
 
 MOST_VERDICTS = 50_000
 
@@ -32,6 +34,10 @@ class State:
         if path is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
         self._db = sqlite3.connect(path or ":memory:", isolation_level=None)
+        if path is not None:
+            # SQLite gives its other files the same permissions.
+            with suppress(PermissionError):
+                path.chmod(OWNER_ONLY)
         self._db.executescript(_SCHEMA)
 
     def recall(self, key: bytes) -> Verdict | None:

@@ -82,12 +82,13 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _serve(seconds: float) -> None:
-    """The alarm's default action ends this process, when a plan is slow or no query comes."""
+    """A timer ends this process when a plan takes too much CPU time, or no query comes."""
     lift_inherited_limit()
     cursor = empty_database()
     for line in sys.stdin:
         if sql := json.loads(line):
-            signal.setitimer(signal.ITIMER_REAL, seconds)
+            signal.setitimer(signal.ITIMER_REAL, _IDLE_SECONDS)
+            signal.setitimer(signal.ITIMER_PROF, seconds)
             try:
                 with growth_limited(MAX_MB):
                     read_only.check(cursor, sql)
@@ -97,6 +98,7 @@ def _serve(seconds: float) -> None:
                     os._exit(1)
                 if isinstance(error, duckdb.FatalException | duckdb.InternalException):
                     cursor = empty_database()
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, _IDLE_SECONDS)
         print(flush=True)
 

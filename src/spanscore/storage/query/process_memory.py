@@ -4,24 +4,27 @@ DuckDB does not count what a scalar function allocates, and cannot interrupt one
 such a query gets an error, where the process would have been killed.
 """
 
-import resource
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psutil
 
-_SOFT, _HARD = resource.getrlimit(resource.RLIMIT_DATA)
-_ceilings: list[int] = [] if _SOFT == resource.RLIM_INFINITY else [_SOFT]
+if sys.platform == "linux":
+    import resource
+
+    _SOFT, _HARD = resource.getrlimit(resource.RLIMIT_DATA)
+    _ceilings: list[int] = [] if _SOFT == resource.RLIM_INFINITY else [_SOFT]
 _lock = threading.Lock()
 
 
 @contextmanager
 def growth_limited(megabytes: int) -> Iterator[None]:
-    if (used := getattr(psutil.Process().memory_info(), "data", None)) is None:
+    if sys.platform != "linux":
         yield
         return
-    ceiling = used + megabytes * 2**20
+    ceiling = psutil.Process().memory_info().data + megabytes * 2**20
     with _lock:
         _ceilings.append(ceiling)
         _apply()
@@ -35,7 +38,8 @@ def growth_limited(megabytes: int) -> Iterator[None]:
 
 def lift_inherited_limit() -> None:
     """For a child process, which may have been started during a query."""
-    resource.setrlimit(resource.RLIMIT_DATA, (_HARD, _HARD))
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (_HARD, _HARD))
 
 
 def _apply() -> None:

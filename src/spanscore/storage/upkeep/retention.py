@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.db_file import log_of
+from spanscore.storage.db_file import log_bytes
 from spanscore.storage.scoring.work import assembled_through
 
 
@@ -87,7 +87,7 @@ def delete_strays(before: datetime, spared: Spared, cursor: Cursor) -> None:
 
 
 def file_bytes(path: Path) -> int:
-    return path.stat().st_size + _size_or_nothing(log_of(path.resolve()))
+    return path.stat().st_size + log_bytes(path)
 
 
 def usage(cursor: Cursor, path: Path) -> DiskUsage:
@@ -102,10 +102,3 @@ def usage(cursor: Cursor, path: Path) -> DiskUsage:
 
 def checkpoint(cursor: Cursor) -> None:
     cursor.execute("CHECKPOINT store")
-
-
-def _size_or_nothing(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except FileNotFoundError:
-        return 0
