@@ -67,7 +67,7 @@ def llm(*calls, question=QUESTION, tools=TOOLS, text=None, tokens=None):
     if text or not calls:
         attributes["llm.output_messages.0.message.content"] = text or "It has shipped."
     if tokens:
-        attributes["llm.token_count.prompt"] = tokens
+        attributes |= {"llm.token_count.prompt": tokens, "llm.token_count.completion": 0}
     return attributes
 
 

@@ -218,7 +218,7 @@ def test_langfuse_lists_tools_as_messages_and_tokens_in_shares():
     [call] = assembled({"langfuse.observation.type": "generation", **observation}).model_calls
     assert [(tool.name, tool.parameters) for tool in call.tools] == [("find", SCHEMA)]
     assert [message.role for message in call.messages] == ["user"]
-    assert (call.input_tokens, call.output_tokens, call.cached_tokens) == (100, 25, 90)
+    assert (call.input_tokens, call.output_tokens, call.usage["cache_read"]) == (100, 25, 90)
 
 
 def test_mlflow_may_leave_the_model_schemas_and_cache_to_the_raw_bodies():
@@ -231,7 +231,11 @@ def test_mlflow_may_leave_the_model_schemas_and_cache_to_the_raw_bodies():
         "invocation_params": {"tools": [FIND]},
     }
     [call] = assembled(spelt(given)).model_calls
-    assert (call.model, call.input_tokens, call.cached_tokens) == ("claude-haiku-4-5", 100, 90)
+    assert (call.model, call.input_tokens, call.usage["cache_read"]) == (
+        "claude-haiku-4-5",
+        100,
+        90,
+    )
     assert call.tools[0].parameters == SCHEMA
 
 

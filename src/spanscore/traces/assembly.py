@@ -1,6 +1,7 @@
 """Spans in any order become a trace in which each call, document and token counts once."""
 
 from spanscore.traces.answer_tools import take_out_output_types
+from spanscore.traces.costs import add_up_usage
 from spanscore.traces.cuts import LengthLimit
 from spanscore.traces.exchange import read_exchange
 from spanscore.traces.model import JUDGE_MARK, Span, Tool, Trace
@@ -8,7 +9,6 @@ from spanscore.traces.model_calls import (
     distinct_calls,
     replies_from_history,
     settle_blank_replies,
-    usage,
 )
 from spanscore.traces.search_tools import SearchTools, searches
 from spanscore.traces.span_reader import read_span
@@ -45,7 +45,7 @@ def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trac
     trace.retrievers += searches(trace, tree, search_tools or {})
     trace.session_id = next((s.session_id for s in (trace.root, *spans) if s.session_id), None)
     billed = trace.model_calls + distinct_calls(of_kind("embedding"), tree)
-    trace.input_tokens, trace.output_tokens, trace.cost = usage(billed, work, tree)
+    add_up_usage(trace, billed, work, tree)
     return trace
 
 

@@ -46,8 +46,13 @@ class Convention:
     mark: str | None = None
     session: tuple[Key, ...] = ()
     model: tuple[Key, ...] = ()
-    input_tokens: tuple[Key, ...] = ()
-    output_tokens: tuple[Key, ...] = ()
-    cached_tokens: tuple[Key, ...] = ()
+    provider: tuple[Key, ...] = ()
+    server: tuple[Key, ...] = ()
+    tier: tuple[Key, ...] = ()
+    # Attributes that each hold one count, with its name; and objects that hold several.
+    counts: Mapping[str, str] = field(default_factory=dict)
+    usage: tuple[Key, ...] = ()
+    # The count of input in `counts` leaves the cache out.
+    cache_apart: bool = False
     # Other conventions borrow this one's keys, so it is asked last.
     shared: bool = False

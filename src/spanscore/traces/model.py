@@ -1,10 +1,12 @@
 """One vocabulary for agent traces, whichever convention the sender used."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal["agent", "llm", "tool", "retriever", "embedding", "chain", "other"]
 Attributes = dict[str, Any]
+# What a model call used, by the names in `shapes/usage.py`.
+Counts = dict[str, float]
 
 # Opens the judge's system prompt, so that a traced judge call is not itself scored.
 JUDGE_MARK = "You are the spanscore judge."
@@ -71,6 +73,14 @@ class Message:
     blank: bool = False
 
 
+class Endpoint(NamedTuple):
+    """Who served a model call, and on what terms, such as "flex" or "batch"."""
+
+    provider: str | None = None
+    server: str | None = None
+    tier: str | None = None
+
+
 @dataclass(slots=True)
 class Document:
     id: str | None = None
@@ -114,7 +124,11 @@ class Span:
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    cached_tokens: int | None = None
+    usage: Counts = field(default_factory=dict)
+    endpoint: Endpoint | None = None
+    # US dollars, once for each call however many spans report it. A span that gives a run's total
+    # has what the calls under it leave over.
+    cost: float | None = None
     response_id: str | None = None
     # As the tracer recorded them: text, or parsed JSON.
     input: Any = None

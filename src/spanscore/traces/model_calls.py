@@ -5,14 +5,11 @@ from collections.abc import Sequence
 from copy import deepcopy
 from itertools import takewhile, zip_longest
 
-from spanscore.traces.model import Message, Span
-from spanscore.traces.prices import price
+from spanscore.traces.model import Counts, Endpoint, Message, Span
+from spanscore.traces.shapes.usage import merged, tokens
 from spanscore.traces.tree import Tree
 
-_FILLED = (
-    *("model", "input_tokens", "output_tokens", "cached_tokens", "response_id"),
-    *("messages", "reply", "blank_reply", "tools"),
-)
+_FILLED = ("model", "response_id", "messages", "reply", "blank_reply", "tools")
 # How many other calls may start between two that belong together.
 _REACH = 16
 
@@ -49,24 +46,6 @@ def settle_blank_replies(calls: list[Span], runs: list[Span]) -> None:
                 call.reply = call.blank_reply
 
 
-def usage(
-    calls: list[Span], spans: list[Span], tree: Tree
-) -> tuple[int | None, int | None, float | None]:
-    """Tokens in and out, and their cost. A run's own total counts only if its calls give none."""
-    counted = [call for call in calls if _has_tokens(call)] or [
-        span for span in spans if _has_tokens(span) and not tree.nearest(span, _has_tokens)
-    ]
-    inputs = [span.input_tokens for span in counted if span.input_tokens is not None]
-    outputs = [span.output_tokens for span in counted if span.output_tokens is not None]
-    costs = [_cost(span) for span in counted if span.input_tokens or span.output_tokens]
-    known = [cost for cost in costs if cost is not None]
-    return (
-        sum(inputs) if inputs else None,
-        sum(outputs) if outputs else None,
-        sum(known) if known and len(known) == len(costs) else None,
-    )
-
-
 def _said_next(messages: list[Message], later: list[Span]) -> list[Message]:
     sent = len(messages)
     longer = next((call.messages for call in later if call.messages[:sent] == messages), [])
@@ -99,8 +78,13 @@ def _without_wrappers(spans: list[Span], tree: Tree, runs: Sequence[Span]) -> li
 
 def _add_up_tokens(call: Span, attempts: list[Span]) -> None:
     if len(attempts) > 1:
-        totals = [(a.input_tokens or 0, a.output_tokens or 0) for a in attempts]
-        call.input_tokens, call.output_tokens = map(sum, zip(*totals, strict=True))
+        fields = {field for attempt in attempts for field in attempt.usage}
+        _set_usage(call, {f: sum(attempt.usage.get(f, 0) for attempt in attempts) for f in fields})
+
+
+def _set_usage(call: Span, usage: Counts) -> None:
+    call.usage = usage
+    call.input_tokens, call.output_tokens = tokens(usage, call.model)
 
 
 def _without_twins(calls: list[Span]) -> list[Span]:
@@ -128,8 +112,8 @@ def _are_twins(earlier: Span, later: Span) -> bool:
         return False
     if earlier.reply and later.reply:
         return _gist(earlier.reply) == _gist(later.reply)
-    tokens = (earlier.input_tokens, earlier.output_tokens)
-    return _has_tokens(earlier) and tokens == (later.input_tokens, later.output_tokens)
+    used = (earlier.input_tokens, earlier.output_tokens)
+    return _has_tokens(earlier) and used == (later.input_tokens, later.output_tokens)
 
 
 def _gist(reply: Message) -> object:
@@ -143,6 +127,10 @@ def _merged(outer: Span, inner: Span) -> Span:
     for name in _FILLED:
         if not getattr(kept, name) and getattr(other, name) is not None:
             setattr(kept, name, getattr(other, name))
+    _set_usage(kept, merged(kept.usage, other.usage))
+    if kept.endpoint and other.endpoint:
+        pairs = zip(kept.endpoint, other.endpoint, strict=True)
+        kept.endpoint = Endpoint(*(own or others for own, others in pairs))
     kept.saw_more |= other.saw_more
     if kept.reply and other.reply:
         kept.reply.cut |= other.reply.cut
@@ -156,15 +144,8 @@ def _detail(span: Span) -> tuple[bool, ...]:
 def _is_hollow(call: Span) -> bool:
     """A step that only prepares a call, or opens a stream that another span completes."""
     said = call.reply or call.blank_reply
-    return not (said or _has_tokens(call) or call.status == "error" or call.dropped_attributes)
+    return not (said or call.usage or call.status == "error" or call.dropped_attributes)
 
 
 def _has_tokens(span: Span) -> bool:
     return span.input_tokens is not None or span.output_tokens is not None
-
-
-def _cost(span: Span) -> float | None:
-    if not span.model:
-        return None
-    tokens = span.input_tokens or 0
-    return price(span.model, tokens, span.output_tokens or 0, min(span.cached_tokens or 0, tokens))

@@ -137,7 +137,8 @@ def _completed(reply: Message, raw: Message | None) -> Message:
 def _may_be_blank(span: Span, reply: Message, fields: dict[str, Any]) -> bool:
     """With content capture off, or a stream that was lost, a reply looks blank too."""
     recorded = as_text(fields.get("reply") or fields.get("output") or "")
-    spoke = (span.output_tokens or 0) > _BLANK_TOKENS + len(recorded) and not reply.cut
+    spoken = (span.output_tokens or 0) - span.usage.get("reasoning", 0)
+    spoke = spoken > _BLANK_TOKENS + len(recorded) and not reply.cut
     lost = spoke or span.dropped_attributes or "tool" in str(fields.get("finish_reason")).lower()
     return bool(span.messages) and span.status != "error" and not lost
 

@@ -11,14 +11,16 @@ from spanscore.traces.shapes.messages import read_messages
 from spanscore.traces.shapes.parts import read_result
 from spanscore.traces.shapes.printed import read_printed
 from spanscore.traces.shapes.tools import define, read_tools, unwrap_arguments
-from spanscore.traces.shapes.usage import read_usage
-from spanscore.traces.summary import cached_tokens, conventions_of, summarise
+from spanscore.traces.shapes.usage import merged, tier_in, tokens, usage_in
+from spanscore.traces.summary import conventions_of, endpoint_of, summary_and_usage
 from spanscore.traces.tool_errors import is_pause
 
 
 def read_span(span: Span, limit: LengthLimit) -> None:
-    summary = summarise(span.attributes)
+    summary, span.usage = summary_and_usage(span.attributes)
     span.kind, span.session_id, span.model, span.input_tokens, span.output_tokens = summary
+    if span.usage or span.kind == "llm":
+        span.endpoint = endpoint_of(span.attributes)
     fields: dict[str, Any] = {}
     for convention in conventions_of(span.attributes):
         span.convention = span.convention or convention.name
@@ -49,15 +51,11 @@ def _complete_usage(span: Span) -> None:
     bodies = [body for body in (span.output, span.input) if isinstance(body, dict)]
     models = (body["model"] for body in bodies if isinstance(body.get("model"), str))
     span.model = span.model or next(models, None)
-    own = read_usage(span.output.get("usage") if isinstance(span.output, dict) else None)
-    if own.input_tokens is not None:
-        span.input_tokens = max(span.input_tokens or 0, own.input_tokens)
-    if span.output_tokens is None:
-        span.output_tokens = own.output_tokens
-    span.cached_tokens = cached_tokens(span.attributes) or own.cached_tokens
-    if span.cached_tokens and span.input_tokens and span.cached_tokens > span.input_tokens:
-        # The tracer passed on Anthropic's count, which leaves the cache out.
-        span.input_tokens += span.cached_tokens
+    if own := usage_in(span.output):
+        span.usage = merged(span.usage, own)
+        span.input_tokens, span.output_tokens = tokens(span.usage, span.model)
+    if span.endpoint and (tier := tier_in(span.output)):
+        span.endpoint = span.endpoint._replace(tier=tier)
 
 
 def _read_retrieval(span: Span, found: Any, limit: LengthLimit) -> None:

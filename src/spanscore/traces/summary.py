@@ -6,12 +6,20 @@ from typing import Any, NamedTuple
 from spanscore.traces.convention import Convention, Key
 from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.jsontext import decode
-from spanscore.traces.model import Attributes, Kind
-from spanscore.traces.shapes.usage import as_count
+from spanscore.traces.model import Attributes, Counts, Endpoint, Kind
+from spanscore.traces.shapes.usage import (
+    add_cache_to_input,
+    as_amount,
+    merged,
+    read_usage,
+    reconciled,
+    tokens,
+)
 
 _VAGUE = ("other", "chain")
 # Google ADK adds a span of this name over tools that ran at once.
 _NOT_A_TOOL = "(merged tools)"
+_OLLAMA_PORT = 11434
 
 
 class SpanSummary(NamedTuple):
@@ -30,59 +38,71 @@ class _Sources(NamedTuple):
     """Where to look, of all the places that conventions name."""
 
     kind: list[Convention]
+    # For each convention, its attributes with their counts, and whether its cache is apart.
+    counts: list[tuple[list[tuple[str, str]], bool]]
+    usage: tuple[Key, ...]
     session: tuple[Key, ...]
     model: tuple[Key, ...]
-    input_tokens: tuple[Key, ...]
-    output_tokens: tuple[Key, ...]
+    provider: tuple[Key, ...]
+    server: tuple[Key, ...]
+    tier: tuple[Key, ...]
 
 
 def _attribute(key: Key) -> str:
     return key if isinstance(key, str) else key[0]
 
 
-_CACHED = _keys("cached_tokens")
 _TELLING = frozenset(
     [_attribute(key) for field in _Sources._fields[1:] for key in _keys(field)]
-    + [key for c in CONVENTIONS for key in (c.kind_key, *c.implied_kinds) if key]
+    + [key for c in CONVENTIONS for key in (c.kind_key, c.mark, *c.implied_kinds) if key]
 )
 
 
 @lru_cache(1024)
 def _sources(present: frozenset[str]) -> _Sources:
     """Spans come with few different sets of keys, so the search is narrowed once for each."""
+    marked = [c for c in CONVENTIONS if c.mark is None or c.mark in present]
+    named = [c for c in marked if c.kind_key in present]
+    implied = [c for c in marked if c not in named and not present.isdisjoint(c.implied_kinds)]
+    counts = (([p for p in c.counts.items() if p[0] in present], c.cache_apart) for c in marked)
     return _Sources(
-        [c for c in CONVENTIONS if not present.isdisjoint([c.kind_key, *c.implied_kinds])],
-        *(tuple(k for k in _keys(f) if _attribute(k) in present) for f in _Sources._fields[1:]),
+        named + implied,
+        [(keys, apart) for keys, apart in counts if keys],
+        *(
+            tuple(key for c in marked for key in getattr(c, field) if _attribute(key) in present)
+            for field in _Sources._fields[2:]
+        ),
     )
 
 
 def summarise(attributes: Attributes) -> SpanSummary:
-    conventions, sessions, models, inputs, outputs = _sources(_TELLING.intersection(attributes))
-    session = _label(attributes, sessions) if sessions else None
-    return SpanSummary(
-        _kind(attributes, conventions),
-        None if session and session.startswith("[Scrubbed") else session,
-        _label(attributes, models) if models else None,
-        _count(attributes, inputs) if inputs else None,
-        _count(attributes, outputs) if outputs else None,
-    )
+    return summary_and_usage(attributes)[0]
 
 
-def cached_tokens(attributes: Attributes) -> int | None:
-    return _count(attributes, _CACHED)
+def summary_and_usage(attributes: Attributes) -> tuple[SpanSummary, Counts]:
+    sources = _sources(_TELLING.intersection(attributes))
+    session = _label(attributes, sources.session) if sources.session else None
+    if session and session.startswith("[Scrubbed"):
+        session = None
+    kind = _kind(attributes, sources.kind)
+    model = _label(attributes, sources.model) if sources.model else None
+    if not (sources.counts or sources.usage):
+        return SpanSummary(kind, session, model, None, None), {}
+    usage = _usage(attributes, sources)
+    return SpanSummary(kind, session, model, *tokens(usage, model)), usage
+
+
+def endpoint_of(attributes: Attributes) -> Endpoint:
+    sources = _sources(_TELLING.intersection(attributes))
+    provider, server, tier = (_label(attributes, keys) if keys else None for keys in sources[-3:])
+    if server and attributes.get("server.port") == _OLLAMA_PORT:
+        provider = "ollama"
+    return Endpoint(provider, server, tier)
 
 
 def conventions_of(attributes: Attributes) -> list[Convention]:
     """A span may mix conventions. One that names its kind comes before one that implies it."""
-    present = _sources(_TELLING.intersection(attributes)).kind
-    named = [c for c in present if c.kind_key in attributes]
-    return named + [
-        c for c in present if c.kind_key not in attributes and _is_marked(attributes, c)
-    ]
-
-
-def _is_marked(attributes: Attributes, convention: Convention) -> bool:
-    return convention.mark is None or convention.mark in attributes
+    return _sources(_TELLING.intersection(attributes)).kind
 
 
 def _kind(attributes: Attributes, conventions: list[Convention]) -> Kind:
@@ -99,29 +119,38 @@ def _kind(attributes: Attributes, conventions: list[Convention]) -> Kind:
         return "embedding"
     for convention in conventions:
         for key, kind in convention.implied_kinds.items():
-            if key in attributes and kind != "other" and _is_marked(attributes, convention):
+            if key in attributes and kind != "other":
                 return kind
     return "other"
 
 
-def _find(attributes: Attributes, keys: tuple[Key, ...]) -> Any:
-    for key in keys:
-        if isinstance(key, str):
-            value = attributes.get(key)
-        elif key[0] in attributes and isinstance(inner := decode(attributes[key[0]]), dict):
-            value = inner.get(key[1]) if isinstance(key[1], str) else key[1](inner)
-        else:
-            continue
-        if value is not None:
-            return value
-    return None
+def _usage(attributes: Attributes, sources: _Sources) -> Counts:
+    usage: Counts = {}
+    for keys, cache_apart in sources.counts:
+        counts: Counts = {}
+        for key, field in keys:
+            if (amount := as_amount(attributes[key])) is not None and not counts.get(field):
+                counts[field] = amount
+        if cache_apart:
+            add_cache_to_input(counts)
+        usage = merged(usage, reconciled(counts))
+    for place in sources.usage:
+        usage = merged(usage, read_usage(decode(_value(attributes, place))))
+    return usage
+
+
+def _value(attributes: Attributes, key: Key) -> Any:
+    if isinstance(key, str):
+        return attributes[key]
+    if not isinstance(inner := decode(attributes[key[0]]), dict):
+        return None
+    return inner.get(key[1]) if isinstance(key[1], str) else key[1](inner)
 
 
 def _label(attributes: Attributes, keys: tuple[Key, ...]) -> str | None:
-    value = _find(attributes, keys)
-    return str(value).strip('"') or None if isinstance(value, (str, int)) else None
-
-
-def _count(attributes: Attributes, keys: tuple[Key, ...]) -> int | None:
-    value = _find(attributes, keys)
-    return None if value is None else as_count(value)
+    for key in keys:
+        value = _value(attributes, key)
+        # A number under `thread_id` is the operating system's thread, and no conversation.
+        if isinstance(value, str) or (isinstance(value, int) and key != "thread_id"):
+            return str(value).strip('"') or None
+    return None

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from spanscore.evaluators.explanations import shorten
 from spanscore.evaluators.judge.errors import NoVerdict
+from spanscore.traces.model import Counts
+from spanscore.traces.shapes.usage import read_usage, tokens
 
 # Optional parameters, each with the words by which a server's refusal names it.
 _OPTIONAL = {
@@ -32,6 +34,7 @@ class Reply(NamedTuple):
     output_tokens: int | None
     # The server seems to have stopped reading the prompt at the end of its context.
     filled_context: bool
+    usage: Counts
 
 
 class ServerError(Exception):
@@ -75,10 +78,11 @@ def read_reply(body: bytes) -> Reply:
         if not isinstance(content, str):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
         refusal = choice["message"].get("refusal")
-        tokens = _tokens(completion.get("usage") or {})
+        usage = read_usage(completion.get("usage"))
+        sent, made = map(_count, tokens(usage, None))
         is_ollama = completion.get("system_fingerprint") == "fp_ollama"
-        filled = is_ollama and any(abs((tokens[0] or 0) - size) <= 4 for size in _CONTEXTS)
-        return Reply(content, choice.get("finish_reason"), refusal, *tokens, filled)
+        filled = is_ollama and any(abs((sent or 0) - size) <= 4 for size in _CONTEXTS)
+        return Reply(content, choice.get("finish_reason"), refusal, sent, made, filled, usage)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise NoVerdict(
             f"The judge's server did not send a chat completion, but: {shorten(text, 200)}"
@@ -90,16 +94,6 @@ def _raise_error_in(part: dict[str, Any]) -> None:
     if error := part.get("error") or (part.get("finish_reason") == "error" and "no reason"):
         code = str(error.get("code")) if isinstance(error, dict) else ""
         raise ServerError(int(code) if re.fullmatch(r"[45]\d\d", code) else 502, error)
-
-
-def _tokens(usage: dict[str, Any]) -> tuple[int | None, int | None]:
-    prompt, output, total = (
-        _count(usage.get(f"{name}_tokens")) for name in ("prompt", "completion", "total")
-    )
-    # Gemini charges for thinking, but counts it only in the total.
-    if prompt and total:
-        output = _count(max(output or 0, total - prompt))
-    return prompt, output
 
 
 def _count(value: Any) -> int | None:

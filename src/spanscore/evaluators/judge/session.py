@@ -17,6 +17,7 @@ from spanscore.evaluators.judge.replies import Reply
 from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.evaluators.judge.state import State
 from spanscore.evaluators.judge.verdicts import Verdict, mend, read_verdict
+from spanscore.traces.model import Counts
 from spanscore.traces.outcomes import Usage
 from spanscore.util.http import shown
 
@@ -157,11 +158,13 @@ class Session:
             booking.usage = self._usage(
                 reply.input_tokens or size // 3,
                 reply.output_tokens or len(mend(reply.text).encode()) // 3,
+                reply.usage,
             )
             return reply, booking.usage
 
-    def _usage(self, input_tokens: int, output_tokens: int) -> Usage:
-        return Usage(input_tokens, output_tokens, self._settings.cost(input_tokens, output_tokens))
+    def _usage(self, input_tokens: int, output_tokens: int, stated: Counts | None = None) -> Usage:
+        cost = self._settings.cost(input_tokens, output_tokens, stated)
+        return Usage(input_tokens, output_tokens, cost)
 
     def _read(self, reply: Reply, question: Question) -> Verdict:
         if reply.finish_reason == "length":

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from spanscore.traces.prices import price
+from spanscore.traces.model import Counts, Endpoint
+from spanscore.traces.prices import price, stated_cost
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_DAILY_USD = 5.0
@@ -107,9 +108,13 @@ class JudgeSettings(BaseModel):
         trusted = self.is_openai or self.is_local or self.url == _ambient_url()
         return "OPENAI_API_KEY" if trusted else None
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+    def cost(
+        self, input_tokens: int, output_tokens: int, stated: Counts | None = None
+    ) -> float | None:
+        """`stated` is the server's own account of a call, which may show a cache or a cost."""
         if self.input_price is None or self.output_price is None:
-            return price(self.model, input_tokens, output_tokens)
+            counts = (stated or {}) | {"input": input_tokens, "output": output_tokens}
+            return stated_cost(counts) or price(self.model, counts, Endpoint(server=self.url))
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
 
 

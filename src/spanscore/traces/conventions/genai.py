@@ -5,6 +5,7 @@ from typing import Any
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import as_text, decode, first, indexed
 from spanscore.traces.model import Event, Span
+from spanscore.traces.shapes.usage import keys_under
 
 _CONTENT_EVENTS = {
     "gen_ai.client.inference.operation.details",
@@ -180,10 +181,23 @@ CONVENTION = Convention(
         "gen_ai.output.messages": "llm",
         "pydantic_ai.all_messages": "agent",
     },
-    session=("gen_ai.conversation.id",),
+    # After the standard's key come those of Opik and LangSmith, which add to GenAI spans.
+    session=(
+        *("gen_ai.conversation.id", "thread_id", "opik.metadata.thread_id"),
+        *(f"langsmith.metadata.{name}_id" for name in ("thread", "session", "conversation")),
+    ),
     model=("gen_ai.response.model", "gen_ai.request.model"),
-    input_tokens=("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-    output_tokens=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
-    cached_tokens=("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+    provider=("gen_ai.provider.name", "gen_ai.system"),
+    server=("gen_ai.openai.api_base", "server.address"),
+    tier=tuple(
+        f"{vendor}.{side}.service_tier"
+        for side in ("response", "request")
+        for vendor in ("openai", "gen_ai.openai", "gen_ai", "anthropic")
+    ),
+    # Logfire's, Pydantic AI's and LiteLLM's names for a cost are among these.
+    counts=keys_under("gen_ai.usage.")
+    | keys_under("llm.usage.")
+    | {"operation.cost": "cost", "gen_ai.cost.total_cost": "cost"},
+    usage=("gen_ai.usage.raw",),
     shared=True,
 )

@@ -1,14 +1,11 @@
 """Langfuse's OpenTelemetry SDKs."""
 
-from functools import partial
+from itertools import product
 from typing import Any
 
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Span
-from spanscore.traces.shapes.usage import read_usage
-
-_USAGE = "langfuse.observation.usage_details"
 
 
 def read(span: Span) -> Fields:
@@ -29,20 +26,27 @@ def _is_offer(message: Any) -> bool:
     return message["role"] == "tool" and isinstance(message["content"], dict)
 
 
-def _total(side: str, usage: dict[str, Any]) -> int | None:
-    """`input` and `output` leave out the shares that are listed beside them, such as reasoning."""
-    shares = [
-        count
-        for name, count in usage.items()
-        if side in name and "priority" not in name and isinstance(count, int)
-    ]
-    return sum(shares) if shares else None
-
-
-def _cached(usage: dict[str, Any]) -> Any:
-    return (
-        first(usage, "input_cache_read", "input_cached_tokens") or read_usage(usage).cached_tokens
+def _with_shares(usage: dict[str, Any]) -> dict[str, Any]:
+    """`input` and `output` leave out the shares beside them, unless the total shows otherwise."""
+    counts = {name: count for name, count in usage.items() if isinstance(count, int)}
+    if "input" not in counts:
+        return usage
+    own, whole = [], []
+    for side in ("input", "output"):
+        own.append(counts.get(side, 0))
+        whole.append(
+            sum(n for name, n in counts.items() if side in name and "priority" not in name)
+        )
+    fitting = (
+        pair for pair in product(*zip(own, whole, strict=True)) if sum(pair) == counts.get("total")
     )
+    sent, made = next(fitting, whole)
+    return usage | {"input": sent} | ({"output": made} if "output" in counts else {})
+
+
+def _cost(costs: dict[str, Any]) -> dict[str, Any]:
+    shares = (cost for cost in costs.values() if isinstance(cost, int | float))
+    return {"cost": first(costs, "total", "total_cost") or sum(shares)}
 
 
 CONVENTION = Convention(
@@ -65,7 +69,9 @@ CONVENTION = Convention(
     },
     session=("langfuse.session.id",),
     model=("langfuse.observation.model.name",),
-    input_tokens=((_USAGE, "prompt_tokens"), (_USAGE, partial(_total, "input"))),
-    output_tokens=((_USAGE, "completion_tokens"), (_USAGE, partial(_total, "output"))),
-    cached_tokens=((_USAGE, _cached),),
+    tier=(("langfuse.observation.model.parameters", "service_tier"),),
+    usage=(
+        ("langfuse.observation.usage_details", _with_shares),
+        ("langfuse.observation.cost_details", _cost),
+    ),
 )

@@ -4,8 +4,6 @@ from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import decode
 from spanscore.traces.model import Span
 
-_USAGE = "mlflow.chat.tokenUsage"
-
 
 def read(span: Span) -> Fields:
     # LangChain's own list keeps the schemas that MLflow's can lose.
@@ -37,7 +35,6 @@ CONVENTION = Convention(
         "evaluator": "other",
     },
     model=("mlflow.llm.model", ("invocation_params", "model")),
-    input_tokens=((_USAGE, "input_tokens"), ("usage", "input_tokens")),
-    output_tokens=((_USAGE, "output_tokens"), ("usage", "output_tokens")),
-    cached_tokens=((_USAGE, "cache_read_input_tokens"),),
+    provider=("mlflow.llm.provider",),
+    usage=("mlflow.chat.tokenUsage", "usage", "mlflow.llm.cost"),
 )

@@ -6,6 +6,7 @@ from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import decode, first, indexed
 from spanscore.traces.model import Span
 from spanscore.traces.shapes.tools import read_tools
+from spanscore.traces.shapes.usage import keys_under
 
 _HIDDEN = "__REDACTED__"
 
@@ -105,7 +106,12 @@ CONVENTION = Convention(
     },
     session=("session.id",),
     model=("llm.model_name", "embedding.model_name"),
-    input_tokens=("llm.token_count.prompt",),
-    output_tokens=("llm.token_count.completion",),
-    cached_tokens=("llm.token_count.prompt_details.cache_read",),
+    provider=("llm.provider", "llm.system"),
+    tier=(("llm.invocation_parameters", "service_tier"),),
+    counts=keys_under("llm.token_count.")
+    | {
+        "llm.cost.total": "cost",
+        "llm.cost.prompt": "input_cost",
+        "llm.cost.completion": "output_cost",
+    },
 )

@@ -1,8 +1,13 @@
 """Vercel AI SDK up to version 6. Version 7 follows the GenAI conventions."""
 
+from typing import Any
+
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import first
 from spanscore.traces.model import Kind, Span
+from spanscore.traces.shapes.usage import keys_under
+
+_METADATA = "ai.response.providerMetadata"
 
 
 def read(span: Span) -> Fields:
@@ -25,6 +30,11 @@ def read(span: Span) -> Fields:
     )
 
 
+def _of(metadata: dict[str, Any], provider: str) -> dict[str, Any]:
+    found = metadata.get(provider)
+    return found if isinstance(found, dict) else {}
+
+
 _KINDS: dict[str, Kind] = {
     "ai.toolcall": "tool",
     "ai.embed.doembed": "embedding",
@@ -42,7 +52,13 @@ CONVENTION = Convention(
     kinds=_KINDS,
     session=("ai.telemetry.metadata.sessionId", "ai.telemetry.metadata.session_id"),
     model=("ai.response.model", "ai.model.id"),
-    input_tokens=("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
-    output_tokens=("ai.usage.outputTokens", "ai.usage.completionTokens"),
-    cached_tokens=("ai.usage.cachedInputTokens",),
+    provider=("ai.model.provider",),
+    tier=((_METADATA, lambda data: _of(data, "openai").get("serviceTier")),),
+    counts=keys_under("ai.usage.") | {"ai.usage.tokens": "input"},
+    # Before version 6, only the provider's own counts show what was written to the cache.
+    usage=(
+        (_METADATA, lambda data: _of(data, "anthropic").get("usage")),
+        (_METADATA, lambda data: _of(data, "openrouter").get("usage")),
+        (_METADATA, lambda data: {"cost": _of(data, "gateway").get("cost")}),
+    ),
 )
