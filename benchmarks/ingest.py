@@ -36,6 +36,24 @@ def restart_seconds(server: Served, seed: int) -> float:
     return time.perf_counter() - began
 
 
+def masking_cost(bodies: list[bytes]) -> float:
+    """CPU time of the collector with keys masked over that without. The two take turns."""
+    # Traces are not assembled meanwhile, so that only ingest is counted.
+    config = "[limits]\nquiet_seconds = 300\nidle_seconds = 300\n[redact]\nkeys = "
+    with (
+        serving("none", config=config + "true") as masked,
+        serving("none", config=config + "false") as plain,
+        over_http(masked.port) as send_masked,
+        over_http(plain.port) as send_plain,
+    ):
+        send_masked(bodies[0]), send_plain(bodies[0])
+        time.sleep(5)
+        before = cpu_seconds(masked), cpu_seconds(plain)
+        for body in bodies[1:]:
+            send_masked(body), send_plain(body)
+        return (cpu_seconds(masked) - before[0]) / (cpu_seconds(plain) - before[1])
+
+
 def main() -> None:
     parser = flags(__doc__)
     parser.add_argument("--traces", type=int)
@@ -62,6 +80,8 @@ def main() -> None:
         rate = sent(server, send, bodies, spans).rate
         show("gRPC, scoring off", rate, "spans/s")
         show("  as a share of HTTP", rate / plain.rate, least=1)
+
+    show("CPU time with keys masked, over that without", masking_cost(bodies), "times", most=1.1)
 
     with serving() as server, over_http(server.port) as send:
         scored = sent(server, send, bodies, spans)

@@ -2,14 +2,22 @@ import json
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from spanscore.collector.otlp.signals import LOGS, TRACES, Decoded
+from spanscore.collector.otlp.to_rows import to_rows
 from spanscore.collector.redaction import Redactor
 from spanscore.config.file import Redact
-from support.spans import agent, id_of, llm, pairs, trace
+from spanscore.util.secret_patterns import PRESETS, may_hold_key
+from support.spans import agent, id_of, llm, pairs, request, trace, value
 
 CARD = "4111 1111 1111 1111"
 KEY = "sk-" + "a1" * 16
 redact = Redactor(Redact(presets=["email", "card", "api_key"]), b"salt")
+by_default = Redactor(Redact(), b"salt")
+HEX = "0f3a9c41d2e87b65a1c09e4f7d3b2a68"
+UUID = "550e8400-e29b-41d4-a716-446655440000"
 
 
 def test_secrets_never_reach_the_disk_and_scores_still_tell_them_apart(serve):
@@ -87,3 +95,72 @@ def test_a_pattern_for_numbers_spares_indices_and_bytes():
     redacted = numbers({"documents.0.id": "7", "image": {"$bytes": "MTIz0000"}})
     assert redacted["documents.0.id"].startswith("[redacted:")
     assert redacted["image"] == {"$bytes": "MTIz0000"}
+
+
+def put_everywhere(text):
+    """A span or a log record for each place where a sender can put text."""
+    spans = trace({"a": text}, {text: 1}, {"a": [{"b": json.dumps({"c": text})}]}, *[{}] * 5)
+    spans[0].name = spans[1].status.message = spans[2].trace_state = text
+    spans[3].events.add(name="exception", attributes=pairs({"a": text}))
+    spans[4].links.add(attributes=pairs({"a": text}))
+    records = [{"body": value(text)}, {"attributes": pairs({"a": text})}, {"event_name": text}]
+    logs = LOGS.request(resource_logs=[{"scope_logs": [{"log_records": records}]}])
+    return [(TRACES, Decoded(request(spans, text), [])), (LOGS, Decoded(logs, []))]
+
+
+def test_keys_are_masked_everywhere_unless_that_is_turned_off():
+    off = Redactor(Redact(keys=False), b"salt")
+    for sent in put_everywhere(f"with\n{KEY}"):
+        assert KEY not in repr(to_rows(*sent, by_default))
+        assert to_rows(*sent, off) == to_rows(*sent)
+
+
+KEYS = [
+    ("Bearer #.", HEX),
+    ("curl -H 'X-API-Key: #'", UUID),
+    ("https://maps.example/?q=1&api_key=#&z=2", HEX),
+    ("Authorization: Basic #", "dXNlcjpwYXNzd29yZDEyMw=="),
+    ("AWS_SECRET_ACCESS_KEY=#", "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
+    ('{"arguments":"{\\"apiKey\\":\\"#\\"}"}', HEX),
+    ("use #", "sk-ant-api03-" + "Zq7_x-" * 3 + "Ab1" * 9),
+    ("use #", "ghp_" + "Ab1" * 12),
+    ("-----BEGIN PRIVATE KEY-----\n#-----END PRIVATE KEY-----", "MIIEvQ+/" * 8 + "\n"),
+]
+
+
+@pytest.mark.parametrize(("around", "key"), KEYS)
+def test_a_key_is_known_by_its_form_or_its_name(around, key):
+    [row] = to_rows(
+        TRACES, Decoded(request(trace({"a": around.replace("#", key)})), []), by_default
+    ).spans
+    assert re.sub(r"\[api_key:[a-z]{6}\]", "#", json.loads(row.attributes)["a"]) == around
+
+
+@pytest.mark.parametrize("header", ["x-api-key", "x_api_key", "authorization"])
+def test_a_headers_value_is_masked_throughout_its_span(header):
+    spans = trace({f"http.request.header.{header}": [HEX], "question": f"My key is {HEX}"})
+    assert HEX not in repr(to_rows(TRACES, Decoded(request(spans), []), by_default))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"order": "ORD-2024-000012345678", "id": "call_Ab1Ab1Ab1Ab1Ab1Ab1Ab1Ab1", "commit": HEX},
+        {"id": f"pk_{HEX}", "sku": f"sk-{UUID}", "ref": "ASIA2024000012345678"},
+        {"api_key_id": UUID, "authorization": "AUTH-2024-88213-0001", "page_token": HEX},
+        f"task-{HEX} xai-grok-4-fast-reasoning-2025 hf_model_2024_checkpoint_final",
+        "The bearer responsibilities, with Bearer YOUR_ACCESS_TOKEN_123 or sk-" + "x" * 40,
+        "api_key=settings.openai_api_key, api_key = os.environ.get",
+        "Ab1_" * 20 + f"-{KEY}",
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_ordinary_ids_are_never_masked(value):
+    assert by_default(value) == value and by_default(json.dumps(value)) == json.dumps(value)
+
+
+@settings(max_examples=100)
+@given(st.lists(st.sampled_from([*(a.replace("#", k) for a, k in KEYS), KEY, *'\n"\\é a'])))
+def test_the_quick_search_misses_no_key(pieces):
+    if any(PRESETS["api_key"](text := "".join(pieces), 1)):
+        assert may_hold_key(text) and may_hold_key(json.dumps(text).encode())

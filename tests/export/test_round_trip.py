@@ -11,9 +11,8 @@ from spanscore.cli.commands import app
 from spanscore.collector.files.reader import read_requests
 from spanscore.collector.otlp.signals import LOGS, TRACES
 from spanscore.config.file import load_settings
-from spanscore.scoring.imported_results import TRACE_RECORDS
 from spanscore.service.collector import Collector
-from spanscore.traces.reported import EVALUATION_EVENT
+from spanscore.traces.reported import EVALUATION_EVENT, TRACE_RECORDS
 from support.spans import agent, id_of, llm, pairs, request, retriever, trace, value
 
 CALL = {"name": "order_status", "arguments": {"order_id": "7"}}
@@ -29,10 +28,10 @@ def conversation(question):
     return trace(root, llm(CALL, question=question) | SENDERS, retriever("q", ["one", "two"]))
 
 
-def send_log(collector, span, **record):
+def send_log(collector, span, is_import=False, **record):
     record |= {"trace_id": span.trace_id, "span_id": span.span_id, "time_unix_nano": 7}
     logs = ExportLogsServiceRequest(resource_logs=[{"scope_logs": [{"log_records": [record]}]}])
-    collector.intake.export(LOGS, logs.SerializeToString(), as_json=False)
+    collector.intake.export(LOGS, logs.SerializeToString(), is_import=is_import)
 
 
 def post(collector, operation, **item):
@@ -56,7 +55,7 @@ def views(collector):
 def import_into(collector, file):
     with file.open("rb") as content:
         for found in read_requests(content):
-            collector.intake.export(found.signal, found.body, as_json=False)
+            collector.intake.export(found.signal, found.body, is_import=True)
     collector.scoring.flush()
 
 
@@ -116,14 +115,29 @@ def test_imported_results_stand_until_their_trace_changes(source, tmp_path):
     ]
 
 
-def test_a_malformed_record_restores_nothing(tmp_path):
+@pytest.fixture(scope="module")
+def scoring(tmp_path_factory):
+    with opened(tmp_path_factory.mktemp("scoring"), "function_choice") as collector:
+        yield collector
+
+
+@pytest.mark.parametrize(
+    ("is_import", "metrics", "scores"),
+    [
+        (True, "{}", [["function_choice", False]]),
+        (True, "[1", [["function_choice", True], ["sender_function_choice", False]]),
+        (False, "{}", [["function_choice", True], ["sender_function_choice", False]]),
+    ],
+    ids=["imported", "malformed", "sent"],
+)
+def test_only_a_sound_imported_record_restores_a_score(scoring, is_import, metrics, scores):
     spans = conversation("Where is order 9?")
-    fields = {"annotator_kind": "code", "status": "scored", "computed": True, "metrics": "[1"}
+    fields = {"annotator_kind": "code", "status": "scored", "computed": True, "metrics": metrics}
     attributes = {f"spanscore.evaluation.{name}": given for name, given in fields.items()}
     attributes |= {TRACE_RECORDS: 3, "gen_ai.evaluation.name": "function_choice"}
-    with opened(tmp_path, "function_choice") as collector:
-        send_log(collector, spans[0], event_name=EVALUATION_EVENT, attributes=pairs(attributes))
-        collector.intake.export(TRACES, request(spans).SerializeToString(), as_json=False)
-        collector.scoring.flush()
-        own = "SELECT passed FROM scores WHERE name = 'function_choice'"
-        assert collector.queries.run(own).rows == [[True]]
+    attributes = pairs(attributes | {"gen_ai.evaluation.score.value": 0.0})
+    send_log(scoring, spans[0], is_import, event_name=EVALUATION_EVENT, attributes=attributes)
+    scoring.intake.export(TRACES, request(spans).SerializeToString())
+    scoring.scoring.flush()
+    ours = f"FROM scores WHERE trace_id = '{id_of(spans)}' AND name LIKE '%function_choice'"
+    assert scoring.queries.run(f"SELECT name, score > 0 {ours} ORDER BY name").rows == scores

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Base64Bytes, Field, Json, model_validator
 
 from spanscore.api import operation
-from spanscore.collector.otlp.to_rows import Redact, unchanged
+from spanscore.collector.otlp.to_rows import Redact
 from spanscore.comparisons.records import Record
 from spanscore.comparisons.runs import RowStatus
 from spanscore.evaluators.lanes import Lane
@@ -123,7 +123,7 @@ def experiment(store: Store, given: Any) -> object:
     if too_deep(given):
         raise InputError("The batch is nested too deeply.")
     batch = validated(_Batch, given)
-    redact = store.intake.redact or unchanged
+    redact = store.intake.redact
     run = batch.run
     heading = RunRow(**dict(run))._replace(
         started_at=run.started_at.isoformat(),

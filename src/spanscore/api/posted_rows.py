@@ -20,16 +20,16 @@ _ANNOTATION_KEYS = ("trace_id", "span_id", "name", *_VERDICT_KEYS, "author", "ro
 _ROLES = ("reviewer", "end_user")
 
 
-def expectation_rows(items: Any, redact: Redact | None) -> list[ExpectationRow]:
+def expectation_rows(items: Any, redact: Redact) -> list[ExpectationRow]:
     return _each(items, _expectation, ("trace_id", "input", *PARSERS), redact)
 
 
-def annotation_rows(items: Any, redact: Redact | None) -> list[ReportRow]:
+def annotation_rows(items: Any, redact: Redact) -> list[ReportRow]:
     return _each(items, _annotation, _ANNOTATION_KEYS, redact)
 
 
 def _each(
-    items: Any, read: Callable[[dict[str, Any]], Row], keys: tuple[str, ...], redact: Redact | None
+    items: Any, read: Callable[[dict[str, Any]], Row], keys: tuple[str, ...], redact: Redact
 ) -> list[Row]:
     """All or nothing: one bad item refuses the list."""
     if not isinstance(items, list):
@@ -44,7 +44,7 @@ def _each(
             if unknown := item.keys() - set(keys):
                 raise ValueError(f"{min(unknown)!r} is not one of {', '.join(keys)}")
             given = {
-                key: redact(value) if redact and not key.endswith("_id") else value
+                key: value if key.endswith("_id") else redact(value)
                 for key, value in item.items()
                 if value is not None
             }

@@ -32,7 +32,9 @@ class FileClient(Client[Service]):
         return closing(Export(self._service.database, self._service.queries, request).files())
 
     def send(self: "FileClient[Store]", request: "FileRequest") -> Any:
-        return self._service.intake.export(request.signal, request.body, as_json=request.as_json)
+        return self._service.intake.export(
+            request.signal, request.body, as_json=request.as_json, is_import=True
+        )
 
     def back_up(self: "FileClient[Store]", file: Path) -> None:
         from spanscore.upkeep.compaction import snapshot

@@ -65,7 +65,10 @@ class HttpClient(Client[Service]):
 
     def send(self, request: "FileRequest") -> Any:
         """Waits for a collector that is busy."""
-        path, media_type = f"/v1/{request.signal.name}", _JSON if request.as_json else _PROTOBUF
+        path, media_type = (
+            f"/api/import/{request.signal.name}",
+            _JSON if request.as_json else _PROTOBUF,
+        )
         for _ in range(_RETRIES):
             with self._post(path, request.body, media_type) as response:
                 body = response.read()

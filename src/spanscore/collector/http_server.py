@@ -24,14 +24,14 @@ _THREADS = 16
 def otlp_routes(intake: Intake, bodies: BodyReader) -> list[Route]:
     threads = CapacityLimiter(_THREADS)
 
-    async def store(signal: Signal, body: bytes, *, as_json: bool) -> Any:
+    async def store(signal: Signal, body: bytes, **how: bool) -> Any:
         if intake.is_light(body):
             # With no thread to wait in, any number of small requests can share a commit.
-            return await asyncio.wrap_future(intake.begin_export(signal, body, as_json=as_json))
-        export = partial(intake.export, signal, body, as_json=as_json)
+            return await asyncio.wrap_future(intake.begin_export(signal, body, **how))
+        export = partial(intake.export, signal, body, **how)
         return await to_thread.run_sync(export, limiter=threads)
 
-    async def export(signal: Signal | None, request: Request) -> Response:
+    async def export(signal: Signal | None, request: Request, is_import: bool = False) -> Response:
         if (kind := media_type(request)) not in (JSON, PROTOBUF, "application/protobuf"):
             raise Refusal(415, f"Set Content-Type to {PROTOBUF} or {JSON}.")
         if signal is None:
@@ -41,7 +41,7 @@ def otlp_routes(intake: Intake, bodies: BodyReader) -> list[Route]:
         try:
             with intake.place_in_queue() as hold:
                 body = await bodies.read(request, hold)
-                response = await store(signal, body, as_json=kind == JSON)
+                response = await store(signal, body, as_json=kind == JSON, is_import=is_import)
         except BadRequest as error:
             await to_thread.run_sync(intake.note_refusal, signal, str(error), limiter=threads)
             raise
@@ -49,7 +49,11 @@ def otlp_routes(intake: Intake, bodies: BodyReader) -> list[Route]:
             return json_reply(MessageToDict(response))
         return Response(response.SerializeToString(), media_type=kind)
 
-    return [
+    imports = [
+        Route(f"/api/import/{s.name}", partial(export, s, is_import=True), methods=["POST"])
+        for s in (TRACES, LOGS)
+    ]
+    return imports + [
         Route(f"{prefix}/v1/{name}{slash}", partial(export, signal), methods=["POST"])
         for prefix in _PREFIXES
         for name, signal in _SIGNALS.items()

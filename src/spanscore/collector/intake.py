@@ -12,7 +12,8 @@ from typing import Any
 from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
 from spanscore.collector.otlp.signals import Signal
-from spanscore.collector.otlp.to_rows import Redact, fingerprint, to_rows
+from spanscore.collector.otlp.to_rows import fingerprint, to_rows
+from spanscore.collector.redaction import Redactor
 from spanscore.config.limits import Limits
 from spanscore.storage.errors import StorageError
 from spanscore.storage.rows import Delivery, RejectionRow
@@ -33,7 +34,7 @@ class Unavailable(Exception):
 
 
 class Intake:
-    def __init__(self, writer: Writer, limits: Limits, redact: Redact | None) -> None:
+    def __init__(self, writer: Writer, limits: Limits, redact: Redactor) -> None:
         self._writer, self.redact = writer, redact
         self.max_bytes = limits.request_mb * 2**20
         self._queue_bytes = limits.queue_mb * 2**20
@@ -67,19 +68,23 @@ class Intake:
             with self._lock:
                 self._held -= own
 
-    def export(self, signal: Signal, body: bytes, *, as_json: bool = False) -> Any:
+    def export(
+        self, signal: Signal, body: bytes, *, as_json: bool = False, is_import: bool = False
+    ) -> Any:
         """The OTLP response. Raises `BadRequest` or `Unavailable`."""
         with self._decoding(len(body)):
-            return self.begin_export(signal, body, as_json=as_json).result()
+            return self.begin_export(signal, body, as_json=as_json, is_import=is_import).result()
 
     def is_light(self, body: bytes) -> bool:
         """Whether decoding takes less time than handing the body to another thread."""
-        return len(body) <= _LIGHT_BYTES and self.redact is None
+        return len(body) <= _LIGHT_BYTES and self.redact.is_quick
 
-    def begin_export(self, signal: Signal, body: bytes, *, as_json: bool = False) -> Future[Any]:
+    def begin_export(
+        self, signal: Signal, body: bytes, *, as_json: bool, is_import: bool
+    ) -> Future[Any]:
         """As `export`, but returns once the body is decoded."""
         decoded = (from_json if as_json else from_protobuf)(signal, body)
-        delivery = to_rows(signal, decoded, self.redact)
+        delivery = to_rows(signal, decoded, self.redact, is_import=is_import)
         return self._stored(delivery, _response(signal, delivery))
 
     def deliver(self, delivery: Delivery) -> None:
@@ -88,7 +93,9 @@ class Intake:
     def note_refusal(self, signal: Signal, reason: str) -> None:
         """Python's exporters never show the reply, so it is kept for `spanscore doctor`."""
         minute = f"{signal.name} {reason[:40]} {time.time() // 60}".encode()
-        row = RejectionRow(fingerprint(minute), signal.name, None, None, None, reason[:300])
+        row = RejectionRow(
+            fingerprint(minute), signal.name, None, None, None, self.redact(reason)[:300]
+        )
         self._count({"refused": 1})
         with suppress(StorageError):
             self._writer.deliver(Delivery(rejections=[row]))

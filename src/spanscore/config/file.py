@@ -30,6 +30,7 @@ class SettingsError(ValueError):
 
 
 class Redact(StrictModel):
+    keys: bool = True
     presets: list[Literal["email", "card", "api_key"]] = []
     patterns: list[str] = []
 

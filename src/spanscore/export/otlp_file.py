@@ -9,7 +9,6 @@ import orjson
 from spanscore.export.otlp_encoder import logs_request, spans_request
 from spanscore.export.record_batches import MOST_RECORDS, by_span, record_batches
 from spanscore.export.result_formats import as_record, fields_of, written_back
-from spanscore.scoring.imported_results import TRACE_RECORDS
 from spanscore.storage.database import Database
 from spanscore.storage.export import trace_records
 from spanscore.storage.export.trace_records import SpanRecord, TraceHead
@@ -19,6 +18,7 @@ from spanscore.storage.scoring import work
 from spanscore.traces.expected import ATTRIBUTE_PREFIX
 from spanscore.traces.jsontext import dumps
 from spanscore.traces.model import Attributes
+from spanscore.traces.reported import TRACE_RECORDS
 
 _TRACES_AT_ONCE = 1000
 # What an import needs, beyond what is forwarded.

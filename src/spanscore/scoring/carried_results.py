@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import orjson
 
-from spanscore.scoring.imported_results import TRACE_RECORDS, exported_with
+from spanscore.scoring.imported_results import exported_with
 from spanscore.storage.rows import ReportRow, StoredTrace, trace_key
 from spanscore.traces.model import Event, Span, Trace
-from spanscore.traces.reported import carried_in, carried_in_events
+from spanscore.traces.reported import TRACE_RECORDS, carried_in, carried_in_events
 
 
 def carried_rows(stored: StoredTrace, trace: Trace, versions: Mapping[str, str]) -> list[ReportRow]:

@@ -27,6 +27,7 @@ from spanscore.traces.jsontext import dumps, well_formed
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
 from spanscore.traces.turns import answer_key, question_keys
+from spanscore.util.secret_patterns import without_keys
 
 _MAX_EXPLANATION = 4000
 
@@ -132,7 +133,7 @@ def _score_row(trace_id: str, span_id: str, rule: Rule, outcome: Outcome) -> Sco
         row = ScoreRow(*ids, "skipped", outcome.source, _sentence(outcome.reason))
         return row._replace(uncertain=bool(outcome.uncertain))
     if isinstance(outcome, Failed):
-        row = ScoreRow(*ids, "failed", outcome.source, _sentence(outcome.error))
+        row = ScoreRow(*ids, "failed", outcome.source, _sentence(without_keys(outcome.error)))
     else:
         metrics = {str(k): float(v) for k, v in outcome.metrics.items() if str(k).isidentifier()}
         verdicts = [

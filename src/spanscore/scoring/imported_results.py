@@ -12,10 +12,7 @@ from spanscore.traces.expected import read_expected
 from spanscore.traces.jsontext import dumps
 from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Source
-from spanscore.traces.reported import EVALUATION_EVENT, GENAI_KEYS, OWN_PREFIX
-
-# How many spans and log records the trace had. Only an export's records have this attribute.
-TRACE_RECORDS = OWN_PREFIX + "trace_records"
+from spanscore.traces.reported import EVALUATION_EVENT, GENAI_KEYS, OWN_PREFIX, TRACE_RECORDS
 
 _Word = Annotated[str, Field(pattern=r"^\w+$")]
 _Count = Annotated[int, Field(ge=0, lt=2**63)]
@@ -27,7 +24,7 @@ class _Verdict(BaseModel):
 
 
 class _Record(BaseModel):
-    """Any sender may write these attributes, and a row that cannot be stored would stop a lane."""
+    """A file may hold anything, and a row that cannot be stored would stop a lane."""
 
     trace_records: _Count
     name: _Word

@@ -27,10 +27,8 @@ class Store(Reader):
             )
             self.writer = Writer(self.database)
             parts.callback(self.writer.close)
-            redactor = None
-            if settings.redact.presets or settings.redact.patterns:
-                with self.database.cursor() as cursor:
-                    redactor = Redactor(settings.redact, salt(cursor))
+            with self.database.cursor() as cursor:
+                redactor = Redactor(settings.redact, salt(cursor))
             self.intake = Intake(self.writer, settings.limits, redactor)
             self._start(parts)
             self._parts = parts.pop_all()

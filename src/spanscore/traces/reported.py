@@ -18,6 +18,8 @@ GENAI_KEYS = {
 }
 # What another spanscore says of a result beyond the standards' fields.
 OWN_PREFIX = "spanscore.evaluation."
+# How many spans and log records the trace had. Only an export's records have this attribute.
+TRACE_RECORDS = OWN_PREFIX + "trace_records"
 _LISTS = [
     (f"{scope}{noun}s", f"{noun}.", bool(scope))
     for scope in ("", "trace.", "session.")

@@ -63,7 +63,7 @@ def delete_chosen(
 def _found(store: Store, asked: DeletionRequest) -> set[str]:
     def spellings(ids: list[str]) -> list[str]:
         # An id such as an e-mail address was stored as its mark.
-        return [*ids, *map(store.intake.redact, ids)] if store.intake.redact else ids
+        return [*ids, *map(store.intake.redact, ids)]
 
     keys = [asked.user_attribute] if asked.user_attribute else deletion.USER_KEYS
     found: set[str] = set()

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import regex
+from pydantic_core import SchemaValidator, core_schema
 
 
 class Secret(NamedTuple):
@@ -26,14 +27,40 @@ _EMAIL = regex.compile(
     (?:[{_LETTER}0-9-]{{1,63}}+\.){{1,8}} (?!(?:png|jpe?g|gif|svg|webp)\b) [{_LETTER}]{{2,24}}""",
     regex.VERBOSE,
 )
+# Keys that only their provider's prefix could begin.
+_BRANDED = (
+    r"(?:gh[pousr]_|github_pat_|glpat-|sk-lf-|pk-lf-|lsv2_|whsec_|ya29\.)[A-Za-z0-9_-]{20,}"
+    r"|AKIA[A-Z0-9]{16}|ASIA[A-Z2-7]{16}|AIza[A-Za-z0-9_-]{35,}|xox[abprs]-[A-Za-z0-9_-]{10,}"
+    r"|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}"
+)
+# An id or a model's name may begin so too, so these must also look random.
+_PREFIXED = r"(?:[sr]k[-_]|pk_live_|pk_test_|gsk_|hf_|npm_|xai-|pplx-|tvly-)[A-Za-z0-9_-]{20,}"
+_TOKEN = r"[A-Za-z0-9_.~+/-]{16,}=*"
+# Each case is spelt out, since ignoring case makes the search several times slower.
+_NAME = (
+    r"(?:pi[-_]?[kK]ey|PI[-_]?K(?:ey|EY)|ecret[-_]?[kK]ey|ECRET_KEY|ient[-_]?[sS]ecret|IENT_SECRET"
+    r"|ess[-_]?[tT]oken|ESS_TOKEN|esh[-_]?[tT]oken|uth[-_]?[tT]oken|UTH_TOKEN|ret_access_key"
+    r"|RET_ACCESS_KEY|tion-[kK]ey|der\.authorization)"
+)
+_IS = r"""\\*["']? ?[:=] ?\[?\\*["']?"""
+_INTRODUCTION = (
+    rf"(?:earer|EARER)(?: |%20)|{_NAME}{_IS}|uthorization{_IS}(?:Basic|Token|Api-?Key|Key) "
+)
+_PRIVATE_KEY = r"PRIVATE KEY-----"
 _KEY = regex.compile(
-    _START
-    + r"""(?a:
-        (?:sk|pk|rk|gh[pousr]|github_pat|hf|gsk|xai|glpat)[-_] (?=[\w-]{0,60}?[A-Z0-9]) [\w-]{20,}+
-        | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | xox[abprs]-[\w-]{10,}+
-        | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+ | (?<=[Bb]earer\ )[\w.~+/-]{16,}+=*
-    )""",
-    regex.VERBOSE,
+    rf"{_START}(?:(?P<branded>{_BRANDED})(?![A-Za-z0-9])|(?P<prefixed>{_PREFIXED}))"
+    rf"|(?:{_INTRODUCTION})(?P<introduced>{_TOKEN})"
+    rf"|{_PRIVATE_KEY}(?:\s|\\+[nr])*+(?P<branded>[A-Za-z0-9+/=\\\r\n]{{40,}}+)"
+)
+_RANDOM = regex.compile(r"(?<![A-Za-z0-9])(?![a-z]++(?![A-Z0-9]))[A-Za-z0-9]{16}")
+_NO_WORD = regex.compile(r"[0-9]|[a-z][A-Z].{0,8}[a-z][A-Z]{2}")
+_PLACEHOLDER = regex.compile(r"(?i)x{8}|(?<![a-z0-9])your[-_]")
+_BASE64_BEFORE = regex.compile(r"(?<=[A-Za-z0-9_-]{60})")
+# pydantic's regular expressions are Rust's, which search many times faster than Python's.
+_MAY_HOLD_KEY = SchemaValidator(
+    core_schema.str_schema(
+        pattern=rf"{_BRANDED}|{_PREFIXED}|(?:{_INTRODUCTION}){_TOKEN}|{_PRIVATE_KEY}"
+    )
 )
 _DIGIT_RUN = regex.compile(
     _START + r"(?<![0-9]\.)[0-9](?:[ \u00a0\u202f-]?[0-9]){12,}(?![0-9A-Za-z]|\.[0-9])"
@@ -50,6 +77,31 @@ def matches_of(pattern: "regex.Pattern[str]") -> Finder:
                 yield Secret(*match.span(), match[0].casefold())
 
     return find
+
+
+def may_hold_key(text: str | bytes) -> bool:
+    """Quick, and true of all text in which the preset finds a key."""
+    return _MAY_HOLD_KEY.isinstance_python(text)
+
+
+def without_keys(text: str) -> str:
+    """For an error's message, which may quote the collector's own keys."""
+    for start, end, _ in reversed(list(_keys(text, 0))):
+        text = f"{text[:start]}[key]{text[end:]}"
+    return text
+
+
+def _keys(text: str, _: float) -> Iterator[Secret]:
+    """It takes linear time, and so needs no limit."""
+    for match in _KEY.finditer(text):
+        kind = match.lastgroup or ""
+        # A full stop ends the sentence.
+        key, start = match[kind].rstrip("."), match.start(kind)
+        looks_real = {"prefixed": _RANDOM, "introduced": _NO_WORD}.get(kind)
+        if _PLACEHOLDER.search(key) or _BASE64_BEFORE.match(text, start):
+            continue
+        if looks_real is None or looks_real.search(key):
+            yield Secret(start, start + len(key), key.casefold())
 
 
 def _emails(text: str, seconds: float) -> Iterator[Secret]:
@@ -79,4 +131,4 @@ def _passes_luhn(digits: str) -> bool:
     return sum(number // 10 + number % 10 for number in weighted) % 10 == 0
 
 
-PRESETS: dict[str, Finder] = {"email": _emails, "card": _cards, "api_key": matches_of(_KEY)}
+PRESETS: dict[str, Finder] = {"email": _emails, "card": _cards, "api_key": _keys}

@@ -104,4 +104,4 @@ def answer(store: Store, given: Any) -> object:
 
 def as_stored(store: Store, reviewer: str) -> str:
     """A reviewer's name is redacted like any other text, as when it is an email address."""
-    return store.intake.redact(reviewer) if store.intake.redact else reviewer
+    return str(store.intake.redact(reviewer))

@@ -21,7 +21,9 @@ from spanscore.collector.otlp.signals import (
     check_count,
     too_deep,
 )
+from spanscore.collector.redaction import Redactor
 from spanscore.storage.rows import Delivery, LogRow, RejectionRow, SpanRow, trace_key
+from spanscore.traces.reported import TRACE_RECORDS
 from spanscore.traces.summary import summarise
 
 Redact = Callable[[Any], Any]
@@ -38,9 +40,11 @@ _LOG_DETAILS = (
 )
 
 
-def to_rows(signal: Signal, decoded: Decoded, redact: Redact | None = None) -> Delivery:
+def to_rows(
+    signal: Signal, decoded: Decoded, redactor: Redactor | None = None, *, is_import: bool = False
+) -> Delivery:
     """A record that cannot be stored becomes a rejection, and costs no other."""
-    rows = _Rows(signal, redact or unchanged)
+    rows = _Rows(signal, redactor, is_import)
     resources = getattr(decoded.request, signal.resources)
     count = len(resources)
     for resource in resources:
@@ -57,8 +61,9 @@ def fingerprint(content: bytes) -> int:
 
 
 class _Rows:
-    def __init__(self, signal: Signal, redact: Redact) -> None:
-        self._signal, self._redact = signal, redact
+    def __init__(self, signal: Signal, redactor: Redactor | None, is_import: bool) -> None:
+        self._signal, self._redactor, self._is_import = signal, redactor, is_import
+        self._redact: Redact = redactor or _unchanged
         self._copies: Counter[bytes] = Counter()
         self._repeated_bytes = 0
         self.delivery = Delivery()
@@ -67,7 +72,7 @@ class _Rows:
         """Returns the service's name."""
         service, fault = None, ""
         try:
-            attributes = self._attributes(group.resource)
+            attributes = _attributes(group.resource, self._redact)
             service = None if (name := attributes.get("service.name")) is None else str(name)
         except ValueError as error:
             attributes, fault = {}, f"in its resource, {error}"
@@ -96,7 +101,7 @@ class _Rows:
         """Returns why the record cannot be stored, if so."""
         try:
             if self._signal is TRACES:
-                self.delivery.spans.append(self._span(record, service, resource, scope))
+                self.delivery.spans.append(self._redacted_span(record, service, resource, scope))
             else:
                 self.delivery.logs.append(self._log(record, service, resource, scope))
         except ValueError as error:
@@ -115,7 +120,7 @@ class _Rows:
         scope = _present(
             name=scoped.scope.name,
             version=scoped.scope.version,
-            attributes=self._attributes(scoped.scope),
+            attributes=_attributes(scoped.scope, self._redact),
             dropped_attributes_count=scoped.scope.dropped_attributes_count,
             schema_url=scoped.schema_url,
             resource_schema_url=group.schema_url,
@@ -123,16 +128,28 @@ class _Rows:
         )
         return dumps(scope)
 
-    def _span(self, span: Any, service: str | None, resource: bytes, scope: bytes) -> SpanRow:
+    def _redacted_span(self, span: Any, *context: Any) -> SpanRow:
+        """Few spans hold a key, and one search of a finished row costs less than a walk."""
+        if self._redactor is None or self._redactor.is_quick:
+            row = self._span(span, _unchanged, *context)
+            texts = f"{row.name} {row.status_message}".encode()
+            whole = b"".join((row.attributes, row.events, row.links, row.details, texts))
+            if self._redactor is None or not self._redactor.may_change(whole):
+                return row
+        return self._span(span, self._redact, *context)
+
+    def _span(
+        self, span: Any, redact: Redact, service: str | None, resource: bytes, scope: bytes
+    ) -> SpanRow:
         (trace_id, key), span_id = _trace(span.trace_id), _id(span.span_id, 8)
         if span_id is None:
             raise ValueError("its span id is missing, all zeros, or not 8 bytes")
         parent = raw.hex() if any(raw := span.parent_span_id) else None
-        attributes = self._attributes(span)
+        attributes = _attributes(span, redact)
         attributes_json = dumps(attributes)
-        events = dumps([self._event(event) for event in span.events]) if span.events else b"[]"
-        links = dumps([self._link(link) for link in span.links]) if span.links else b"[]"
-        redact, status, state = self._redact, span.status, span.trace_state
+        events = dumps([_event(event, redact) for event in span.events]) if span.events else b"[]"
+        links = dumps([_link(link, redact) for link in span.links]) if span.links else b"[]"
+        status, state = span.status, span.trace_state
         return SpanRow(
             key,
             trace_id,
@@ -159,9 +176,15 @@ class _Rows:
 
     def _log(self, record: Any, service: str | None, resource: bytes, scope: bytes) -> LogRow:
         trace_id, span_id = _id(record.trace_id, 16), _id(record.span_id, 8)
-        attributes = self._attributes(record)
+        attributes, value = _attributes(record, _unchanged), _value(record.body, 0)
+        if not self._is_import:
+            # With it, a sender's result would take the place of one of our own.
+            attributes.pop(TRACE_RECORDS, None)
+        body, attributes_json = dumps(value), dumps(attributes)
+        if self._redactor and self._redactor.may_change(body + attributes_json):
+            attributes = self._redact(attributes)
+            body, attributes_json = dumps(self._redact(value)), dumps(attributes)
         name = self._redact(record.event_name) or str(attributes.get("event.name", ""))
-        body, attributes_json = dumps(self._redact(_value(record.body, 0))), dumps(attributes)
         details = dumps({key: value for key in _LOG_DETAILS if (value := getattr(record, key))})
         # A record has no id. Equal records in one request are told apart by their order.
         content = (
@@ -184,33 +207,36 @@ class _Rows:
             details,
         )
 
-    def _event(self, event: Any) -> dict[str, Any]:
-        return {
-            "name": self._redact(event.name),
-            "time_ns": event.time_unix_nano,
-            "attributes": self._attributes(event),
-        } | _present(dropped_attributes_count=event.dropped_attributes_count)
 
-    def _link(self, link: Any) -> dict[str, Any]:
-        return {
-            "trace_id": link.trace_id.hex(),
-            "span_id": link.span_id.hex(),
-            "attributes": self._attributes(link),
-        } | _present(
-            trace_state=self._redact(link.trace_state),
-            flags=link.flags,
-            dropped_attributes_count=link.dropped_attributes_count,
-        )
+def _event(event: Any, redact: Redact) -> dict[str, Any]:
+    return {
+        "name": redact(event.name),
+        "time_ns": event.time_unix_nano,
+        "attributes": _attributes(event, redact),
+    } | _present(dropped_attributes_count=event.dropped_attributes_count)
 
-    def _attributes(self, owner: Any) -> dict[str, Any]:
-        # Asking for the usual types first, and slicing before looping, saves a third of the time.
-        found: dict[str, Any] = self._redact(
-            {
-                pair.key: (value := pair.value).string_value or value.int_value or _value(value, 0)
-                for pair in owner.attributes[:]
-            }
-        )
-        return found
+
+def _link(link: Any, redact: Redact) -> dict[str, Any]:
+    return {
+        "trace_id": link.trace_id.hex(),
+        "span_id": link.span_id.hex(),
+        "attributes": _attributes(link, redact),
+    } | _present(
+        trace_state=redact(link.trace_state),
+        flags=link.flags,
+        dropped_attributes_count=link.dropped_attributes_count,
+    )
+
+
+def _attributes(owner: Any, redact: Redact) -> dict[str, Any]:
+    # Asking for the usual types first, and slicing before looping, saves a third of the time.
+    found: dict[str, Any] = redact(
+        {
+            pair.key: (value := pair.value).string_value or value.int_value or _value(value, 0)
+            for pair in owner.attributes[:]
+        }
+    )
+    return found
 
 
 @lru_cache(_REMEMBERED)
@@ -251,5 +277,5 @@ def _present(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-def unchanged(value: Any) -> Any:
+def _unchanged(value: Any) -> Any:
     return value
