@@ -46,7 +46,10 @@ def tile(page, name):
 def test_rates_count_the_last_days_traces_and_no_persons_label(page):
     choice = tile(page, "function_choice")
     assert choice.one(".figure").text == "77.8%"
-    assert choice.one(".figures").text == "2 did not pass 7 passed 0 skipped 1 failed to score"
+    assert (
+        choice.one(".figures").text
+        == "2 did not pass 7 passed 0 uncertain 0 skipped 1 failed to score"
+    )
     arguments = tile(page, "parameter_extraction").one(".figures").text
     assert arguments == "2 did not pass 6 passed 1 skipped 1 failed to score"
     traces = tile(page, "Traces").text

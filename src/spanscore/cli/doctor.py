@@ -8,6 +8,7 @@ from spanscore.cli.tables import print_table, printable
 from spanscore.client.location import RunQuery
 from spanscore.storage.doctor import queries
 from spanscore.storage.query.result import QueryResult
+from spanscore.util.plurals import counted
 
 Findings = dict[str, list[list[Any]]]
 
@@ -32,26 +33,30 @@ def print_diagnosis(run: RunQuery, hours: float | None) -> None:
 def _print_service(name: str, found: Findings) -> None:
     [[spans]] = found["spans"] or [[0]]
     [[traces, unread]] = found["traces"] or [[0, 0]]
-    counts = [_count(spans, "span"), _count(traces, "trace")] + [f"{unread} not read"] * bool(
+    counts = [counted(spans, "span"), counted(traces, "trace")] + [f"{unread} not read"] * bool(
         unread
     )
     print(f"{printable(name)}: {', '.join(counts)}")
     if traces:
-        seen = ", ".join(f"{name} ({_count(n, 'trace')})" for name, n in found["conventions"])
+        seen = ", ".join(f"{name} ({counted(n, 'trace')})" for name, n in found["conventions"])
         print(f"Conventions: {seen or 'none recognised'}")
     waiting = dict(map(tuple, found["waiting"]))
     scores = {row[0]: row for row in found["scores"]}
     if names := sorted(scores | waiting):
-        rows = [[*scores.get(n, [n, 0, None, 0, 0]), waiting.get(n, 0)] for n in names]
+        rows = [[*scores.get(n, [n, 0, None, 0, 0, 0]), waiting.get(n, 0)] for n in names]
         print()
-        print_table(QueryResult(["score", "scored", "mean", "skipped", "failed", "waiting"], rows))
+        print_table(
+            QueryResult(
+                ["score", "scored", "mean", "uncertain", "skipped", "failed", "waiting"], rows
+            )
+        )
     elif found["conventions"]:
         print("No evaluator ran: see --evaluators, and the [[score]] tables of the configuration.")
     reasons: dict[tuple[str, str], list[str]] = defaultdict(list)
     for score, status, reason, n in found["reasons"]:
         reasons[status, reason].append(f"{score} ({n})")
     _section("Not scored", [f"{', '.join(s)} {k}: {why}" for (k, why), s in reasons.items()])
-    _section("To fix", [f"{_count(n, 'trace')}: {note}" for note, n in found["notes"]])
+    _section("To fix", [f"{counted(n, 'trace')}: {note}" for note, n in found["notes"]])
     _section("Rejected", [f"{n} sent as {signal}: {why}" for signal, why, n in found["rejections"]])
 
 
@@ -63,7 +68,3 @@ def _section(title: str, lines: list[str]) -> None:
         wrapper = textwrap.TextWrapper(100, "  - ", "    ")
         wrapper.break_long_words = wrapper.break_on_hyphens = False
         print(wrapper.fill(printable(line)))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -60,6 +60,8 @@ class Summary:
     passed: int = field(default=0, compare=False)
     # The 95% interval of the pass rate.
     interval: tuple[float, float] = field(default=(0.0, 1.0), compare=False)
+    # Of the scored rows.
+    uncertain: int = field(default=0, compare=False)
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome], keys: Iterable[Hashable] = ()) -> "Summary":
@@ -75,6 +77,7 @@ class Summary:
             sum(isinstance(outcome, Failed) for outcome in outcomes),
             passed,
             wilson(passed / (len(scores) or 1) * rows, rows),
+            sum(score.uncertain for _, score in scores),
         )
 
     def sentence(self) -> str:
@@ -86,6 +89,8 @@ class Summary:
                 f"{_percent(rate)}% correct ({self.passed}/{self.scored}, "
                 f"95% interval {low * 100:.0f}–{high * 100:.0f})"
             ]
+        if self.uncertain:
+            parts.append(f"{self.uncertain} uncertain")
         parts.append(f"{self.failed} failed")
         if self.skipped:
             parts.append(f"{self.skipped} skipped")
@@ -94,7 +99,7 @@ class Summary:
         return ", ".join(parts)
 
     def __str__(self) -> str:
-        others = (("skipped", self.skipped), ("failed", self.failed))
+        others = (("uncertain", self.uncertain), ("skipped", self.skipped), ("failed", self.failed))
         counts = [f"{self.scored} scored", *(f"{count} {kind}" for kind, count in others if count)]
         return f"{'no score' if self.mean is None else f'{self.mean:.2f}'} ({', '.join(counts)})"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from spanscore.dashboard.formats import clip, url
 from spanscore.storage.dashboard.trace_lists import ORDERS
-from spanscore.storage.trace_filter import DECIDED, VERDICTS, TraceFilter
+from spanscore.storage.trace_filter import DECIDED, UNCERTAIN, VERDICTS, TraceFilter
 from spanscore.util.config_types import moment, suggestion
 from spanscore.util.errors import InputError
 
@@ -103,7 +103,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     "since": lambda text: None if text == ALL_TIME else moment(text),
     "until": moment,
     "q": _search,
-    "verdict": _one_of((*VERDICTS, DECIDED)),
+    "verdict": _one_of((*VERDICTS, DECIDED, UNCERTAIN)),
     "status": _one_of(("error", "ok", "unset")),
     "feedback": _one_of(("up", "down")),
     "cost": _one_of(("unknown",)),

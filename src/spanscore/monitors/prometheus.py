@@ -17,6 +17,8 @@ from spanscore.monitors.watch import Watch
 from spanscore.storage.monitors.feed import DURATION_BOUNDS, TRACE, Total
 from spanscore.storage.trace_filter import VERDICTS
 
+_SUMMED = ("values", "value_sum", "input_tokens", "output_tokens", "cost", "uncertain")
+
 
 class ScoreCounters(Collector):
     """Only configured names become labels, so no sender can add a series."""
@@ -33,7 +35,7 @@ class ScoreCounters(Collector):
             if name == TRACE or name in self._names:
                 sums[name, _outcome(total)] += total.traces
                 sums[name, "bucket", total.bucket] += total.traces
-                for field in ("values", "value_sum", "input_tokens", "output_tokens", "cost"):
+                for field in _SUMMED:
                     sums[name, field] += getattr(total, field)
 
     def collect(self) -> Iterator[Metric]:
@@ -50,17 +52,19 @@ class ScoreCounters(Collector):
         )
         durations.add_metric([], list(zip(bounds, within, strict=True)), sums[TRACE, "value_sum"])
         outcomes = _counter("scores", "Traces, by score and outcome.", "score", "outcome")
+        weak = _counter("uncertain_scores", "Traces that passed or not, but uncertainly.", "score")
         values = SummaryMetricFamily("spanscore_score_value", "Traces' scores.", labels=["score"])
         tokens = _counter("judge_tokens", "The judge's tokens.", "score", "direction")
         cost = _counter("judge_cost_dollars", "What the judge cost.", "score")
         for name in self._names:
             for outcome in VERDICTS:
                 outcomes.add_metric([name, outcome], sums[name, outcome])
+            weak.add_metric([name], sums[name, "uncertain"])
             values.add_metric([name], int(sums[name, "values"]), sums[name, "value_sum"])
             for direction in ("input", "output"):
                 tokens.add_metric([name, direction], sums[name, f"{direction}_tokens"])
             cost.add_metric([name], sums[name, "cost"])
-        yield from (traces, spent, durations, outcomes, values, tokens, cost)
+        yield from (traces, spent, durations, outcomes, weak, values, tokens, cost)
 
 
 class WatchGauges(Collector):

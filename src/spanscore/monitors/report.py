@@ -8,6 +8,8 @@ from spanscore.storage.monitors.report import queries
 from spanscore.storage.query.result import QueryResult
 from spanscore.util.intervals import wilson
 
+_OF_A_FAILURE = ("name", "score", "explanation", "fault", "subject", "uncertain")
+
 
 def build_report(
     run: Callable[[str], QueryResult],
@@ -22,9 +24,9 @@ def build_report(
     found = {topic: run(sql).rows for topic, sql in asked.items()}
     [[traces, errors, cost]] = found["totals"]
     worst: dict[str, dict[str, Any]] = {}
-    for trace_id, sender, question, name, score, explanation in found["worst"]:
+    for trace_id, sender, question, *values in found["worst"]:
         about = {"trace_id": trace_id, "service": sender, "input": question, "not_passed": []}
-        fault = {"name": name, "score": score, "explanation": explanation}
+        fault = dict(zip(_OF_A_FAILURE, values, strict=True))
         worst.setdefault(trace_id, about)["not_passed"].append(fault)
     return {
         "start": start.isoformat(),
@@ -50,6 +52,7 @@ def _score(
     skipped: int,
     failed: int,
     mean: float | None,
+    uncertain: int,
 ) -> dict[str, Any]:
     judged = passed + not_passed
     return {
@@ -60,6 +63,7 @@ def _score(
         "pass_rate": passed / judged if judged else None,
         "interval": list(wilson(passed, judged)) if judged else None,
         "mean": mean,
+        "uncertain": uncertain,
         "skipped": skipped,
         "failed": failed,
     }

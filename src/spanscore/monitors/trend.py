@@ -112,8 +112,10 @@ class Trend(Monitor):
             good = detector.incident.respite
             self._resume()
             figure = measure.show(measure.flipped(good.mean))
+            weak = self._uncertain(list(self._earlier)[-max(1, int(good.count)) :])
             return (
-                f"{measure.subject} has recovered: {figure} over the last {good.count:,.0f} traces."
+                f"{measure.subject} has recovered: {figure} over the last {good.count:,.0f} "
+                f"traces{_noted(weak)}."
             )
         if measure.norm.limit is None and now - self._fired_at > _NEW_NORMAL_SECONDS:
             self._current = Detector(measure.norm)
@@ -175,6 +177,10 @@ class Trend(Monitor):
         self._current.resume()
         self._settled = deepcopy(self._current)
 
+    def _uncertain(self, points: list[_Point]) -> int:
+        is_of_verdicts = self._measure.best is not None
+        return sum(point.result.uncertain for point in points) if is_of_verdicts else 0
+
     def _described(self, incident: Incident) -> Breach:
         measure, norm = self._measure, self._measure.norm
         run = incident.losses.plus(incident.respite)
@@ -190,9 +196,10 @@ class Trend(Monitor):
         healthy = self._current.healthy
         since = min((point.at for point in during), default=0)
         unmeasured = Counter(r.status for r in self._unmeasured if r.end_ns / 1e9 >= since)
+        weak = self._uncertain(during)
         statement = (
             f"{measure.subject} {moved} to {measure.show(value)} over the last {run.count:,.0f} "
-            f"traces, against a {bound} of {measure.show(reference)}"
+            f"traces{_noted(weak)}, against a {bound} of {measure.show(reference)}"
         )
         if unmeasured["skipped"] or unmeasured["failed"]:
             statement += (
@@ -205,6 +212,7 @@ class Trend(Monitor):
                 "value": round(value, 9),
                 bound: round(reference, 9),
                 "traces": int(run.count),
+                "uncertain": weak,
                 "skipped": unmeasured["skipped"],
                 "failed": unmeasured["failed"],
             },
@@ -212,3 +220,7 @@ class Trend(Monitor):
             [p.result for p in before + during if p.loss <= healthy],
             measure.telling_status,
         )
+
+
+def _noted(uncertain: int) -> str:
+    return f" ({uncertain:,} uncertain)" if uncertain else ""

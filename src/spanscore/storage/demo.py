@@ -2,7 +2,7 @@
 
 SUMMARY = """\
 SELECT name, round(avg(score), 2) AS mean, count(score) AS scored,
-    count(*) FILTER (NOT passed) AS not_passed,
+    count(*) FILTER (NOT passed) AS not_passed, count(score) FILTER (uncertain) AS uncertain,
     count(*) FILTER (status = 'skipped') AS skipped, count(*) FILTER (status = 'failed') AS errors
 FROM scores GROUP BY name ORDER BY name"""
 

@@ -21,6 +21,7 @@ def queries(hours: float | None) -> dict[str, str]:
             GROUP BY 1, 2 QUALIFY row_number() OVER (PARTITION BY service ORDER BY n DESC) <= 8
             ORDER BY n DESC, 2""",
         "scores": f"""SELECT service, s.name, count_if(s.status = 'scored'), avg(score),
+                count(*) FILTER (s.status = 'scored' AND uncertain),
                 count_if(s.status = 'skipped'), count_if(s.status = 'failed')
             FROM {scored} GROUP BY ALL ORDER BY 2""",
         "waiting": f"""SELECT service, p.name, count(*) FROM {traces} JOIN private.pending p

@@ -10,27 +10,28 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.labels.verdicts import THUMB
 
-# From worst to best. A trace takes the worst verdict of its spans.
-VERDICTS = ("not_passed", "failed", "passed", "no_verdict", "skipped")
+# Each verdict and whether it is uncertain, from worst to best. A trace takes its worst span's.
+RANKED = (
+    *(("not_passed", False), ("not_passed", True), ("failed", False)),
+    *(("passed", True), ("passed", False), ("no_verdict", False), ("skipped", False)),
+)
+VERDICTS = tuple(dict(RANKED))
 # Passed or not: the traces that a pass rate counts.
-DECIDED = "decided"
+DECIDED, UNCERTAIN = "decided", "uncertain"
 NO_CALL, UNKNOWN = "(no call)", "(unknown)"
 # The version of a score that came with the spans.
 SENDER = "sender"
 
-RANK = """CASE WHEN passed THEN 2 WHEN NOT passed THEN 0
-    WHEN status = 'skipped' THEN 4 WHEN status = 'failed' THEN 1 ELSE 3 END"""
-# Over one score's rows for a trace: it failed with no sure failure, or passed with a weak pass.
-UNCERTAIN = """coalesce(bool_and(uncertain) FILTER (NOT passed),
-    bool_or(uncertain) FILTER (passed) AND NOT bool_or(status = 'failed'), false)"""
+RANK = """CASE WHEN passed THEN if(uncertain, 3, 4) WHEN NOT passed THEN if(uncertain, 1, 0)
+    WHEN status = 'skipped' THEN 6 WHEN status = 'failed' THEN 2 ELSE 5 END"""
 # People's labels and senders' scores, with a thumb as the verdict that it is.
 REPORTS = f"""(
     SELECT * REPLACE (if(role = 'end_user', {THUMB}, passed) AS passed) FROM private.current_reports
 )"""
 RESULTS = f"""(
-    SELECT trace_key, name, version, status, passed, explanation FROM private.scores
+    SELECT trace_key, name, version, status, passed, uncertain, explanation FROM private.scores
     UNION ALL
-    SELECT trace_key, r.name, '{SENDER}', r.status, passed, explanation
+    SELECT trace_key, r.name, '{SENDER}', r.status, passed, uncertain, explanation
     FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
 )"""
 IS_FAULT = "(NOT passed OR status = 'failed')"
@@ -135,9 +136,18 @@ class TraceFilter:
             return keys
         if self.verdict == "not_passed":
             return f"{keys} AND NOT passed"
-        wanted = ("passed", "not_passed") if self.verdict == DECIDED else (self.verdict,)
-        ranks = [VERDICTS.index(verdict) for verdict in wanted]
-        return f"{keys} GROUP BY trace_key HAVING min({RANK}) IN {ranks}"
+        each = "trace_key, name, version" if self.verdict == UNCERTAIN else "trace_key"
+        return f"{keys} GROUP BY {each} HAVING min({RANK}) IN {ranks_of(self.verdict)}"
+
+
+def ranks_of(wanted: str) -> list[int]:
+    """Of a verdict, or of `DECIDED` or `UNCERTAIN`."""
+    verdicts = ("passed", "not_passed") if wanted == DECIDED else (wanted,)
+    return [
+        rank
+        for rank, (verdict, uncertain) in enumerate(RANKED)
+        if verdict in verdicts or (uncertain and wanted == UNCERTAIN)
+    ]
 
 
 def _words_in(reason: str | None) -> str:

@@ -62,6 +62,8 @@ def _record(comparison: Comparison, name: str, difference: Difference) -> dict[s
         "only_before": comparison.only_before,
         "only_after": comparison.only_after,
         **{key: getattr(difference, key) for key in (*figures, "newly_failed", "newly_skipped")},
+        "uncertain_before": comparison.before.summaries[name].uncertain,
+        "uncertain_after": comparison.after.summaries[name].uncertain,
         "flips": [
             {
                 "row_index": after.index,
@@ -86,7 +88,7 @@ def _title(comparison: Comparison) -> str:
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
-    """What the comparison leaves out."""
+    """What the comparison leaves out, and where its verdicts are weak."""
     sides = (
         ("first", comparison.before, comparison.only_before),
         ("second", comparison.after, comparison.only_after),
@@ -98,6 +100,10 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             yield f"Only in the {side} run: {counted(alone, 'row')}."
         if names := [brief(name) for name in run.summaries if name not in comparison.differences]:
             yield f"Scored only in the {side} run: {', '.join(names)}."
+        if weak := [
+            f"{brief(n)} {it.uncertain:,}" for n, it in run.summaries.items() if it.uncertain
+        ]:
+            yield f"Uncertain verdicts in the {side} run: {', '.join(weak)}."
 
 
 def _shown(difference: Difference) -> list[Flip]:

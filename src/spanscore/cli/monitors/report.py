@@ -36,13 +36,14 @@ def print_report(report: dict[str, Any]) -> None:
         question = plain(trace["input"] or "", 100)
         print(f"{trace['trace_id']}  {plain(trace['service'] or '-')}  {question}")
         for fault in trace["not_passed"]:
-            print(f"  {plain(fault['name'])}: {plain(fault['explanation'] or '', 300)}")
+            name = plain(fault["name"]) + " (uncertain)" * fault["uncertain"]
+            print(f"  {name}: {plain(fault['explanation'] or '', 300)}")
 
 
 def _scores(scores: list[dict[str, Any]]) -> QueryResult:
     versions = Counter(score["name"] for score in scores)
     table = QueryResult(
-        ["score", "pass rate", "95% interval", "mean", "scored", "skipped", "failed"]
+        ["score", "pass rate", "95% interval", "mean", "scored", "uncertain", "skipped", "failed"]
     )
     for score in scores:
         name, interval = plain(score["name"]), score["interval"]
@@ -55,6 +56,7 @@ def _scores(scores: list[dict[str, Any]]) -> QueryResult:
                 f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
                 "-" if score["mean"] is None else f"{score['mean']:.3f}",
                 score["scored"],
+                score["uncertain"],
                 score["skipped"],
                 score["failed"],
             ]

@@ -89,4 +89,4 @@ def _verdict(trace: Json) -> str:
 
 def _figure(score: Json) -> str:
     shown = score["status"] if score["score"] is None else f"{score['score']:.2f}"
-    return f"{plain(score['name'])} {shown}"
+    return f"{plain(score['name'])} {shown}{' (uncertain)' if score['uncertain'] else ''}"

@@ -8,12 +8,13 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.trace_filter import time_at
 
 _MOST_NAMES = 200
-_SCORES = '"MAP(VARCHAR, STRUCT(status VARCHAR, score DOUBLE))"'
+_SCORES = '"MAP(VARCHAR, STRUCT(status VARCHAR, score DOUBLE, uncertain BOOLEAN))"'
 
 
 class Mean(NamedTuple):
     name: str
     mean: float | None
+    uncertain: int
     skipped: int
     failed: int
 
@@ -40,6 +41,7 @@ def latest(cursor: Cursor, offset: int, limit: int) -> tuple[list[ListedRun], in
             FROM private.experiment_rows SEMI JOIN runs USING (experiment_id)
         ), means AS (
             SELECT experiment_id, it.key AS name, avg(it.value.score) AS mean,
+                count(it.value.score) FILTER (it.value.uncertain) AS uncertain,
                 count(*) FILTER (it.value.status = 'skipped') AS skipped,
                 count(*) FILTER (it.value.status = 'failed') AS failed
             FROM (
@@ -48,8 +50,8 @@ def latest(cursor: Cursor, offset: int, limit: int) -> tuple[list[ListedRun], in
             ) GROUP BY ALL
         )
         SELECT epoch_us(started_at),
-            (SELECT list((m.name, mean, skipped, failed) ORDER BY m.name) FROM means m
-                WHERE m.experiment_id = runs.experiment_id),
+            (SELECT list((m.name, mean, uncertain, skipped, failed) ORDER BY m.name)
+                FROM means m WHERE m.experiment_id = runs.experiment_id),
             (SELECT histogram(r.status) FROM results r WHERE r.experiment_id = runs.experiment_id),
             experiment_id, name, group_name, status
         FROM runs ORDER BY started_at DESC""").fetchall()

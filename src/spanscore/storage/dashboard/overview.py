@@ -12,10 +12,11 @@ from spanscore.storage.trace_filter import (
     IS_FAULT,
     PAIRS,
     RANK,
+    RANKED,
     REASON,
     REPORTS,
     RESULTS,
-    VERDICTS,
+    UNCERTAIN,
     TraceFilter,
     time_at,
 )
@@ -39,7 +40,7 @@ class Traffic(NamedTuple):
 
 @dataclass
 class Series:
-    """How many traces had each verdict from one version of a score."""
+    """How many traces had each verdict from one version of a score, and an uncertain one."""
 
     name: str
     version: str
@@ -95,7 +96,7 @@ def traffic(cursor: Cursor, selection: TraceFilter, step: int) -> dict[int | Non
 def scores(cursor: Cursor, selection: TraceFilter, step: int) -> list[Series]:
     # A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is much
     # quicker than a group for each trace and score. The lowest bit set is the worst verdict.
-    bits = len(VERDICTS)
+    bits = len(RANKED)
     in_word = 63 // bits
     rows = selection.fetch(
         cursor,
@@ -120,8 +121,10 @@ def scores(cursor: Cursor, selection: TraceFilter, step: int) -> list[Series]:
     found: dict[tuple[str, str], Series] = {}
     for name, version, bucket, rank, traces in rows:
         series = found.setdefault((name, version), Series(name, version))
-        series.total[VERDICTS[rank]] += traces
-        series.buckets.setdefault(bucket, Counter())[VERDICTS[rank]] += traces
+        verdict, uncertain = RANKED[rank]
+        counts = {verdict: traces, UNCERTAIN: traces if uncertain else 0}
+        series.total.update(counts)
+        series.buckets.setdefault(bucket, Counter()).update(counts)
     return list(found.values())
 
 

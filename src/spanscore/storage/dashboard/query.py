@@ -26,9 +26,12 @@ LIMIT 100""",
         "What is each score's pass rate in the last day?",
         """\
 SELECT service, name, version, round(avg(passed::INT), 3) AS pass_rate, count(passed) AS decided,
+    count(passed) FILTER (uncertain) AS uncertain,
     count(*) FILTER (skipped) AS skipped, count(*) FILTER (failed) AS failed
 FROM (
     SELECT trace_id, service, s.name, version, bool_and(passed) AS passed,
+        coalesce(bool_and(uncertain) FILTER (NOT passed), bool_or(uncertain AND passed))
+            AS uncertain,
         bool_and(s.status = 'skipped') AS skipped, bool_or(s.status = 'failed') AS failed
     FROM scores s JOIN traces USING (trace_id)
     WHERE start_time > now() - INTERVAL 1 DAY AND source <> 'human' AND experiment_id IS NULL

@@ -7,7 +7,7 @@ import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.rows import trace_key
-from spanscore.storage.trace_filter import RANK, REPORTS, SENDER, VERDICTS, time_at
+from spanscore.storage.trace_filter import RANK, RANKED, REPORTS, SENDER, time_at
 
 
 class TraceState(NamedTuple):
@@ -27,6 +27,7 @@ class ShownResult(NamedTuple):
     """A score, or with a `role`, a person's label."""
 
     verdict: str
+    uncertain: bool
     created_at: datetime
     metrics: dict[str, float]
     # Each retrieved document's `relevance` and `relevant`, by rank.
@@ -36,6 +37,8 @@ class ShownResult(NamedTuple):
     score: float | None
     label: str | None
     explanation: str | None
+    fault: str | None
+    subject: str | None
     source: str
     version: str | None
     with_reference: bool
@@ -65,7 +68,7 @@ def standing(cursor: Cursor, trace_id: str, names: list[str]) -> TraceState | No
 
 def results(cursor: Cursor, trace_id: str) -> list[ShownResult]:
     """The worst first."""
-    shared = "span_id, name, score, label, explanation, source"
+    shared = "span_id, name, score, label, explanation, fault, subject, source"
     rows = cursor.execute(
         f"""
         SELECT {RANK} AS rank, epoch_us(created_at), metrics, documents, {shared}, version,
@@ -78,7 +81,7 @@ def results(cursor: Cursor, trace_id: str) -> list[ShownResult]:
         {"trace_id": trace_id},
     ).fetchall()
     return [
-        ShownResult(VERDICTS[rank], time_at(at), _json(metrics, {}), _json(documents, []), *rest)
+        ShownResult(*RANKED[rank], time_at(at), _json(metrics, {}), _json(documents, []), *rest)
         for rank, at, metrics, documents, *rest in rows
     ]
 

@@ -10,8 +10,8 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.trace_filter import (
     DURATION_MS,
     RANK,
+    RANKED,
     REPORTS,
-    VERDICTS,
     TraceFilter,
     time_at,
 )
@@ -28,6 +28,7 @@ _EXCERPT = 300
 class ListedScore(NamedTuple):
     name: str
     verdict: str
+    uncertain: bool
     explanation: str | None
     # `reviewer` or `end_user` for a person's label, and None for a score.
     role: str | None
@@ -143,6 +144,6 @@ def _listed(cursor: Cursor, keys: Sequence[int]) -> list[ListedTrace]:
     ).fetchall()
     for trace_id, rank, name, explanation, role in verdicts:
         if trace := by_id.get(trace_id):
-            verdict = ListedScore(name, VERDICTS[rank], explanation, role)
+            verdict = ListedScore(name, *RANKED[rank], explanation, role)
             (trace.labels if role else trace.scores).append(verdict)
     return [by_key[key] for key in keys if key in by_key]

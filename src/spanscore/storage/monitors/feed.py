@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import nanoarrow as na
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.trace_filter import UNCERTAIN
+from spanscore.storage.trace_filter import RANK, UNCERTAIN, ranks_of
 from spanscore.traces.turns import AWAITED, CONTINUED
 
 # In place of a score's name: the trace itself.
@@ -153,7 +153,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
                 WHEN bool_or(status = 'scored') THEN 'scored' ELSE max(status)
             END AS status,
             bool_and(passed) AS passed, avg(score) AS score, sum(cost) AS cost,
-            {UNCERTAIN} AS uncertain, max(next_id) AS next_id,
+            min({RANK}) IN {ranks_of(UNCERTAIN)} AS uncertain, max(next_id) AS next_id,
             sum(input_tokens)::BIGINT AS input_tokens, sum(output_tokens)::BIGINT AS output_tokens
         FROM parts GROUP BY trace_key, name
     ), seen AS (

@@ -4,6 +4,9 @@ from datetime import UTC, datetime
 
 from spanscore.storage.quotes import literal
 
+_UNCERTAIN = """(verdict = 'not passed' AND sure_failures = 0)
+    OR (verdict = 'passed' AND weak_passes > 0)"""
+
 
 def queries(
     start: datetime, end: datetime, service: str | None, top: int, *, lake: bool = False
@@ -20,7 +23,7 @@ def queries(
             AND experiment_id IS NULL {of_service}
     ), results AS (
         SELECT s.trace_id, s.span_id, s.name, s.version, s.status, s.score, s.passed,
-            s.explanation, s.with_reference, s.created_at
+            s.explanation, s.with_reference, s.created_at, s.fault, s.subject, s.uncertain
         FROM {scores} s JOIN chosen t ON t.trace_id = s.trace_id WHERE s.source <> 'human'
     )"""
     return {
@@ -31,13 +34,15 @@ def queries(
                     CASE WHEN {_count("NOT passed")} > 0 THEN 'not passed'
                         WHEN {_count("status = 'failed'")} > 0 THEN 'failed'
                         WHEN {_count("passed")} > 0 THEN 'passed'
-                        WHEN count(score) > 0 THEN 'no verdict' ELSE 'skipped' END AS verdict
+                        WHEN count(score) > 0 THEN 'no verdict' ELSE 'skipped' END AS verdict,
+                    {_count("NOT passed AND NOT uncertain")} AS sure_failures,
+                    {_count("passed AND uncertain")} AS weak_passes
                 FROM results GROUP BY name, version, trace_id
             )
             SELECT name, version, {_count("verdict = 'passed'")},
                 {_count("verdict = 'not passed'")}, {_count("verdict = 'no verdict'")},
                 {_count("verdict = 'skipped'")}, {_count("verdict = 'failed'")},
-                avg(CASE WHEN verdict <> 'failed' THEN score END)
+                avg(CASE WHEN verdict <> 'failed' THEN score END), {_count(_UNCERTAIN)}
             FROM verdicts GROUP BY name, version ORDER BY name, min(created_at), version""",
         # With no ground truth, every call of a span that chose badly is under suspicion.
         "tools": f"""{chosen}
@@ -48,15 +53,17 @@ def queries(
                 AND (c.expected_name IS NULL OR c.expected_name <> c.name)
             GROUP BY c.name, c.expected_name ORDER BY 3 DESC, 1, 2 LIMIT {top}""",
         "worst": f"""{chosen}, faults AS (
-                SELECT trace_id, name, score, explanation, row_number() OVER (
-                    PARTITION BY trace_id, name ORDER BY score, span_id
-                ) AS place
+                SELECT trace_id, name, score, explanation, fault, subject, uncertain,
+                    row_number() OVER (
+                        PARTITION BY trace_id, name ORDER BY uncertain, score, span_id
+                    ) AS place
                 FROM results WHERE NOT passed
             ), worst AS (
                 SELECT trace_id, count(*) AS faults, avg(score) AS mean FROM faults WHERE place = 1
                 GROUP BY trace_id ORDER BY 2 DESC, 3, 1 LIMIT {top}
             )
-            SELECT w.trace_id, t.service, substr(t.input, 1, 300), f.name, f.score, f.explanation
+            SELECT w.trace_id, t.service, substr(t.input, 1, 300), f.name, f.score, f.explanation,
+                f.fault, f.subject, f.uncertain
             FROM worst w JOIN chosen t ON t.trace_id = w.trace_id
             JOIN faults f ON f.trace_id = w.trace_id AND f.place = 1
             ORDER BY w.faults DESC, w.mean, w.trace_id, f.score, f.name""",

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import journal
 from spanscore.storage.monitors.evidence import spans_of
+from spanscore.storage.trace_filter import RANK
 
 _ENTRIES_AT_ONCE = 5000
 
@@ -34,7 +35,7 @@ def scored_traces(
     return {"traces": traces, "through": through, "more": through < end}
 
 
-_TRACES = """
+_TRACES = f"""
 WITH entries AS (
     SELECT trace_key, max(position) AS position FROM private.journal
     WHERE position > $after AND position <= $through AND change IN ('assembled', 'scored')
@@ -49,19 +50,20 @@ WITH entries AS (
             WHERE parked_at IS NULL
         )
 ), parts AS (
-    SELECT trace_id, span_id, name, status, passed, score, explanation
+    SELECT trace_id, span_id, name, status, passed, score, explanation, fault, subject, uncertain
     FROM private.scores SEMI JOIN done USING (trace_key)
-    UNION ALL SELECT trace_id, span_id, name, status, passed, score, explanation
+    UNION ALL SELECT trace_id, span_id, name, status, passed, score, explanation, fault, subject,
+        uncertain
     FROM private.reports SEMI JOIN done USING (trace_id) WHERE source <> 'human'
 ), worst AS (
-    FROM parts QUALIFY row_number() OVER (
-        PARTITION BY trace_id, name
-        ORDER BY passed IS NOT false, status <> 'failed', status <> 'scored', score, span_id
-    ) = 1
+    FROM parts
+    QUALIFY row_number() OVER (PARTITION BY trace_id, name ORDER BY {RANK}, score, span_id) = 1
 ), results AS (
     SELECT trace_id, bool_or(NOT passed OR status = 'failed') AS went_wrong, list(
-        struct_pack(name, status, passed, score, explanation := left(explanation, 1000))
-        ORDER BY name
+        struct_pack(
+            name, status, passed, score, explanation := left(explanation, 1000), fault, subject,
+            uncertain
+        ) ORDER BY name
     ) AS scores
     FROM worst GROUP BY trace_id
 )

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.arrow import as_table
 from spanscore.storage.period import Period
-from spanscore.storage.trace_filter import RANK, VERDICTS
+from spanscore.storage.trace_filter import RANK, UNCERTAIN, ranks_of
 from spanscore.traces.turns import AWAITED
 
 
@@ -48,8 +48,8 @@ def waiting(names: list[str], period: Period, through: int) -> str:
 
 def outcome(names: list[str], period: Period) -> str:
     """A query for what each score now says of the traces."""
-    shown = sorted(VERDICTS, key=lambda verdict: (verdict != "passed", verdict == "failed"))
-    counts = ", ".join(f"count(*) FILTER (worst = {VERDICTS.index(v)}) AS {v}" for v in shown)
+    shown = ("passed", "not_passed", UNCERTAIN, "no_verdict", "skipped", "failed")
+    counts = ", ".join(f"count(*) FILTER (worst IN {ranks_of(v)}) AS {v}" for v in shown)
     return f"""SELECT name AS score, version, count(*) AS traces, {counts} FROM (
             SELECT name, version, min({RANK}) AS worst FROM private.scores
             WHERE name IN {names}
