@@ -51,7 +51,7 @@ def test_rates_count_the_last_days_traces_and_no_persons_label(page):
         == "2 did not pass 7 passed 0 uncertain 0 skipped 1 failed to score"
     )
     arguments = tile(page, "parameter_extraction").one(".figures").text
-    assert arguments == "2 did not pass 6 passed 1 skipped 1 failed to score"
+    assert arguments == "2 did not pass 6 passed 0 uncertain 1 skipped 1 failed to score"
     traces = tile(page, "Traces").text
     assert "1 thumb down" in traces and "10 4 did not pass 1 ended in an error" in traces
 
