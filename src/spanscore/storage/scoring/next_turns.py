@@ -22,26 +22,33 @@ NextTurns = dict[str, Turn | str]
 _MODEL_LANE = 1
 _NEAR = f"""
 WITH sessions AS (
-    SELECT DISTINCT session_id, service FROM private.traces SEMI JOIN batch USING (trace_key)
-    WHERE question_keys IS NOT NULL
-), stored AS MATERIALIZED (
-    SELECT session_id, service, start_ns, trace_key, trace_id, first_seq, question_keys, answer_key
-    FROM private.traces t SEMI JOIN sessions s
+    SELECT row_number() OVER () AS number, session_id, service, min(start_ns) AS first_ns
+    FROM private.traces SEMI JOIN batch USING (trace_key)
+    WHERE question_keys IS NOT NULL GROUP BY session_id, service
+), whole AS MATERIALIZED (
+    SELECT number, first_ns, start_ns, trace_key, trace_id, first_seq, question_keys, answer_key
+    FROM private.traces t JOIN sessions s
         ON t.session_id = s.session_id AND t.service IS NOT DISTINCT FROM s.service
     WHERE question_keys IS NOT NULL
+), stored AS MATERIALIZED (
+    -- An agent may give all its traces one session id, and they must not all be sorted.
+    FROM whole JOIN (
+        SELECT number, max(start_ns, {REACH}) FILTER (start_ns < first_ns)[-1] AS since_ns
+        FROM whole GROUP BY number
+    ) USING (number) WHERE start_ns >= coalesce(since_ns, 0)
 ), turns AS (
     SELECT *, trace_key IN (SELECT trace_key FROM batch) AS is_wanted FROM stored
     UNION ALL BY NAME
-    SELECT session_id, service, d.start_ns, d.first_seq, false AS is_wanted
+    SELECT number, d.start_ns, d.first_seq, false AS is_wanted
     FROM private.deleted_turns d JOIN stored USING (trace_key)
     WHERE deleted_key NOT IN (SELECT trace_key FROM stored)
 )
-SELECT session_id, service,
+SELECT number,
     bool_or(is_wanted) OVER (session ROWS BETWEEN CURRENT ROW AND {REACH} FOLLOWING),
     trace_id, first_seq, question_keys, answer_key
-FROM turns WINDOW session AS (PARTITION BY session_id, service ORDER BY start_ns, first_seq)
+FROM turns WINDOW session AS (PARTITION BY number ORDER BY start_ns, first_seq)
 QUALIFY bool_or(is_wanted) OVER (session ROWS BETWEEN {REACH} PRECEDING AND {REACH} FOLLOWING)
-ORDER BY session_id, service, start_ns, first_seq"""
+ORDER BY number, start_ns, first_seq"""
 
 
 class _Due(NamedTuple):
@@ -56,11 +63,11 @@ def around(cursor: Cursor, trace_ids: Collection[str]) -> NextTurns:
     with as_table(cursor, wanted(trace_ids)):
         rows = cursor.execute(_NEAR).fetchall()
     found = {}
-    for _, group in groupby(rows, key=lambda row: row[:2]):
+    for _, group in groupby(rows, key=lambda row: row[0]):
         session = list(group)
-        turns = [Turn(*row[3:]) for row in session]
+        turns = [Turn(*row[2:]) for row in session]
         for n, (row, turn) in enumerate(zip(session, turns, strict=True), 1):
-            if row[2] and turn.questions is not None:
+            if row[1] and turn.questions is not None:
                 found[turn.trace_id] = next_turn(turn, turns[n : n + REACH])
     return found
 
