@@ -74,9 +74,19 @@ def routing_collector(tmp_path_factory):
 @pytest.fixture
 def first(routing_collector):
     """As if it had never forwarded."""
-    emptying = ";".join(f"DELETE FROM private.{t}" for t in ("marks", "forwarded", "pending"))
+    emptying = ";".join(
+        f"DELETE FROM private.{t}" for t in ("marks", "forwarded", "pending", "rejections")
+    )
     routing_collector.writer.write(lambda cursor: cursor.execute(emptying))
+    routing_collector.settings = routing_collector.settings.model_copy(update={"forward": "on"})
     return routing_collector
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
 
 
 def catch_up(forwarder):
@@ -150,6 +160,15 @@ class Picky(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.server.replies:
+            status, headers, content = self.server.replies.pop(0)
+            self.server.statuses.append(status)
+            self.send_response(status)
+            for name, text in (headers | {"Content-Length": len(content)}).items():
+                self.send_header(name, text)
+            self.end_headers()
+            self.wfile.write(content)
+            return
         status = 307 if self.server.moved else 400 if self.server.banned in body else 200
         status = status if self.path == "/v1/traces" else 404
         self.server.statuses.append(status)
@@ -170,6 +189,7 @@ class Picky(BaseHTTPRequestHandler):
 def picky():
     with ThreadingHTTPServer(("127.0.0.1", 0), Picky) as server:
         server.moved, server.banned, server.taken, server.statuses = False, b"poison", [], []
+        server.replies = []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         with closing(Backend(checked_url(f"http://127.0.0.1:{server.server_port}"))) as backend:
             yield server, backend
@@ -179,7 +199,7 @@ def picky():
 def test_what_a_back_end_refuses_holds_up_nothing_and_is_sent_again(first, picky, monkeypatch):
     server, backend = picky
     server.taken.clear()
-    forwarder = Forwarder(first, backend)
+    forwarder = Forwarder(first, backend, clock := Clock())
     good, bad, last = (
         trace(agent(answer=word, tool_calls=[STATUS]), llm(STATUS)) for word in ("a", "poison", "c")
     )
@@ -187,6 +207,7 @@ def test_what_a_back_end_refuses_holds_up_nothing_and_is_sent_again(first, picky
     with monkeypatch.context() as patch, pytest.raises(Unreachable, match="answered 307"):
         patch.setattr(server, "moved", True)
         forwarder.step()
+    clock.now += 1
     catch_up(forwarder)
     assert len(server.taken) == 3
     first.call("annotations", label(good))
@@ -195,10 +216,60 @@ def test_what_a_back_end_refuses_holds_up_nothing_and_is_sent_again(first, picky
     assert len(server.taken) == 5 and 404 in server.statuses
     refused = first.queries.run("SELECT trace_id FROM rejections WHERE signal = 'forward'").rows
     assert sorted(refused) == sorted([[id_of(good)], [id_of(bad)]])
+    first.call("prune", {"max_age": "0.001s", "keep_labelled": False})
+    assert first.ids() >= {id_of(good), id_of(bad)} and id_of(last) not in first.ids()
+    assert forwarder.refused() == len(first.queries.run("FROM rejections").rows) == 2
     monkeypatch.setattr(server, "banned", b"nothing of the kind")
-    catch_up(Forwarder(first, backend))
+    clock.now += 30
+    catch_up(forwarder)
+    assert forwarder.refused() == 1
     assert set(server.taken) == {span.span_id for span in good + bad + last}
     assert server.taken.count(good[0].span_id) == 1
+
+
+def test_a_pause_is_obeyed_and_what_was_taken_is_not_sent_again(first, picky):
+    server, backend = picky
+    forwarder = Forwarder(first, backend, clock := Clock())
+    first.scored(spans := trace(agent(), llm(STATUS)))
+    server.statuses.clear()
+    server.taken.clear()
+    server.replies += [(413, {}, b""), (200, {}, b""), (429, {"Retry-After": "60"}, b"")]
+    for clock.now in (0, 59):
+        with pytest.raises(Unreachable, match="answered 429"):
+            forwarder.step()
+    clock.now = 60
+    catch_up(forwarder)
+    assert server.statuses == [413, 200, 429, 200] and server.taken == [spans[1].span_id]
+
+
+def test_a_partial_success_is_noted_and_kept_but_not_sent_again(first, picky):
+    server, backend = picky
+    forwarder = Forwarder(first, backend)
+    first.scored(spans := trace(agent(), llm(STATUS)))
+    server.statuses.clear()
+    part = TRACES.response(partial_success={"rejected_spans": 1, "error_message": "over quota"})
+    server.replies.append((200, {}, part.SerializeToString()))
+    catch_up(forwarder)
+    catch_up(Forwarder(first, backend))
+    [[reason]] = first.queries.run("SELECT reason FROM rejections").rows
+    assert server.statuses == [200] and "rejected 1 (over quota)" in reason
+    first.call("prune", {"max_age": "0.001s"})
+    assert id_of(spans) in first.ids()
+    first.call("prune", {"max_age": "0.001s", "keep_refused": False})
+    assert id_of(spans) not in first.ids()
+
+
+def test_a_span_that_keeps_breaking_the_back_end_is_set_aside(first, picky):
+    server, backend = picky
+    forwarder = Forwarder(first, backend, clock := Clock())
+    first.scored(trace(agent()))
+    server.replies += [(500, {}, b"")] * 4
+    for clock.now in (0, 10, 20):
+        with pytest.raises(Unreachable, match="answered 500"):
+            forwarder.step()
+    clock.now = 30
+    catch_up(forwarder)
+    assert (forwarder.backlog(), forwarder.refused()) == (0, 1)
 
 
 def test_a_record_that_cannot_be_encoded_holds_up_no_other(picky):

@@ -7,6 +7,7 @@ import pytest
 from spanscore.api import operations
 from spanscore.collector.otlp.signals import TRACES
 from spanscore.config.file import ConfigFile, with_evaluators
+from spanscore.config.lake import LakeSettings
 from spanscore.lake.archiver import Archiver
 from spanscore.lake.local_query import folder_reader
 from spanscore.lake.stores import Folder
@@ -87,9 +88,12 @@ def other(collectors, lake):
 
 def emptied(collector, lake):
     def empty(cursor):
+        cursor.execute("DELETE FROM private.lake")
         if known := cursor.execute("SELECT DISTINCT trace_id FROM private.journal").fetchall():
             deletion.delete(cursor, [trace_id for (trace_id,) in known], everywhere=False)
             cursor.execute("DELETE FROM private.journal")
 
     collector.writer.write(empty)
+    settings = LakeSettings(path=str(lake.root))
+    collector.settings = collector.settings.model_copy(update={"lake": settings})
     return Member(collector, lake.root)

@@ -262,8 +262,7 @@ def test_deletion_reaches_the_lakes_views_and_then_its_files(one, other, lake):
     other.archive(elsewhere)
     assert is_on_disk(lake, "secret-")
     deleted = one.call("delete", user_ids=["secret-1"], trace_ids=[id_of(elsewhere)])
-    assert deleted["traces"] == 1 and "only the lake holds" in deleted["note"]
-    one.archive()
+    assert deleted["traces"] == 2
     assert lake.contents() == one.contents()
 
     other.collector.writer.write(lambda cursor: cursor.execute("DELETE FROM private.lake"))
@@ -293,10 +292,46 @@ def test_a_restored_backup_undoes_nothing(one, lake, tmp_path):
     assert lake.contents() == one.contents()
 
 
-def test_a_lake_that_was_replaced_is_filled_again(one, lake):
+def test_a_missing_lake_holds_archiving_until_it_is_back_or_given_up(one, other, lake):
+    one.archive(order())
+    mounted = lake.root.rename(lake.root.with_name("volume"))
+    with pytest.raises(StorageError, match="sync --new"):
+        one.archive(order(days_ago=3))
+    assert one.call("prune", max_age="1d")["traces"] == 0 and not lake.root.exists()
+    other.archive()
+    with pytest.raises(StorageError, match="sync --new"):
+        one.archive()
+    shutil.rmtree(lake.root)
+    mounted.rename(lake.root)
+    one.archive()
+    assert lake.contents() == one.contents()
+    shutil.rmtree(lake.root)
+    one.call("archive", new=True)
+    assert lake.contents() == one.contents()
+
+
+def test_a_lake_that_was_restored_from_an_older_copy_is_filled_again(one, lake):
+    one.archive(order())
+    older = shutil.copytree(lake.root, lake.root.with_name("older"))
     one.archive(order())
     shutil.rmtree(lake.root)
+    older.rename(lake.root)
     one.archive()
+    assert lake.contents() == one.contents()
+
+
+def test_deletion_reaches_what_only_the_lake_holds_or_fails(one, lake):
+    theirs = [order(days_ago=3, **{key: "7"}) for key in ("user.id", "session.id")]
+    one.archive(*theirs, order())
+    assert one.call("prune", max_age="1d")["traces"] == 2
+    asked = {"user_ids": ["7"], "session_ids": ["7"]}
+    mounted = lake.root.rename(lake.root.with_name("volume"))
+    with pytest.raises(StorageError, match="not from the lake"):
+        one.call("delete", **asked)
+    assert one.call("delete", no_lake=True, **asked)["traces"] == 0
+    mounted.rename(lake.root)
+    assert one.call("delete", dry_run=True, **asked) == {"traces": 2}
+    one.call("delete", **asked)
     assert lake.contents() == one.contents()
 
 

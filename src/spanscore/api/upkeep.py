@@ -1,20 +1,21 @@
 """Deletion, retention and compaction on request."""
 
 import re
+from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 from spanscore.api import operation
+from spanscore.api.lake import archiver_of
 from spanscore.config.retention import Retention
 from spanscore.service.store import Store
+from spanscore.storage.errors import StorageError
+from spanscore.storage.lake.extraction import known_lake
 from spanscore.storage.upkeep.retention import file_bytes
 from spanscore.upkeep import compaction, deletion, retention
 from spanscore.util.errors import InputError
 from spanscore.util.validation import validated
 
-_IN_THE_LAKE = (
-    "A deletion reaches the lake at the next archiving. Traces that only the lake holds are not "
-    "counted here, and are found by trace id alone, not by session or user."
-)
+_NO_SETTINGS = "This database has archived to a lake, but the configuration has no [lake]."
 
 
 class Deleted(TypedDict):
@@ -36,9 +37,33 @@ def delete(store: Store, given: Any) -> Deleted:
     for trace_id in asked.trace_ids:
         if not re.fullmatch("[0-9a-f]{32}", trace_id):
             raise InputError(f"{trace_id[:100]!r} is not a trace id, which is 32 hex digits.")
-    traces, spans = deletion.delete_traces(store, asked)
-    reply = Deleted(traces=traces) if asked.dry_run else Deleted(traces=traces, spans=spans)
-    return {**reply, "note": _IN_THE_LAKE} if store.settings.lake else reply
+    traces, spans = _delete_everywhere(store, asked)
+    return Deleted(traces=traces) if asked.dry_run else Deleted(traces=traces, spans=spans)
+
+
+def _delete_everywhere(store: Store, asked: deletion.DeletionRequest) -> tuple[int, int]:
+    """Returns only when the traces have left the lake's views too."""
+    with store.database.cursor() as cursor:
+        has_lake = store.settings.lake or known_lake(cursor)
+    if asked.no_lake or not has_lake:
+        return deletion.delete_traces(store, asked, set())
+    try:
+        if not store.settings.lake:
+            raise StorageError(_NO_SETTINGS)
+        with archiver_of(store) as archiver:
+            in_lake = archiver.find(partial(deletion.find_traces, store, asked, in_lake=True))
+            counts = deletion.delete_traces(store, asked, in_lake)
+            if not asked.dry_run:
+                archiver.catch_up()
+            return counts
+    except StorageError as error:
+        if asked.dry_run:
+            raise
+        deletion.delete_traces(store, asked, set())
+        raise StorageError(
+            "The traces are deleted from this database, but not from the lake. Run this again "
+            f"when the lake can be reached, or pass --no-lake if it is gone. {error}"
+        ) from error
 
 
 @operation("prune")

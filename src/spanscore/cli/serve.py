@@ -6,8 +6,8 @@ import sys
 import threading
 from pathlib import Path
 
-from spanscore.export.backend import shown
 from spanscore.server.lifecycle import Server
+from spanscore.util.http import shown
 from spanscore.util.machine import return_freed_memory
 
 _TRIM_SECONDS = 2

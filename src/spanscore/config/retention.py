@@ -26,3 +26,4 @@ class Retention(StrictModel):
     max_size: Annotated[int, BeforeValidator(bytes_in)] | None = None
     keep_labelled: bool = True
     keep_experiments: bool = True
+    keep_refused: bool = True

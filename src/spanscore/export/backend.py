@@ -4,12 +4,12 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from spanscore.storage.export.trace_records import Table
 from spanscore.util.errors import InputError
+from spanscore.util.http import shown
 
 _EXAMPLES = "such as http://host:4318/v1/traces or grpc://host:4317"
 
@@ -17,11 +17,22 @@ _EXAMPLES = "such as http://host:4318/v1/traces or grpc://host:4317"
 class Unreachable(Exception):
     """The back end took nothing, for a reason that is not in the data."""
 
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Refusal(NamedTuple):
+    # False after a partial success, which OTLP forbids a client to send again.
+    send_again: bool
+    reason: str
+
 
 class SendResult(NamedTuple):
     # Why the back end will not take some of a trace's records, by trace id.
-    refused: dict[str, str]
+    refused: dict[str, Refusal]
     fault: str | None = None
+    retry_after: float = 0
 
 
 def checked_url(url: str) -> str:
@@ -33,17 +44,9 @@ def checked_url(url: str) -> str:
         valid = False
     if not valid:
         raise InputError(f"--forward takes an OTLP address, {_EXAMPLES}.")
-    if not find_spec("opentelemetry.exporter.otlp.proto.http.log_exporter"):
-        raise InputError("--forward needs opentelemetry-exporter-otlp 1.46 or later. Upgrade it.")
     if parts.scheme.startswith("http") and not parts.path.strip("/"):
         parts = parts._replace(path="/v1/traces")
     return parts.geturl()
-
-
-def shown(url: str) -> str:
-    """Without a password or a key in the query."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
 class Backend:
@@ -52,26 +55,35 @@ class Backend:
     def __init__(self, url: str) -> None:
         self._url = url
         self._process: subprocess.Popen[bytes] | None = None
-        self._closed = False
+        self._closed, self._is_new_batch = False, True
 
-    def send(self, table: Table, records: list[Any]) -> dict[str, str]:
+    def finish_batch(self) -> None:
+        """Until this, a record that has had an answer is not sent a second time."""
+        self._is_new_batch = True
+
+    def send(self, table: Table, records: list[Any]) -> dict[str, Refusal]:
         """Returns the traces that were refused, with the reasons."""
         if self._closed:
             raise Unreachable("the collector is stopping")
+        messages: list[object] = [(self._is_new_batch, table, records)]
+        self._is_new_batch = False
         if self._process is None or self._process.poll() is not None:
+            messages.insert(0, self._url)
             command = [sys.executable, "-P", "-m", "spanscore.export.sender"]
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         try:
-            pickle.dump((self._url, table, records), requests)
+            for message in messages:
+                pickle.dump(message, requests)
             requests.flush()
             verdict: SendResult = pickle.load(replies)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self._end_process()
             raise Unreachable("the forwarding process ended") from None
         if verdict.fault is not None:
-            raise Unreachable(f"{shown(self._url)}: {verdict.fault}. Nothing is lost meanwhile.")
+            fault = f"{shown(self._url)}: {verdict.fault}. Nothing is lost meanwhile."
+            raise Unreachable(fault, verdict.retry_after)
         return verdict.refused
 
     def close(self) -> None:

@@ -26,23 +26,25 @@ class DeletionRequest(StrictModel):
     user_ids: list[_Name] = []
     user_attribute: _Name | None = None
     dry_run: bool = False
+    no_lake: bool = False
 
 
-def delete_traces(store: Store, asked: DeletionRequest) -> tuple[int, int]:
-    """Returns the numbers of traces and spans."""
+def delete_traces(store: Store, asked: DeletionRequest, in_lake: set[str]) -> tuple[int, int]:
+    """`in_lake` are the ids that were found there. Returns the numbers of traces and spans."""
     with store.upkeep:
-        trace_ids = sorted(_found(store, asked))
+        with store.database.cursor() as cursor:
+            found = find_traces(store, asked, cursor) | in_lake
         if asked.dry_run:
-            return len(trace_ids), 0
-        # Another collector's trace, or one that has expired here, may still be in the lake.
-        targets = sorted({*trace_ids, *asked.trace_ids}) if store.settings.lake else trace_ids
+            return len(found), 0
+        # Another collector may have yet to archive a trace that is named by its id.
+        targets = sorted({*found, *asked.trace_ids} if store.settings.lake else found)
         deleted: Counter[str] = Counter()
-        if trace_ids:
+        if found:
             _empty_judge_cache(store)
         while portion := targets[:TRACES_AT_ONCE]:
             deleted += delete_chosen(store, lambda _: portion, everywhere=True)
             targets = targets[TRACES_AT_ONCE:]
-    return len(trace_ids), deleted["spans"]
+    return len(found), deleted["spans"]
 
 
 def delete_chosen(
@@ -60,20 +62,23 @@ def delete_chosen(
     return deleted
 
 
-def _found(store: Store, asked: DeletionRequest) -> set[str]:
+def find_traces(
+    store: Store, asked: DeletionRequest, cursor: Cursor, *, in_lake: bool = False
+) -> set[str]:
     def spellings(ids: list[str]) -> list[str]:
         # An id such as an e-mail address was stored as its mark.
         return [*ids, *map(store.intake.redact, ids)]
 
     keys = [asked.user_attribute] if asked.user_attribute else deletion.USER_KEYS
     found: set[str] = set()
-    with store.database.cursor() as cursor:
-        if asked.trace_ids:
-            found |= deletion.with_ids(cursor, asked.trace_ids)
-        if asked.session_ids:
-            found |= deletion.of_sessions(cursor, spellings(asked.session_ids))
-        if asked.user_ids:
-            found |= deletion.of_users(cursor, spellings(asked.user_ids), keys)
+    if asked.trace_ids:
+        found |= (deletion.with_ids_in_lake if in_lake else deletion.with_ids)(
+            cursor, asked.trace_ids
+        )
+    if asked.session_ids:
+        found |= deletion.of_sessions(cursor, spellings(asked.session_ids), in_lake=in_lake)
+    if asked.user_ids:
+        found |= deletion.of_users(cursor, spellings(asked.user_ids), keys, in_lake=in_lake)
     return found
 
 

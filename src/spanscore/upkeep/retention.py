@@ -26,7 +26,7 @@ _FULL, _ROOMY = 0.9, 0.75
 _MOST_ROUNDS = 4
 TOO_FULL = (
     "The database is over max_size, and retention may delete no more of it: the rest is labelled, "
-    "belongs to experiments, or has yet to be assembled, archived or forwarded."
+    "belongs to experiments, or has yet to be assembled, archived or taken by the back end."
 )
 
 
@@ -117,8 +117,10 @@ def _delete_oldest(
 
 
 def _spared(store: Store, policy: Retention, cursor: Cursor) -> retention.Spared:
-    marks = [journal.mark(cursor, reader) or 0 for reader in store.readers_to_wait_for(cursor)]
+    readers = store.readers_to_wait_for(cursor)
+    marks = [journal.mark(cursor, reader) or 0 for reader in readers]
+    refused = policy.keep_refused and journal.FORWARD in readers
     names = [score.name for score in store.settings.score]
     return retention.Spared(
-        policy.keep_labelled, policy.keep_experiments, min(marks, default=None), names
+        policy.keep_labelled, policy.keep_experiments, refused, min(marks, default=None), names
     )

@@ -37,10 +37,18 @@ def tables(
 
 @lake.command()
 @one_line_errors
-def sync(db: Db = None, url: Url = None, token: Token = None, config: Config = None) -> None:
+def sync(
+    new: Annotated[
+        bool, Option("--new", help="Begin again, if the earlier lake is gone for good.")
+    ] = False,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+    config: Config = None,
+) -> None:
     """Archive what a collector has not yet archived, and wait for that."""
     from spanscore.api.lake import archive
 
     with location(db, url, token).existing().store(config) as client:
-        done = client.call(archive)
+        done = client.call(archive, {"new": new})
     print(f"{done['lake']} is up to date. Traces archived now: {done['traces']:,}.")

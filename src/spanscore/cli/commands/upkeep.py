@@ -27,6 +27,7 @@ def delete(
         str | None, Option(help="The attribute that holds user ids. Default: the usual ones.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the traces.")] = False,
+    no_lake: Annotated[bool, Option("--no-lake", help="Do not search the lake.")] = False,
     db: Db = None,
     url: Url = None,
     token: Token = None,
@@ -36,8 +37,9 @@ def delete(
     from spanscore.api.upkeep import delete
 
     ids = {"trace_ids": trace or [], "session_ids": session or [], "user_ids": user or []}
+    options = {"user_attribute": user_attribute, "dry_run": dry_run, "no_lake": no_lake}
     with location(db, url, token).existing().store(config) as client:
-        deleted = client.call(delete, ids | {"user_attribute": user_attribute, "dry_run": dry_run})
+        deleted = client.call(delete, ids | options)
     if dry_run:
         print(f"Traces that would be deleted: {deleted['traces']:,}.")
     else:
@@ -53,6 +55,9 @@ def prune(
     max_size: Annotated[str | None, Option(help="Such as 20GB. Default: [retention].")] = None,
     labelled: Annotated[bool, Option("--labelled", help="Labelled traces may go too.")] = False,
     experiments: Annotated[bool, Option("--experiments", help="Experiments may go too.")] = False,
+    refused: Annotated[
+        bool, Option("--refused", help="Traces that forwarding could not deliver may go too.")
+    ] = False,
     db: Db = None,
     url: Url = None,
     token: Token = None,
@@ -62,7 +67,7 @@ def prune(
     from spanscore.api.upkeep import prune
 
     limits = {"max_age": max_age, "max_size": max_size}
-    unspared = {"keep_labelled": labelled, "keep_experiments": experiments}
+    unspared = {"keep_labelled": labelled, "keep_experiments": experiments, "keep_refused": refused}
     policy: dict[str, Any] = {key: limit for key, limit in limits.items() if limit is not None}
     policy |= {key: False for key, given in unspared.items() if given}
     with location(db, url, token).existing().store(config) as client:

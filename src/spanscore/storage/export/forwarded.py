@@ -9,6 +9,8 @@ from spanscore.storage import journal
 from spanscore.storage.arrow import append, as_table
 from spanscore.storage.scoring.work import wanted
 
+NOT_DELIVERED = "SELECT trace_key FROM private.forwarded WHERE refused OR partly_taken"
+
 
 class Sent(NamedTuple):
     trace_key: int
@@ -17,6 +19,7 @@ class Sent(NamedTuple):
     logs_through: int = 0
     results: str = "[]"
     refused: bool = False
+    partly_taken: bool = False
 
 
 def sent(cursor: Cursor, trace_ids: Collection[str]) -> dict[str, Sent]:
@@ -26,6 +29,11 @@ def sent(cursor: Cursor, trace_ids: Collection[str]) -> dict[str, Sent]:
             "SEMI JOIN batch USING (trace_key)"
         ).fetchall()
     return {row[1]: Sent(*row) for row in rows}
+
+
+def refused_count(cursor: Cursor) -> int:
+    [(count,)] = cursor.execute(f"SELECT count(*) FROM ({NOT_DELIVERED})").fetchall()
+    return int(count)
 
 
 def owed(cursor: Cursor, names: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
@@ -16,15 +17,22 @@ _ROW_BYTES = 500
 _SEQ_GAP, _MOST_RANGES = 4096, 128
 
 
-def mark_for(cursor: Cursor, lake_id: str) -> int | None:
-    """How far the journal is in this lake. None if the mark was set for another, or never."""
-    known = cursor.execute("FROM private.lake WHERE id = ?", [lake_id]).fetchall()
-    return journal.mark(cursor, journal.LAKE) if known else None
+class KnownLake(NamedTuple):
+    """The lake that the journal's mark is about. An earlier release noted only its id."""
+
+    id: str
+    address: str | None
+    version: int | None
 
 
-def set_mark(lake_id: str, position: int, cursor: Cursor) -> None:
+def known_lake(cursor: Cursor) -> KnownLake | None:
+    found = cursor.execute("SELECT id, address, version FROM private.lake").fetchall()
+    return KnownLake(*found[0]) if found else None
+
+
+def set_mark(lake: KnownLake, position: int, cursor: Cursor) -> None:
     cursor.execute("DELETE FROM private.lake")
-    cursor.execute("INSERT INTO private.lake VALUES (?)", [lake_id])
+    cursor.execute("INSERT INTO private.lake (id, address, version) VALUES (?, ?, ?)", lake)
     journal.set_mark(journal.LAKE, position, cursor)
 
 

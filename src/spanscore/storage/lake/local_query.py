@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.errors import QueryError
 from spanscore.storage.lake.parquet import reading, workshop
@@ -14,18 +15,24 @@ from spanscore.storage.query.result import QueryResult, fetch
 
 
 @contextmanager
-def lake_queries(
-    parts: dict[str, list[Path]], folder: Path
-) -> Iterator[Callable[[str], QueryResult]]:
+def lake_views(parts: dict[str, list[Path]], folder: Path, *, modest: bool) -> Iterator[Cursor]:
     """`parts` are the files that count, and `folder` is for temporary ones."""
     empty = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in COLUMNS.items())
     rows = [f"SELECT *, '{part}' AS part FROM {reading(paths)}" for part, paths in parts.items()]
     table = " UNION ALL BY NAME ".join([f"SELECT {empty} WHERE false", *rows])
-    with workshop(folder, modest=False) as cursor:
+    with workshop(folder, modest=modest) as cursor:
         cursor.execute(f"CREATE VIEW {TABLE} AS {table}")
         cursor.execute("CREATE MACRO as_json(text) AS text::JSON")
         for view in view_statements("as_json"):
             cursor.execute(view)
+        yield cursor
+
+
+@contextmanager
+def lake_queries(
+    parts: dict[str, list[Path]], folder: Path
+) -> Iterator[Callable[[str], QueryResult]]:
+    with lake_views(parts, folder, modest=False) as cursor:
 
         def run(sql: str) -> QueryResult:
             try:

@@ -27,3 +27,10 @@ CREATE TABLE private.deleted_turns (
     start_ns UBIGINT,
     first_seq BIGINT
 );
+
+-- The back end rejected part of a request that held the trace, and did not say which part.
+ALTER TABLE private.forwarded ADD COLUMN partly_taken BOOLEAN DEFAULT false;
+
+-- The lake's path as it was configured, and the last version that this collector saw.
+ALTER TABLE private.lake ADD COLUMN address VARCHAR;
+ALTER TABLE private.lake ADD COLUMN version BIGINT;

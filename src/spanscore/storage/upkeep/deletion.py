@@ -31,15 +31,21 @@ def with_ids(cursor: Cursor, trace_ids: list[str]) -> set[str]:
         return _ids(cursor.execute(f"SELECT DISTINCT trace_id FROM ({stored})"))
 
 
-def of_sessions(cursor: Cursor, session_ids: list[str]) -> set[str]:
+def with_ids_in_lake(cursor: Cursor, trace_ids: list[str]) -> set[str]:
+    return _ids(cursor.execute("SELECT trace_id FROM traces WHERE trace_id IN ?", [trace_ids]))
+
+
+def of_sessions(cursor: Cursor, session_ids: list[str], *, in_lake: bool) -> set[str]:
     query = " UNION ".join(
-        f"SELECT trace_id FROM private.{table} WHERE session_id IN $ids"
+        f"SELECT trace_id FROM {'' if in_lake else 'private.'}{table} WHERE session_id IN $ids"
         for table in ("spans", "traces")
     )
     return _ids(cursor.execute(query, {"ids": session_ids}))
 
 
-def of_users(cursor: Cursor, user_ids: list[str], keys: Collection[str]) -> set[str]:
+def of_users(
+    cursor: Cursor, user_ids: list[str], keys: Collection[str], *, in_lake: bool
+) -> set[str]:
     """Looks in spans, log records and their resources, and in OpenInference's `metadata`."""
     pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys]
     # MLflow writes every attribute as JSON.
@@ -50,8 +56,8 @@ def of_users(cursor: Cursor, user_ids: list[str], keys: Collection[str]) -> set[
         for column in ("attributes", "resource", metadata)
     )
     query = " UNION ".join(
-        f"SELECT trace_id FROM private.{table} WHERE trace_id IS NOT NULL AND ({names_user})"
-        for table in ("spans", "logs")
+        f"SELECT trace_id FROM {table} WHERE trace_id IS NOT NULL AND ({names_user})"
+        for table in (["spans"] if in_lake else ["private.spans", "private.logs"])
     )
     return _ids(cursor.execute(query, {"pointers": pointers, "users": spellings}))
 

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.db_file import log_bytes
+from spanscore.storage.export.forwarded import NOT_DELIVERED
 from spanscore.storage.scoring.work import assembled_through
 
 
 class Spared(NamedTuple):
     labelled: bool
     experiments: bool
+    # Those that the back end of `--forward` did not take whole.
+    refused: bool
     # Traces with journal entries past this have yet to be archived or forwarded.
     passed_on_through: int | None
     # The evaluators in use, whose waiting scores must be passed on too.
@@ -49,6 +52,8 @@ def oldest(
         conditions.append("""trace_id NOT IN (
             SELECT trace_id FROM private.reports WHERE source = 'human'
             UNION ALL SELECT trace_id FROM private.queue_items)""")
+    if spared.refused:
+        conditions.append(f"trace_key NOT IN ({NOT_DELIVERED})")
     if spared.passed_on_through is not None:
         conditions.append(f"""trace_key NOT IN (
             SELECT trace_key FROM private.journal WHERE position > {spared.passed_on_through}
@@ -69,7 +74,10 @@ def delete_strays(before: datetime, spared: Spared, cursor: Cursor) -> None:
     cursor.execute(f"""
         DELETE FROM private.logs l WHERE time_ns BETWEEN 1 AND {nanoseconds}
             AND NOT EXISTS (FROM private.spans s WHERE s.trace_key = l.trace_key)""")
-    cursor.execute(f"DELETE FROM private.rejections WHERE received_at < {cutoff}")
+    cursor.execute(f"""
+        DELETE FROM private.rejections r WHERE received_at < {cutoff} AND NOT EXISTS (
+            FROM private.forwarded f WHERE f.trace_id = r.trace_id AND (refused OR partly_taken)
+        )""")
     if not spared.experiments:
         cursor.execute(f"""
             DELETE FROM private.experiments WHERE started_at < {cutoff}
