@@ -51,7 +51,7 @@ def read(content):
 @pytest.mark.parametrize("request_bytes", [100, 2**20], ids=["split", "whole"])
 def test_every_form_gives_the_same_rows(form, request_bytes, monkeypatch):
     expected, _ = read(BINARY)
-    monkeypatch.setattr(requests, "_REQUEST_BYTES", request_bytes)
+    monkeypatch.setattr(requests, "REQUEST_BYTES", request_bytes)
     assert len(expected) == 2 and read(FILES[form]) == (expected, [])
 
 

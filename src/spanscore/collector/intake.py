@@ -9,9 +9,10 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from spanscore.collector.agent_events import AgentTurns
 from spanscore.collector.otlp.from_json import from_json
 from spanscore.collector.otlp.from_protobuf import from_protobuf
-from spanscore.collector.otlp.signals import Signal
+from spanscore.collector.otlp.signals import LOGS, TRACES, Decoded, Signal
 from spanscore.collector.otlp.to_rows import fingerprint, to_rows
 from spanscore.collector.redaction import Redactor
 from spanscore.config.limits import Limits
@@ -38,6 +39,7 @@ class Intake:
         self._writer, self.redact = writer, redact
         self.max_bytes = limits.request_mb * 2**20
         self._queue_bytes = limits.queue_mb * 2**20
+        self._turns = AgentTurns()
         self._held = 0
         self._lock = threading.Lock()
         self._room, self._decoded_bytes = threading.Condition(), 0
@@ -84,7 +86,10 @@ class Intake:
     ) -> Future[Any]:
         """As `export`, but returns once the body is decoded."""
         decoded = (from_json if as_json else from_protobuf)(signal, body)
+        steps = self._turns.spans_for(decoded.request) if signal is LOGS else None
         delivery = to_rows(signal, decoded, self.redact, is_import=is_import)
+        if steps is not None:
+            delivery.spans += to_rows(TRACES, Decoded(steps, []), self.redact).spans
         return self._stored(delivery, _response(signal, delivery))
 
     def deliver(self, delivery: Delivery) -> None:

@@ -1,6 +1,7 @@
 """Spans in any order become a trace in which each call, document and token counts once."""
 
 from spanscore.traces.answer_tools import take_out_output_types
+from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.costs import add_up_usage
 from spanscore.traces.cuts import LengthLimit
 from spanscore.traces.exchange import read_exchange
@@ -16,12 +17,16 @@ from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_ex
 from spanscore.traces.tool_errors import settle_error
 from spanscore.traces.tree import Tree
 
+_COMPLETIONS = {c.name: c.complete for c in CONVENTIONS if c.complete}
+
 
 def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trace:
     spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
     limit = LengthLimit(spans)
     for span in spans:
         read_span(span, limit)
+    for name in _COMPLETIONS.keys() & {span.convention or "" for span in spans}:
+        _COMPLETIONS[name]([span for span in spans if span.convention == name])
     tree = Tree(spans)
     trace = Trace(trace_id=spans[0].trace_id, spans=spans, root=tree.root)
     work = _without_evaluation(spans, tree)

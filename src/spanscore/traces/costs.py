@@ -54,7 +54,7 @@ def _cost(span: Span, model: str | None) -> float | None:
     sent, made = span.input_tokens, span.output_tokens
     if span.kind == "embedding":
         sent, made = sent or int(span.usage.get("total", 0)) or None, 0
-    if not model or sent is None or made is None or not (sent or made):
+    if not model or span.counts_partial or sent is None or made is None or not (sent or made):
         return None
     if counts_cache_apart(model) and sent > span.usage.get("input", sent):
         # Only the total shows these tokens, and not whether they were read or written.

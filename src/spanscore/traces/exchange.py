@@ -16,7 +16,7 @@ def read_exchange(trace: Trace, tree: Tree, limit: LengthLimit) -> None:
     for call in trace.model_calls:
         if call.prompt_cut and trace.input and not _asks(call, trace.input):
             call.messages.append(Message("user", trace.input))
-    reply = _last_reply(trace.model_calls, tree)
+    reply = _last_reply([call for call in trace.model_calls if not call.incidental], tree)
     answer, cut = _answer(trace, frames, reply.text if reply else None)
     if reply and answer is not None and reply.text.strip() == answer.strip():
         cut |= reply.cut

@@ -125,11 +125,15 @@ class Span:
     input_tokens: int | None = None
     output_tokens: int | None = None
     usage: Counts = field(default_factory=dict)
+    # Its counts are known to leave out tokens that are billed.
+    counts_partial: bool = False
     endpoint: Endpoint | None = None
     # US dollars, once for each call however many spans report it. A span that gives a run's total
     # has what the calls under it leave over.
     cost: float | None = None
     response_id: str | None = None
+    # A model call that is no part of the conversation, such as one that picks a title.
+    incidental: bool = False
     # As the tracer recorded them: text, or parsed JSON.
     input: Any = None
     output: Any = None

@@ -34,7 +34,7 @@ _UNITS = {
 # No price in the list changes within a quarter of an hour.
 _SLOT_SECONDS = 900
 _EARLIEST_SECONDS = datetime(2020, 1, 1, tzinfo=UTC).timestamp()
-_STANDARD_TIERS = (None, "default", "auto", "standard", "standard_only", "on_demand")
+_STANDARD_TIERS = (None, "default", "auto", "standard", "standard_only", "normal", "on_demand")
 _OWN_SERVER = re.compile(r"ollama|vllm|lm.?studio|llama.?cpp|llamafile|sglang|:11434\b")
 # Such as `:8b`, `-120b` or `:latest`. Anyone can serve open weights, at any price.
 _OPEN_WEIGHTS = re.compile(r"\d[bB](?![a-z\d])|:latest|gpt-oss|gemma")

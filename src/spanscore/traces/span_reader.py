@@ -30,6 +30,8 @@ def read_span(span: Span, limit: LengthLimit) -> None:
     span.input, span.output = decode(fields.get("input")), decode(fields.get("output"))
     span.tools = read_tools(fields.get("tools"))
     if span.kind == "llm":
+        span.counts_partial = fields.get("counts_partial", False)
+        span.incidental = fields.get("incidental", False)
         _complete_usage(span)
         read_model_call(span, fields, limit)
     elif span.kind == "tool":

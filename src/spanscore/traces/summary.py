@@ -38,6 +38,8 @@ class _Sources(NamedTuple):
     """Where to look, of all the places that conventions name."""
 
     kind: list[Convention]
+    # Keys that several conventions share, with the convention that each value belongs to.
+    contested: list[tuple[str, dict[str, str]]]
     # For each convention, its attributes with their counts, and whether its cache is apart.
     counts: list[tuple[list[tuple[str, str]], bool]]
     usage: tuple[Key, ...]
@@ -53,24 +55,35 @@ def _attribute(key: Key) -> str:
 
 
 _TELLING = frozenset(
-    [_attribute(key) for field in _Sources._fields[1:] for key in _keys(field)]
+    [_attribute(key) for field in _Sources._fields[2:] for key in _keys(field)]
     + [key for c in CONVENTIONS for key in (c.kind_key, c.mark, *c.implied_kinds) if key]
 )
 
 
+def _sources(attributes: Attributes) -> _Sources:
+    sources = _narrowed(present := _TELLING.intersection(attributes))
+    for key, owners in sources.contested:
+        if isinstance(value := attributes[key], str) and value in owners:
+            return _narrowed(present, owners[value])
+    return sources
+
+
 @lru_cache(1024)
-def _sources(present: frozenset[str]) -> _Sources:
+def _narrowed(present: frozenset[str], owner: str | None = None) -> _Sources:
     """Spans come with few different sets of keys, so the search is narrowed once for each."""
     marked = [c for c in CONVENTIONS if c.mark is None or c.mark in present]
+    contested = [c for c in marked if c.only_listed_kinds and c.kind_key in present]
+    marked = [c for c in marked if not c.only_listed_kinds or c.name == owner]
     named = [c for c in marked if c.kind_key in present]
     implied = [c for c in marked if c not in named and not present.isdisjoint(c.implied_kinds)]
     counts = (([p for p in c.counts.items() if p[0] in present], c.cache_apart) for c in marked)
     return _Sources(
         named + implied,
+        [(str(c.kind_key), dict.fromkeys(c.kinds, c.name)) for c in contested],
         [(keys, apart) for keys, apart in counts if keys],
         *(
             tuple(key for c in marked for key in getattr(c, field) if _attribute(key) in present)
-            for field in _Sources._fields[2:]
+            for field in _Sources._fields[3:]
         ),
     )
 
@@ -80,7 +93,7 @@ def summarise(attributes: Attributes) -> SpanSummary:
 
 
 def summary_and_usage(attributes: Attributes) -> tuple[SpanSummary, Counts]:
-    sources = _sources(_TELLING.intersection(attributes))
+    sources = _sources(attributes)
     session = _label(attributes, sources.session) if sources.session else None
     if session and session.startswith("[Scrubbed"):
         session = None
@@ -93,7 +106,7 @@ def summary_and_usage(attributes: Attributes) -> tuple[SpanSummary, Counts]:
 
 
 def endpoint_of(attributes: Attributes) -> Endpoint:
-    sources = _sources(_TELLING.intersection(attributes))
+    sources = _sources(attributes)
     provider, server, tier = (_label(attributes, keys) if keys else None for keys in sources[-3:])
     if server and attributes.get("server.port") == _OLLAMA_PORT:
         provider = "ollama"
@@ -102,7 +115,7 @@ def endpoint_of(attributes: Attributes) -> Endpoint:
 
 def conventions_of(attributes: Attributes) -> list[Convention]:
     """A span may mix conventions. One that names its kind comes before one that implies it."""
-    return _sources(_TELLING.intersection(attributes)).kind
+    return _sources(attributes).kind
 
 
 def _kind(attributes: Attributes, conventions: list[Convention]) -> Kind:

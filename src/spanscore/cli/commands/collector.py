@@ -85,14 +85,14 @@ def demo(
 @commands.command("import")
 @one_line_errors
 def import_(
-    files: Annotated[list[Path], Argument(help="OTLP JSON, JSON Lines or protobuf; or folders.")],
+    files: Annotated[list[Path], Argument(help="Files, gzipped or not; or folders.")],
     db: Db = None,
     url: Url = None,
     token: Token = None,
     config: Config = None,
     evaluators: Evaluators = None,
 ) -> None:
-    """Store and score OTLP files, gzipped or not."""
+    """Store and score OTLP files, or exports of Jaeger, Tempo or Langfuse."""
     from spanscore.cli.import_files import find_files, import_files
 
     found = find_files(files)

@@ -1,1 +1,1 @@
-"""OTLP in files."""
+"""Traces in files: OTLP, and other tools' exports."""

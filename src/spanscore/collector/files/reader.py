@@ -1,4 +1,4 @@
-"""OTLP requests out of a file: JSON, JSON Lines or protobuf, gzipped or not."""
+"""OTLP requests out of a file, gzipped or not: JSON, JSON Lines, protobuf or Langfuse's CSV."""
 
 import gzip
 import io
@@ -9,16 +9,20 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
+from spanscore.collector.files.conversion import Conversion
+from spanscore.collector.files.formats.tempo import as_otlp
 from spanscore.collector.files.requests import (
-    NOT_OTLP,
+    NOT_READ,
     FileRequest,
     Problem,
     from_binary,
-    from_document,
+    from_json,
+    is_otlp,
 )
+from spanscore.collector.files.table import read_table
 from spanscore.collector.otlp.signals import BadRequest
 from spanscore.util.errors import InputError
-from spanscore.util.json_lines import read_documents
+from spanscore.util.json_lines import JsonDocument, read_documents
 from spanscore.util.text import decode_text
 
 MAX_DOCUMENT_BYTES = 2**30
@@ -63,22 +67,30 @@ def _binary(stream: Any) -> Iterator[FileRequest | Problem]:
 
 def _text(stream: IO[bytes]) -> Iterator[FileRequest | Problem]:
     blocks = map(decode_text, iter(lambda: stream.read(_BLOCK_BYTES) + stream.readline(), b""))
-    first = next(blocks)
+    first, conversion = next(blocks), Conversion()
+    for document in read_table(first, blocks) or _json(first, blocks):
+        if isinstance(document, InputError):
+            yield Problem(str(document))
+            continue
+        for item in document.value if isinstance(document.value, list) else [document.value]:
+            request = as_otlp(item)
+            size = document.characters
+            for found in from_json(request, size) if is_otlp(request) else conversion.add(item):
+                if isinstance(found, Problem):
+                    found = Problem(f"line {document.line}: {found.message}")
+                yield found
+    yield from conversion.requests()
+
+
+def _json(first: str, blocks: Iterator[str]) -> Iterator[JsonDocument | InputError]:
     if not (bracket := _FIRST_BRACKET.search(first)):
-        yield Problem(NOT_OTLP)
+        yield InputError(NOT_READ)
         return
     # Lines above the first bracket are a title.
     title = first[: bracket.start()].split("\n")
     for number, line in enumerate(title, 1):
         if _PIECE_OF_OTLP.search(line):
-            yield Problem(f"line {number} is not JSON: its beginning is missing")
+            yield InputError(f"line {number} is not JSON: its beginning is missing")
     first = "\n" * (len(title) - 1) + first[bracket.start() :]
     decoder = json.JSONDecoder(parse_constant=str, strict=False)
-    for document in read_documents(chain([first], blocks), decoder):
-        if isinstance(document, InputError):
-            yield Problem(str(document))
-            continue
-        for found in from_document(document.value, document.characters):
-            if isinstance(found, Problem):
-                found = Problem(f"line {document.line}: {found.message}")
-            yield found
+    yield from read_documents(chain([first], blocks), decoder)

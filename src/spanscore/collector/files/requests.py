@@ -10,8 +10,13 @@ from spanscore.collector.otlp.from_protobuf import from_protobuf
 from spanscore.collector.otlp.signals import LOGS, TRACES, BadRequest, Signal
 from spanscore.traces import jsontext
 
-NOT_OTLP = "it is not OTLP: expected resourceSpans or resourceLogs, in JSON or protobuf"
-_REQUEST_BYTES = 8 * 2**20
+NOT_READ = (
+    "it is not OTLP, nor an export of Jaeger, Tempo or Langfuse, nor the Python SDK's console JSON"
+)
+_OTLP_KEYS = {
+    f"resource{name}" for name in ("Spans", "Logs", "Metrics", "_spans", "_logs", "_metrics")
+}
+REQUEST_BYTES = 8 * 2**20
 
 
 class FileRequest(NamedTuple):
@@ -45,29 +50,29 @@ def from_binary(body: bytes) -> Iterator[FileRequest | Problem]:
             for record in getattr(scope, signal.records)
         ]
         if any(_is_sign(getattr(record, field)) for record in records for field in fields):
-            if len(body) <= _REQUEST_BYTES:
+            if len(body) <= REQUEST_BYTES:
                 yield FileRequest(signal, body, False, len(records))
             else:
-                yield from from_document(MessageToDict(request), len(body))
+                yield from from_json(MessageToDict(request), len(body))
             return
-    yield Problem(NOT_OTLP)
+    yield Problem(NOT_READ)
 
 
 def _is_sign(value: bytes | int) -> bool:
     return len(value) == 8 if isinstance(value, bytes) else value > 0
 
 
-def from_document(document: Any, size: int) -> Iterator[FileRequest | Problem]:
-    for item in document if isinstance(document, list) else [document]:
-        signals = [s for s in (TRACES, LOGS) if isinstance(item, dict) and _list(item, s.resources)]
-        for signal in signals:
+def is_otlp(item: Any) -> bool:
+    return isinstance(item, dict) and (not item or not _OTLP_KEYS.isdisjoint(item))
+
+
+def from_json(request: dict[str, Any], size: int) -> Iterator[FileRequest | Problem]:
+    for signal in (TRACES, LOGS):
+        if _list(request, signal.resources):
             try:
-                yield from _split(signal, item, small=size <= _REQUEST_BYTES)
+                yield from _split(signal, request, small=size <= REQUEST_BYTES)
             except RecursionError:
                 yield Problem("it is nested too deeply")
-        known = {"resourceSpans", "resourceLogs", "resourceMetrics", "resource_metrics"}
-        if not signals and not (isinstance(item, dict) and (not item or known & item.keys())):
-            yield Problem(NOT_OTLP)
 
 
 def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator[FileRequest]:
@@ -91,11 +96,11 @@ def _split(signal: Signal, document: dict[str, Any], *, small: bool) -> Iterator
 
 
 def _parts(records: list[Any]) -> Iterator[list[Any]]:
-    start, room = 0, _REQUEST_BYTES
+    start, room = 0, REQUEST_BYTES
     for end, record in enumerate(records, 1):
         if (room := room - len(jsontext.dumps(record))) <= 0 or end == len(records):
             yield records[start:end]
-            start, room = end, _REQUEST_BYTES
+            start, room = end, REQUEST_BYTES
 
 
 def _list(parent: Any, name: str) -> list[Any]:

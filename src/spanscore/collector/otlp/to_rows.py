@@ -23,7 +23,7 @@ from spanscore.collector.otlp.signals import (
 )
 from spanscore.collector.redaction import Redactor
 from spanscore.storage.rows import Delivery, LogRow, RejectionRow, SpanRow, trace_key
-from spanscore.traces.reported import TRACE_RECORDS
+from spanscore.traces.reported import EVALUATION_EVENT, TRACE_RECORDS
 from spanscore.traces.summary import summarise
 
 Redact = Callable[[Any], Any]
@@ -33,6 +33,10 @@ _SPAN_KINDS = {1: "internal", 2: "server", 3: "client", 4: "producer", 5: "consu
 _PARENT_IS_REMOTE = 0x200
 _SPAN_DETAILS = ("flags", "dropped_attributes_count", "dropped_events_count", "dropped_links_count")
 _counts = attrgetter(*_SPAN_DETAILS)
+_NO_TRACE = (
+    "an evaluation event has no trace id, and gen_ai.response.id is not enough. Emit it in the "
+    "scored span's context"
+)
 _REMEMBERED = 256
 _LOG_DETAILS = (
     *("time_unix_nano", "observed_time_unix_nano", "severity_number", "severity_text"),
@@ -186,6 +190,9 @@ class _Rows:
             body, attributes_json = dumps(self._redact(value)), dumps(attributes)
         name = self._redact(record.event_name) or str(attributes.get("event.name", ""))
         details = dumps({key: value for key in _LOG_DETAILS if (value := getattr(record, key))})
+        if name == EVALUATION_EVENT and trace_id is None:
+            # The record is kept, but gives no score.
+            self.reject(record.SerializeToString(), _NO_TRACE, service)
         # A record has no id. Equal records in one request are told apart by their order.
         content = (
             f"{trace_id}{span_id}{name}".encode() + body + attributes_json + details + resource

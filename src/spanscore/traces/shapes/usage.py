@@ -54,9 +54,9 @@ _ANTHROPIC_CACHE = ("cache_read_input_tokens", "cache_creation_input_tokens")
 _GEMINI_THOUGHTS = ("thoughts_token_count", "thoughtsTokenCount")
 
 
-def keys_under(prefix: str) -> dict[str, str]:
-    """Every spelling as an attribute's name, with the count that it gives."""
-    return {prefix + name: field for name, field in _NAMES.items()}
+def keys_under(prefix: str, *spellings: str) -> dict[str, str]:
+    """These spellings, or else all, as attributes' names, each with the count that it gives."""
+    return {prefix + name: _NAMES[name] for name in spellings or _NAMES}
 
 
 def read_usage(usage: Any) -> Counts:
