@@ -9,6 +9,7 @@ from spanscore.config.file import ConfigFile, with_evaluators
 from spanscore.export.otlp_file import otlp_requests
 from spanscore.service.collector import Collector
 from spanscore.storage.period import Period
+from spanscore.upkeep.deletion import DeletionRequest, delete_traces
 from support.spans import id_of, request
 
 
@@ -24,12 +25,17 @@ class Local(Collector):
     def call(self, name, given=None):
         return operations()[name](self, given)
 
+    def delete(self, *traces):
+        delete_traces(
+            self, DeletionRequest(trace_ids=[id_of(spans) for spans in traces]), in_lake=set()
+        )
+
     def move_out_and_in(self, *traces):
         """Exports everything as OTLP, deletes these traces, and imports the export."""
         bodies = [body for body, _ in otlp_requests(self.database, Period())]
-        self.call("delete", {"trace_ids": [id_of(spans) for spans in traces]})
+        self.delete(*traces)
         for found in read_requests(BytesIO(b"".join(len(b).to_bytes(4) + b for b in bodies))):
-            self.intake.export(found.signal, found.body)
+            self.intake.export(found.signal, found.body, is_import=True)
         self.scoring.flush()
 
     def ids(self):

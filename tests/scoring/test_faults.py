@@ -47,6 +47,9 @@ class Recorder(list):
         self.append(spans_request((span, with_evaluations(span, of)) for span, of in records))
         return {}
 
+    def finish_batch(self):
+        pass
+
 
 def test_the_fields_reach_sql_the_lake_an_import_and_a_back_end(collector, tmp_path):
     traces = [trace(agent(answer=json.dumps(verdict)) | {"told": True}) for verdict in VERDICTS]
@@ -69,7 +72,7 @@ def test_the_fields_reach_sql_the_lake_an_import_and_a_back_end(collector, tmp_p
     collector.writer.write(lambda cursor: cursor.execute(cleared))
     assert collector.queries.run(written).rows == [[None, True]]
 
-    collector.call("delete", {"trace_ids": list(map(id_of, traces))})
+    collector.delete(*traces)
     collector.intake.export(TRACES, *forwarded)
     collector.scored()
     assert collector.queries.run(QUERY.replace("%", "sender_")).rows == STORED

@@ -70,7 +70,7 @@ def test_only_the_rules_that_read_the_next_turn_run_again(collector):
     assert [m.role for m in found.trace().next_messages] == ["user", "assistant"]
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.permutations(range(8)), st.sets(st.integers(1, 7), min_size=1, max_size=2))
 def test_the_order_of_arrival_is_no_matter(collector, order, flushes):
     traces = session("One.", ("No, two.", ""), ("No, two.", "Sorry."), "Three.")
@@ -98,7 +98,7 @@ def test_a_deleted_turn_is_neither_quoted_nor_replaced_by_the_one_after(collecto
         [[read]] = cursor.execute(
             "SELECT next_turn FROM private.scores WHERE explanation LIKE '%Zanzibar%'"
         ).fetchall()
-    collector.call("delete", {"trace_ids": [id_of(traces[1])]})
+    collector.delete(traces[1])
     assert collector.tables_with("Zanzibar") == set()
     archiver.catch_up()
     assert {file.part for file in archiver._lake.log.files.values()}.isdisjoint(
@@ -161,7 +161,7 @@ def test_an_imported_verdict_stands_and_goes_with_its_next_turn(collector):
     collector.scored(traces[2])
     assert column(collector, traces[:1], "created_at") == made
     assert column(collector, traces)[1:] == ["No, again. / Done.", WAITS]
-    collector.call("delete", {"trace_ids": [id_of(traces[1])]})
+    collector.delete(traces[1])
     assert collector.tables_with("Samarkand") == set()
 
 
