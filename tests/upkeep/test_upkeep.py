@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from spanscore.cli.commands import app
-from spanscore.collector.otlp.signals import LOGS
+from spanscore.collector.otlp.signals import LOGS, TRACES
 from spanscore.config.file import judge_file
 from spanscore.evaluators.judge.state import State
 from spanscore.evaluators.judge.verdicts import Verdict
@@ -21,7 +21,7 @@ from spanscore.traces.model import EXPERIMENT_ID
 from spanscore.util.errors import InputError
 from support.local_collector import Local, label
 from support.process import eventually
-from support.spans import STATUS, agent, id_of, llm, retriever, tool, trace, value
+from support.spans import STATUS, agent, id_of, llm, request, retriever, tool, trace, value
 
 DAY_NS = 86_400 * 10**9
 RANDOM = random.Random(0)
@@ -130,10 +130,11 @@ def test_retention_by_age_spares_labels_experiments_and_what_is_not_archived(tmp
         old, labelled, stray = (conversation(days_ago=9) for _ in range(3))
         experiment, new = conversation({EXPERIMENT_ID: "run"}, days_ago=9), conversation()
         local.call("annotations", label(labelled))
-        local.intake.export(LOGS, log_of(stray))
+        local.intake.export(LOGS, log_of(stray), is_import=True)
+        local.intake.export(LOGS, log_of(conversation(days_ago=9)))
         local.scored(old, labelled, experiment, new)
         assert local.call("prune", {"max_age": "7d"})["traces"] == 0
-        assert local.queries.run("FROM logs").rows == []
+        assert local.queries.run("SELECT count(*) FROM logs").rows == [[1]]
         local.writer.write(lambda c: journal.set_mark(journal.LAKE, journal.last_position(c), c))
         local.scored(unarchived := conversation(days_ago=9))
         assert local.call("prune", {"max_age": "7d"}) == {"traces": 1, "spans": 4}
@@ -142,6 +143,20 @@ def test_retention_by_age_spares_labels_experiments_and_what_is_not_archived(tmp
         assert local.ids() == set(map(id_of, (experiment, new, unarchived)))
         local.call("prune", {"max_age": "7d", "keep_experiments": False})
         assert local.ids() == set(map(id_of, (new, unarchived)))
+
+
+def test_a_wrong_clock_costs_no_fresh_trace_and_is_named(tmp_path):
+    with Local(tmp_path, retention={"max_age": "7d"}) as local:
+        zero, slow, wrong_year, future = (conversation(days_ago=n) for n in (0, 9, 365, -365))
+        zero[0].start_time_unix_nano = 0
+        local.scored(zero, slow, wrong_year, future)
+        assert local.call("prune")["traces"] == 0
+        sound = "SELECT bool_and(duration_ms < 60000 AND start_time < now() + INTERVAL 1 MINUTE)"
+        assert local.queries.run(f"{sound} FROM traces").rows == [[True]]
+        local.call("prune", {"max_age": "7d"})
+        assert local.ids() == set(map(id_of, (zero, wrong_year, future)))
+    report = " ".join(run("doctor", "--hours", 1, "--db", local.database.path).output.split())
+    assert all(skew in report for skew in ("a time of 0", "clock is ahead", "clock is slow"))
 
 
 def test_retention_by_size_takes_the_oldest_and_returns_the_space(tmp_path):
@@ -161,7 +176,9 @@ def test_retention_by_size_takes_the_oldest_and_returns_the_space(tmp_path):
 def test_compaction_and_backup_lose_nothing_under_load_or_a_kill(serve, tmp_path):
     config = '[retention]\nmax_age = "7d"\n[limits]\nquiet_seconds = 0'
     with Local(tmp_path) as local:
-        local.scored(*(conversation(days_ago=9, kilobytes=300) for _ in range(30)))
+        old = [span for _ in range(30) for span in conversation(days_ago=9, kilobytes=300)]
+        local.intake.export(TRACES, request(old).SerializeToString(), is_import=True)
+        local.scored()
     local.database.path.rename(tmp_path / "test.duckdb")
     server = serve("--evaluators", "function_choice", config=config)
     eventually(lambda: server.sql(TOTALS) == [[0, 0, 0, 0]])

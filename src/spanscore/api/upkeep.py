@@ -76,7 +76,7 @@ def prune(store: Store, given: Any) -> Deleted:
     policy = policy.model_copy(update=changes)
     if not (policy.max_age or policy.max_size):
         raise InputError("Give an age or a size, or set max_age or max_size under [retention].")
-    deleted = retention.prune(store, policy)
+    deleted = retention.prune(store, policy, by_start=bool(asked.max_age))
     reply = Deleted(traces=deleted["traces"], spans=deleted["spans"])
     return {**reply, "note": retention.TOO_FULL} if retention.is_too_full(store, policy) else reply
 

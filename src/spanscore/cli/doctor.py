@@ -6,12 +6,14 @@ from typing import Any
 
 from spanscore.cli.tables import print_table, printable
 from spanscore.client.location import RunQuery
+from spanscore.monitors.formats import duration
 from spanscore.storage.doctor import queries
 from spanscore.storage.query.result import QueryResult
 from spanscore.util.plurals import counted
 
 Findings = dict[str, list[list[Any]]]
 
+_LATE = "Arrived about {} after their end. Unless they were sent late, the sender's clock is slow."
 _NOTHING = """No spans have arrived. In the agent, set
   OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318  (or port 4317 for gRPC)
 and call shutdown() on the tracer provider before it exits. If the collector has a token, also set
@@ -56,7 +58,8 @@ def _print_service(name: str, found: Findings) -> None:
     for score, status, reason, n in found["reasons"]:
         reasons[status, reason].append(f"{score} ({n})")
     _section("Not scored", [f"{', '.join(s)} {k}: {why}" for (k, why), s in reasons.items()])
-    _section("To fix", [f"{counted(n, 'trace')}: {note}" for note, n in found["notes"]])
+    notes = found["notes"] + [[_LATE.format(duration(lag)), n] for n, lag in found["late"]]
+    _section("To fix", [f"{counted(n, 'trace')}: {note}" for note, n in notes])
     _section("Rejected", [f"{n} sent as {signal}: {why}" for signal, why, n in found["rejections"]])
 
 

@@ -13,4 +13,5 @@ class Limits(StrictModel):
     evaluator_seconds: float = Field(default=10, ge=0.5)
     quiet_seconds: float = Field(default=1, ge=0)
     idle_seconds: float = Field(default=30, ge=0)
+    open_seconds: float = Field(default=600, ge=0)
     workers: int | None = Field(default=None, ge=1, le=64)

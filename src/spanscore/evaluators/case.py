@@ -7,6 +7,11 @@ from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trac
 
 Scope = Literal["router", "tool", "retriever", "response"]
 
+STILL_RUNNING = (
+    "The trace may still be running. It is scored when its root span arrives, or after "
+    "open_seconds (in [limits]) without a new span."
+)
+
 
 @dataclass(slots=True)
 class Case:
@@ -44,6 +49,8 @@ class Case:
     next_messages: list[Message] | None = None
     # The rule's `ignore_faults`. An evaluator that finds several faults reports one not in here.
     ignored_faults: frozenset[str] = frozenset()
+    # The trace's root has not come, so whatever is absent may yet happen.
+    is_open: bool = False
 
 
 FIELDS = frozenset(Case.__slots__) - {"gaps"}

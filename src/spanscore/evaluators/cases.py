@@ -6,7 +6,7 @@ from typing import Any
 
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.evaluators.calls.pairing import pair
-from spanscore.evaluators.case import Case, Scope
+from spanscore.evaluators.case import STILL_RUNNING, Case, Scope
 from spanscore.traces.gaps import NO_ROOT, TRUNCATED, no_ground_truth, why_missing
 from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed
@@ -15,9 +15,9 @@ from spanscore.traces.turns import AWAITED, NO_NEXT_TURN, NO_SESSION
 
 
 class Cases:
-    def __init__(self, trace: Trace, next_turn: str = AWAITED) -> None:
+    def __init__(self, trace: Trace, next_turn: str = AWAITED, *, is_open: bool = False) -> None:
         """`next_turn` says why the trace has no next messages, if it has none."""
-        self._trace, self._next_turn = trace, next_turn
+        self._trace, self._next_turn, self._is_open = trace, next_turn, is_open
         self._built: dict[Scope, list[Case]] = {}
         self._definitions = {
             r.definition.name: r.definition for r in trace.tool_runs if r.definition
@@ -43,14 +43,14 @@ class Cases:
 
     def expected_names(self) -> list[str | None]:
         """For each call, its partner's name; or else the name of a call that was never made."""
-        spare = (call["name"] for call in self._never_made)
+        spare = (call["name"] for call in self._never_made if not self._is_open)
         return [
             call.name if position in self._pairs else next(spare, None)
             for position, call in enumerate(self._trace.tool_calls)
         ]
 
     def _case(self, span: Span, truth: str | None = None, **fields: Any) -> Case:
-        case = Case(span=span, trace=self._trace, **fields)
+        case = Case(span=span, trace=self._trace, is_open=self._is_open, **fields)
         if truth:
             case.gaps["target"] = no_ground_truth(truth)
             if error := self._trace.expected.errors.get(truth):
@@ -68,12 +68,19 @@ class Cases:
                 shares.setdefault(call.span_id, []).append(partner)
         # A missing call may be hidden in a span that cannot be read, which is then skipped.
         unread = [span for span in trace.routers if _is_unread(span) and span.status != "error"]
-        shares.setdefault((unread or trace.routers)[-1].span_id, []).extend(self._never_made)
+        last = (unread or trace.routers)[-1]
+        if not self._is_open:
+            shares.setdefault(last.span_id, []).extend(self._never_made)
         known = trace.expected.tool_calls is not None
-        return [
+        cases = [
             self._router(span, made.get(span.span_id, []), shares.get(span.span_id, []), known)
             for span in trace.routers
         ]
+        for case in cases:
+            # A step that called nothing may be followed by the call that it seems to lack.
+            if self._is_open and case.tool_calls == []:
+                _withhold(case, "tool_calls")
+        return cases
 
     def _router(
         self, span: Span, calls: list[ToolCall], share: list[dict[str, Any]], known: bool
@@ -129,6 +136,8 @@ class Cases:
                 documents=None if cut else span.documents,
             )
             _explain(case, span, input="query", output="documents", documents="documents")
+            if self._is_open and target and not found.issuperset(target):
+                _withhold(case, "documents", "output")
             cases.append(case)
         return cases
 
@@ -157,7 +166,17 @@ class Cases:
         if trace.next_messages is None:
             why = NO_NEXT_TURN[self._next_turn] if trace.session_id else NO_SESSION
             case.gaps["next_messages"] = why
+        if self._is_open:
+            _withhold(case, "output", "messages", "tool_calls", "documents")
+            # Only an evaluator that takes the whole case, and so can see `is_open`, gets these.
+            case.gaps |= dict.fromkeys(("span", "trace"), STILL_RUNNING)
         return case
+
+
+def _withhold(case: Case, *fields: str) -> None:
+    for field in fields:
+        setattr(case, field, None)
+        case.gaps[field] = STILL_RUNNING
 
 
 def _explain(case: Case, span: Span, **names: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, SupportsFloat
 
-from spanscore.evaluators.case import FIELDS, Case
+from spanscore.evaluators.case import FIELDS, STILL_RUNNING, Case
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 Evaluator = Callable[..., Any]
@@ -41,6 +41,8 @@ async def run_unexcused(evaluator: Evaluator, case: Case) -> Outcome:
             value = case if field == "case" else getattr(case, field)
             if isinstance(value, Failed):
                 return value
+            if case.is_open and case.gaps.get(field) == STILL_RUNNING:
+                return missing(case, field)
             if value is None:
                 if parameter.default is parameter.empty:
                     return missing(case, field)

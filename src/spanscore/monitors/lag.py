@@ -35,6 +35,8 @@ class Lag:
         self._names, self._unassembled, self.longest = names, unassembled, longest
         self._sightings: list[tuple[int, float]] = []
         self._not_before = 0.0
+        # The most seconds by which a sender's clock is slow.
+        self.slowest_clock = 0.0
         self.queues = dict.fromkeys([ASSEMBLY, *names], QueueLag())
         # The queues in which a live trace, not an imported one, has waited over `longest` seconds.
         self.overdue: dict[str, float] = {}
@@ -69,7 +71,7 @@ class Lag:
         late = [name for name, queue in queues.items() if queue.seconds > self.longest]
         if not late:
             return {}
-        since = now - _LIVE_SECONDS - self.longest
+        since = now - _LIVE_SECONDS - self.longest - self.slowest_clock
         oldest = {
             ASSEMBLY: backlog.oldest_unassembled(cursor, since) if ASSEMBLY in late else None,
             **backlog.oldest_unscored(cursor, since),

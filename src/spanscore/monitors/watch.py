@@ -14,6 +14,7 @@ from spanscore.monitors.filters import interest_of, share_out
 from spanscore.monitors.lag import Lag
 from spanscore.monitors.message import log_text
 from spanscore.monitors.monitor import Breach, Monitor
+from spanscore.monitors.sender_clocks import SenderClocks
 from spanscore.monitors.setup import MonitorSet
 from spanscore.monitors.webhook import WebhookSender
 from spanscore.storage import journal
@@ -60,6 +61,7 @@ class Watch:
         self._allowance, self._allowed_at = float(_BURST_TRACES), monotonic()
         self._position: int | None = None
         self._tidied_at = 0.0
+        self._clocks = SenderClocks()
         # Every score up to this time has been read.
         self._read_until = 0.0
 
@@ -103,7 +105,9 @@ class Watch:
         if through <= max(0, after):
             return FeedUpdate([])
         since = min(self._read_until, time()) - _CLOCK_SLACK_SECONDS
-        return feed.read(cursor, range(after + 1, through + 1), since, self._interest, most)
+        update = feed.read(cursor, range(after + 1, through + 1), since, self._interest, most)
+        self.lag.slowest_clock = self._clocks.slowest
+        return update._replace(results=self._clocks.corrected(update.results))
 
     def _load(self, cursor: Cursor, news: News, now: float) -> int:
         self._read_until = 0

@@ -104,7 +104,7 @@ class JobBatch:
         job = self._jobs[index]
         if known:
             add_context(trace, job.trace, known)
-        cases = Cases(trace, job.trace.next_turn)
+        cases = Cases(trace, job.trace.next_turn, is_open=job.trace.is_open)
         is_live = is_agent_trace(trace) and not is_judges_own(trace) and not trace.experiment_id
         resources = partial(resources_of, job.trace)
         named = (self._rules[name] for name in job.names if is_live)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from time import time
 from typing import Any, get_args
 
 import orjson
@@ -22,10 +23,11 @@ from spanscore.storage.rows import (
 )
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.expected import question_key
-from spanscore.traces.gaps import NO_ROOT, notes_on
+from spanscore.traces.gaps import NO_ROOT, is_agent_trace, notes_on
 from spanscore.traces.jsontext import dumps, well_formed
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
+from spanscore.traces.times import listed_extent
 from spanscore.traces.turns import answer_key, question_keys
 from spanscore.util.secret_patterns import without_keys
 
@@ -38,19 +40,22 @@ def top_span(stored: StoredTrace) -> StoredSpan:
 
 def bare_row(stored: StoredTrace, root: Span | StoredSpan) -> TraceRow:
     """What can be said of a trace without reading its attributes."""
+    start_ns, end_ns, notes = listed_extent(stored.spans, int((stored.arrived_at or time()) * 1e9))
     return TraceRow(
         trace_key(stored.trace_id),
         stored.trace_id,
         stored.first_seq,
         stored.revision,
         root.span_id,
-        complete=any(span.is_root for span in stored.spans),
+        complete=stored.has_root,
         name=root.name,
         service=root.service,
-        start_ns=min(span.start_ns for span in stored.spans),
-        end_ns=max(span.end_ns for span in stored.spans),
+        start_ns=start_ns,
+        end_ns=end_ns,
         span_count=stored.span_count,
         status=root.status,
+        notes=orjson.dumps(notes),
+        arrived_at=stored.arrived_at,
     )
 
 
@@ -61,10 +66,12 @@ def trace_rows(
     bare = bare_row(stored, trace.root)
     ids = bare.trace_key, bare.trace_id
     partners = cases.expected_names()
+    notes = orjson.loads(bare.notes) + ([] if bare.complete else [NO_ROOT])
     row = bare._replace(
         listed=not is_judges_own(trace),
         conventions=orjson.dumps(sorted({s.convention for s in trace.spans if s.convention})),
-        notes=orjson.dumps(notes_on(trace) + ([] if bare.complete else [NO_ROOT])),
+        notes=orjson.dumps(notes_on(trace) + notes),
+        is_open=stored.is_open and is_agent_trace(trace),
         session_id=trace.session_id,
         question_key=question_key(trace.input) if trace.input else None,
         input=trace.input,
@@ -74,7 +81,7 @@ def trace_rows(
         cost=trace.cost,
         call_count=len(trace.tool_calls),
         experiment_id=trace.experiment_id,
-        tool_choices=orjson.dumps(_tool_choices(trace, partners)),
+        tool_choices=orjson.dumps([] if stored.is_open else _tool_choices(trace, partners)),
     )
     if row.listed and (asked := question_keys(trace)) is not None:
         row = row._replace(question_keys=asked, answer_key=answer_key(trace.output))

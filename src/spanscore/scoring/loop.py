@@ -37,13 +37,14 @@ class ScoringLoop:
         for lane in self._lanes:
             lane.start()
 
-    def flush(self, seconds: float = math.inf) -> None:
-        """Return once all that has been stored is assembled and scored, finished or not."""
+    def flush(self, seconds: float = math.inf, *, close: bool = True) -> None:
+        """Return once all that has been stored is scored. With `close`, no root is awaited."""
         deadline = time.monotonic() + seconds
         with self._database.cursor() as cursor:
             seq = work.last_seq(cursor)
-        self._quick.force(seq)
+        self._quick.force(seq, close=close)
         self._wait(lambda: self._quick.done_through >= seq, deadline)
+        self._wait(lambda: not close or self._quick.closed_through >= seq, deadline)
         revision, now = self._quick.revision, time.time()
         for lane in self._slow:
             lane.hurry(revision, now)

@@ -28,6 +28,7 @@ _BATCHES_A_WORKER = 3
 # Polling and assembly compete with ingest for the GIL and the writer, so they slow under load.
 _BUSY_READ_SECONDS, _BUSY_ASSEMBLE_SECONDS = 0.4, 4
 _READ_SECONDS = 0.1
+_CLOSE_SECONDS = 5
 
 
 class QuickLane(LaneThread):
@@ -51,6 +52,10 @@ class QuickLane(LaneThread):
         self.assembling = FairLock()
         # All input up to this `seq` has been assembled.
         self.done_through = self._queue.seen
+        self._open_seconds = settings.limits.open_seconds
+        self._closing_through, self._looked_for_open_at = 0, 0.0
+        # No trace whose input ends by this `seq` is open.
+        self.closed_through = 0
         self._pool.start()
 
     @property
@@ -60,8 +65,10 @@ class QuickLane(LaneThread):
     def unassembled(self) -> tuple[int, float]:
         return self._queue.backlog(time.monotonic())
 
-    def force(self, seq: int) -> None:
-        """Stop waiting for the traces that have input up to `seq`."""
+    def force(self, seq: int, *, close: bool) -> None:
+        """Stop waiting for the traces that have input up to `seq`, and perhaps for their roots."""
+        if close:
+            self._closing_through = max(self._closing_through, seq)
         self._forced_through = max(self._forced_through, seq)
         self.wake()
 
@@ -83,6 +90,7 @@ class QuickLane(LaneThread):
             with self.assembling.held():
                 left_over = self._assemble(candidates, now, forced)
             self._assembled_at = now
+        left_over |= self._close_open_traces(now)
         self._pool.end_idle()
         self.done_through = queue.done_through()
         return hurried or reading_back or left_over
@@ -112,8 +120,28 @@ class QuickLane(LaneThread):
             elif queue.is_due(trace, now, forced):
                 first_seq = before.first_seq if before else queue.earliest_input(trace)
                 due.append(StoredTrace(trace.trace_id, first_seq, trace.last_seq))
-        left = len(due)
-        for loaded, results in self._pool.each(self._derive, _shared_out(due)):
+        return self._save_derived(due, known)
+
+    def _close_open_traces(self, now: float) -> bool:
+        """Gives the withheld verdicts to traces whose root is no longer awaited."""
+        through = min(self._closing_through, self.done_through)
+        if through <= self.closed_through and now - self._looked_for_open_at < _CLOSE_SECONDS:
+            return False
+        with self.assembling.held():
+            with self._database.cursor() as cursor:
+                found = work.to_close(cursor, time.time() - self._open_seconds, through)
+                # One that has new input is dealt with when that is due.
+                due = [t for t in found if t.trace_id not in self._queue][:_BATCH_TRACES]
+                known = work.assembled(cursor, {t.trace_id for t in due}) if due else {}
+            if due:
+                self._save_derived(due, {t: a._replace(is_open=False) for t, a in known.items()})
+                return True
+        self.closed_through, self._looked_for_open_at = through, now
+        return False
+
+    def _save_derived(self, due: list[StoredTrace], known: dict[str, work.Assembled]) -> bool:
+        queue, left = self._queue, len(due)
+        for loaded, results in self._pool.each(partial(self._derive, known), _shared_out(due)):
             left -= len(loaded)
             finished = {trace.trace_id for trace in loaded}
             if results.traces:
@@ -124,13 +152,24 @@ class QuickLane(LaneThread):
                 self._deferred()
         return left > 0
 
-    def _derive(self, traces: list[StoredTrace]) -> tuple[list[StoredTrace], Results]:
+    def _derive(
+        self, known: dict[str, work.Assembled], traces: list[StoredTrace]
+    ) -> tuple[list[StoredTrace], Results]:
         with self._database.cursor() as cursor:
             loaded = work.load(cursor, traces)
         for trace in loaded:
             trace.revision = max(trace.revision, min(trace.last_span_seq, self._queue.seen))
+            trace.is_open = self._may_be_running(trace, known.get(trace.trace_id))
         # Logs and ground truth that come before any span are read when one comes.
         return loaded, self._work([Job(trace, self._names) for trace in loaded if trace.spans])
+
+    def _may_be_running(self, trace: StoredTrace, before: work.Assembled | None) -> bool:
+        closed = before.revision if before and not before.is_open else 0
+        return (
+            not trace.has_root
+            and trace.last_span_seq > max(closed, self._closing_through)
+            and time.time() - (trace.arrived_at or time.time()) < self._open_seconds
+        )
 
 
 def _shared_out(traces: list[StoredTrace]) -> list[list[StoredTrace]]:

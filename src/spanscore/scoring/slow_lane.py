@@ -57,6 +57,9 @@ class SlowLane(LaneThread):
             jobs = _jobs(rows)
             loaded = work.load(cursor, [job.trace for job in jobs.values()]) if jobs else []
             next_turns.fill_in(cursor, loaded)
+            if rootless := {t.trace_id: t for t in loaded if not t.has_root}:
+                for trace_id, assembled in work.assembled(cursor, rootless).items():
+                    rootless[trace_id].is_open = assembled.is_open
         if not loaded:
             self._has_parked &= not probing
             return False

@@ -43,6 +43,9 @@ class TraceQueue:
         # The last `seq` that has been noted or set aside.
         self.seen = seen
 
+    def __contains__(self, trace_id: str) -> bool:
+        return trace_id in self._latest or trace_id in self._read_back
+
     def note(self, read: Read, last_seq: int, now: float) -> None:
         if last_seq <= self.seen:
             return

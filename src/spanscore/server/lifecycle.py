@@ -115,7 +115,7 @@ class Server:
     def _finish_scoring(self) -> None:
         """What is not done in time is taken up at the next start."""
         with suppress(Unavailable, StorageError):
-            self.collector.scoring.flush(_SCORING_GRACE_SECONDS)
+            self.collector.scoring.flush(_SCORING_GRACE_SECONDS, close=False)
 
 
 def _check(listening: ListenOptions) -> None:

@@ -3,16 +3,23 @@
 TOTALS = """SELECT (SELECT count(*) FROM private.spans), (SELECT count(*) FROM logs),
     (SELECT count(*) FROM traces), count(*) FILTER (status = 'scored'),
     count(*) FILTER (status = 'skipped'), count(*) FILTER (status = 'failed') FROM scores"""
+_LATE_SECONDS = 120
 
 
 def queries(hours: float | None) -> dict[str, str]:
     """For `spanscore doctor`. Each row starts with a service."""
     since = "'-infinity'" if hours is None else f"now() - to_seconds({hours * 3600:f})"
-    traces = f"(FROM traces WHERE start_time >= {since})"
+    is_recent = f"greatest(start_time, to_timestamp(arrived_at)) >= {since}"
+    ids = f"SELECT trace_id FROM private.traces WHERE {is_recent}"
+    traces = "(FROM traces)" if hours is None else f"(FROM traces WHERE trace_id IN ({ids}))"
     scored = f"{traces} t JOIN scores s USING (trace_id) WHERE source <> 'human'"
     return {
         "spans": f"""SELECT service, count(*) FROM private.spans
-            WHERE start_time >= {since} GROUP BY 1""",
+            WHERE {is_recent} GROUP BY 1""",
+        "late": f"""SELECT service, count(*), median(lag) FROM (
+                SELECT service, arrived_at - end_ns / 1e9 AS lag FROM private.traces
+                WHERE {is_recent} AND experiment_id IS NULL
+            ) WHERE lag > {_LATE_SECONDS} GROUP BY 1""",
         "traces": f"SELECT service, count(*), count(error) FROM {traces} GROUP BY 1",
         "conventions": f"""SELECT service, convention, count(*) AS n
             FROM {traces}, unnest(conventions) c(convention) GROUP BY ALL ORDER BY n DESC, 2""",

@@ -1,5 +1,6 @@
 """Stores what senders deliver, each span and log record once."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,11 +24,13 @@ class Inbox:
 
     def store(self, deliveries: list[Delivery], cursor: Cursor) -> None:
         spans = (span for delivery in deliveries for span in delivery.spans)
+        arrival = _arrival(deliveries)
         if new := self._copies.new_among(cursor, spans, self._seq):
             for first in range(0, len(new), _SPANS_AN_INSERT):
-                self._numbered(cursor, "spans", new[first : first + _SPANS_AN_INSERT], START_TIME)
+                piece = new[first : first + _SPANS_AN_INSERT]
+                self._numbered(cursor, "spans", piece, f"{START_TIME}, {arrival}")
         if logs := list({log.fingerprint: log for d in deliveries for log in d.logs}.values()):
-            self._numbered(cursor, "logs", logs, "", self._known_logs(logs))
+            self._numbered(cursor, "logs", logs, arrival, self._known_logs(logs))
         if expectations := [row for d in deliveries for row in d.expectations]:
             self._numbered(cursor, "expectations", expectations)
         annotations = [row for d in deliveries for row in d.annotations]
@@ -62,3 +65,14 @@ class Inbox:
         numbered = f"SELECT {first} + row_number() OVER () AS seq, *, {derived} FROM batch"
         with as_table(cursor, rows):
             cursor.execute(f"INSERT INTO private.{table} BY NAME FROM ({numbered}) {unless_known}")
+
+
+def _arrival(deliveries: list[Delivery]) -> str:
+    """The column `arrived_at`, in SQL."""
+    now = f"{time.time():.3f}::DOUBLE"
+    imports = [delivery for delivery in deliveries if delivery.is_import]
+    if len(imports) == len(deliveries):
+        return "NULL::DOUBLE AS arrived_at"
+    imported = {row.trace_id for d in imports for rows in (d.spans, d.logs) for row in rows}
+    ids = ", ".join(f"'{trace_id}'" for trace_id in imported if trace_id)
+    return f"if(trace_id IN ({ids}), NULL, {now}) AS arrived_at" if ids else f"{now} AS arrived_at"

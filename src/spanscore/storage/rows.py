@@ -118,6 +118,8 @@ class TraceRow(NamedTuple):
     tool_choices: bytes = b"[]"
     question_keys: str | None = None
     answer_key: str | None = None
+    arrived_at: float | None = None
+    is_open: bool = False
 
 
 class ToolCallRow(NamedTuple):
@@ -189,6 +191,8 @@ class Delivery:
     rejections: list[RejectionRow] = field(default_factory=list)
     expectations: list[ExpectationRow] = field(default_factory=list)
     annotations: list[ReportRow] = field(default_factory=list)
+    # The time of an import says nothing of when its traces ran.
+    is_import: bool = field(default=False, compare=False)
 
 
 class WholeResult(NamedTuple):
@@ -279,9 +283,17 @@ class StoredTrace:
     logs: list[StoredLog] = field(default_factory=list)
     expectations: list[str] = field(default_factory=list)
     last_span_seq: int = 0
+    # When its last span came. None if it was imported.
+    arrived_at: float | None = None
+    # Its root has not come, and it may still be running.
+    is_open: bool = False
     # The key of the session's next turn, with its question and answer; or why there is none.
     next_turn: str = AWAITED
     next_texts: list[str] = field(default_factory=list)
+
+    @property
+    def has_root(self) -> bool:
+        return any(span.is_root for span in self.spans)
 
 
 class QuestionContext(NamedTuple):

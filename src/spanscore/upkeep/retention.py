@@ -51,13 +51,13 @@ def run_retention(store: Store) -> Iterator[None]:
         yield
 
 
-def prune(store: Store, policy: Retention) -> Counter[str]:
-    """Returns the rows deleted from each table."""
+def prune(store: Store, policy: Retention, *, by_start: bool = False) -> Counter[str]:
+    """Returns the rows deleted from each table. Unless `by_start`, age counts from arrival too."""
     deleted: Counter[str] = Counter()
     with store.upkeep:
         if policy.max_age is not None:
             before = datetime.now(UTC) - timedelta(seconds=policy.max_age)
-            deleted += _delete_oldest(store, policy, before, float("inf"))
+            deleted += _delete_oldest(store, policy, before, float("inf"), by_start=by_start)
             with store.database.cursor() as cursor:
                 spared = _spared(store, policy, cursor)
             store.writer.write(partial(retention.delete_strays, before, spared))
@@ -98,13 +98,18 @@ def _usage(store: Store, limit: int) -> retention.DiskUsage:
 
 
 def _delete_oldest(
-    store: Store, policy: Retention, before: datetime | None, spans: float
+    store: Store,
+    policy: Retention,
+    before: datetime | None,
+    spans: float,
+    *,
+    by_start: bool = False,
 ) -> Counter[str]:
     deleted: Counter[str] = Counter()
 
     def choose(cursor: Cursor) -> list[str]:
         chosen, room = [], spans - deleted["spans"]
-        spared = _spared(store, policy, cursor)
+        spared = _spared(store, policy, cursor)._replace(new_arrivals=not by_start)
         for trace_id, count in retention.oldest(cursor, spared, before, TRACES_AT_ONCE):
             if room > 0:
                 chosen.append(trace_id)
@@ -122,5 +127,10 @@ def _spared(store: Store, policy: Retention, cursor: Cursor) -> retention.Spared
     refused = policy.keep_refused and journal.FORWARD in readers
     names = [score.name for score in store.settings.score]
     return retention.Spared(
-        policy.keep_labelled, policy.keep_experiments, refused, min(marks, default=None), names
+        policy.keep_labelled,
+        policy.keep_experiments,
+        refused,
+        True,
+        min(marks, default=None),
+        names,
     )

@@ -70,7 +70,7 @@ class _Rows:
         self._redact: Redact = redactor or _unchanged
         self._copies: Counter[bytes] = Counter()
         self._repeated_bytes = 0
-        self.delivery = Delivery()
+        self.delivery = Delivery(is_import=is_import)
 
     def add_resource(self, group: Any) -> str | None:
         """Returns the service's name."""

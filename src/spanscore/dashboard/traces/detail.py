@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from time import time_ns
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
@@ -25,6 +26,7 @@ from spanscore.storage.trace_filter import TraceFilter, time_at
 from spanscore.traces.expected import question_key
 from spanscore.traces.jsontext import loads
 from spanscore.traces.model import Trace
+from spanscore.traces.times import extent
 from spanscore.traces.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -62,7 +64,7 @@ def show(visit: PageRequest, refused: Refused | None = None) -> Response:
     by_span: dict[str | None, list[ShownResult]] = {}
     for result in scores:
         by_span.setdefault(result.span_id or trace.root.span_id, []).append(result)
-    start_ns = min(span.start_ns for span in trace.spans)
+    start_ns, end_ns, _ = extent(trace.spans, time_ns())
     return visit.render(
         "traces/detail.html",
         400 if refused else 200,
@@ -71,7 +73,7 @@ def show(visit: PageRequest, refused: Refused | None = None) -> Response:
         standing=standing,
         start_ns=start_ns,
         start_time=time_at(start_ns // 1000),
-        duration_ms=(max(span.end_ns for span in trace.spans) - start_ns) / 1e6,
+        duration_ms=(end_ns - start_ns) / 1e6,
         rows=rows,
         names={span.span_id: span.name for span in trace.spans},
         detailed=_detailed(stored, scores, asked.get("span")),
@@ -124,7 +126,7 @@ def _turns(cursor: Cursor, trace: Trace) -> tuple[list[trace_lists.ListedTrace],
     session = TraceFilter(session=trace.session_id)
     if not trace.session_id or trace_lists.count(cursor, session) < 2:
         return [], 0
-    start = time_at(min(span.start_ns for span in trace.spans) // 1000)
+    start = time_at(extent(trace.spans, time_ns()).start_ns // 1000)
     earlier = trace_lists.count(cursor, replace(session, until=start))
     return trace_lists.traces(
         cursor, session, "oldest", max(0, earlier - _TURNS_SHOWN // 2), _TURNS_SHOWN

@@ -1,8 +1,10 @@
 """A trace's spans as the rows of a tree, each with its place on the time axis."""
 
+from time import time_ns
 from typing import NamedTuple
 
 from spanscore.traces.model import Span
+from spanscore.traces.times import extent
 
 
 class TimelineRow(NamedTuple):
@@ -16,8 +18,8 @@ class TimelineRow(NamedTuple):
 def timeline(spans: list[Span]) -> list[TimelineRow]:
     """Every span has one row, also if its parent is missing or its ancestors form a circle."""
     spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
-    start = spans[0].start_ns
-    length = max(max(span.end_ns, span.start_ns) for span in spans) - start or 1
+    start, end, _ = extent(spans, time_ns())
+    length = end - start or 1
     known = {span.span_id for span in spans}
     children: dict[str | None, list[Span]] = {}
     for span in spans:
@@ -28,8 +30,9 @@ def timeline(spans: list[Span]) -> list[TimelineRow]:
     while waiting:
         span, depth = waiting.pop()
         if span.span_id not in rows:
-            width = max(100 * (span.end_ns - span.start_ns) / length, 0.5)
-            left = min(100 * (span.start_ns - start) / length, 100 - width)
+            began, ended = (min(max(at, start), end) for at in (span.start_ns, span.end_ns))
+            width = max(100 * (ended - began) / length, 0.5)
+            left = min(100 * (began - start) / length, 100 - width)
             rows[span.span_id] = TimelineRow(span, depth, round(left, 2), round(width, 2))
             waiting += [(child, depth + 1) for child in reversed(children.get(span.span_id, []))]
     return list(rows.values())

@@ -34,7 +34,7 @@ SELECT getvariable('batch') || dense_rank() OVER (ORDER BY start_time, trace_id,
 FROM (
     SELECT 'traces' AS family, start_time::DATE AS day, trace_id, slot, precedence, received_at,
         NULL::VARCHAR AS carrier_id, least(start_time, first_start) AS start_time,
-        last_end AS end_time, slot AS row_slot
+        greatest(start_time, last_end) AS end_time, slot AS row_slot
     FROM editions JOIN (
         SELECT trace_id, '' AS slot FROM editions
         UNION ALL SELECT trace_id, span_id FROM private.spans

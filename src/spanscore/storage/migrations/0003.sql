@@ -34,3 +34,16 @@ ALTER TABLE private.forwarded ADD COLUMN partly_taken BOOLEAN DEFAULT false;
 -- The lake's path as it was configured, and the last version that this collector saw.
 ALTER TABLE private.lake ADD COLUMN address VARCHAR;
 ALTER TABLE private.lake ADD COLUMN version BIGINT;
+
+-- Seconds since 1970 by the collector's clock; of a trace, when its last span came. NULL if imported.
+ALTER TABLE private.spans ADD COLUMN arrived_at DOUBLE;
+ALTER TABLE private.logs ADD COLUMN arrived_at DOUBLE;
+ALTER TABLE private.traces ADD COLUMN arrived_at DOUBLE;
+
+-- Its root has not come, and it may still be running.
+ALTER TABLE private.traces ADD COLUMN is_open BOOLEAN;
+
+UPDATE private.traces
+SET start_time = now(), start_ns = epoch_ns(now()),
+    end_ns = epoch_ns(now()) + least(greatest(end_ns, start_ns) - start_ns, 86400000000000)
+WHERE start_time > now() + INTERVAL 1 DAY;

@@ -39,6 +39,7 @@ class MonitoredResult(NamedTuple):
     is_repeat: bool
     is_backfill: bool
     uncertain: bool = False
+    arrived_at: float | None = None
 
 
 class Total(NamedTuple):
@@ -129,7 +130,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         WHERE position >= {entries.start} AND position < {entries.stop} GROUP BY trace_key
     ), live AS MATERIALIZED (
         SELECT trace_key, trace_id, service, first_seq, revision, start_ns, end_ns, status, cost,
-            is_assembled
+            is_assembled, arrived_at
         FROM private.traces JOIN entries USING (trace_key) WHERE listed AND experiment_id IS NULL
     ), parts AS (
         SELECT trace_key, name, version, passed, score, uncertain, input_tokens, output_tokens,
@@ -167,12 +168,14 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         ) ELSE 0 END AS place
         FROM live LEFT JOIN seen USING (trace_key)
     ), next_turns AS (
-        SELECT trace_id AS next_id, revision AS next_revision, end_ns AS next_end_ns
+        SELECT trace_id AS next_id, revision AS next_revision, end_ns AS next_end_ns,
+            arrived_at AS next_arrived_at
         FROM private.traces WHERE trace_id IN (SELECT next_id FROM results)
     )
     -- A verdict on the next turn is as recent as that turn.
     SELECT * EXCLUDE (outcomes, bills) REPLACE (
-            greatest(revision, next_revision) AS revision, greatest(end_ns, next_end_ns) AS end_ns
+            greatest(revision, next_revision) AS revision, greatest(end_ns, next_end_ns) AS end_ns,
+            greatest(arrived_at, next_arrived_at) AS arrived_at
         ), concat_ws(' ', name, version, status) AS outcome,
         coalesce(outcome IN outcomes, false) AS is_repeat,
         coalesce(input_tokens > 0 AND NOT coalesce((outcome, input_tokens) IN bills, false), false)

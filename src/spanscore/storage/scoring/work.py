@@ -46,6 +46,7 @@ class Assembled(NamedTuple):
     first_seq: int
     revision: int
     complete: bool
+    is_open: bool
 
 
 def wanted(trace_ids: Iterable[str]) -> list[Wanted]:
@@ -83,10 +84,20 @@ def changes_between(cursor: Cursor, after: int, through: int) -> list[Change]:
 def assembled(cursor: Cursor, trace_ids: Collection[str]) -> dict[str, Assembled]:
     with as_table(cursor, wanted(trace_ids)):
         rows = cursor.execute(
-            "SELECT trace_id, first_seq, revision, complete "
+            "SELECT trace_id, first_seq, revision, complete, coalesce(is_open, false) "
             "FROM private.traces SEMI JOIN batch USING (trace_key)"
         ).fetchall()
     return {trace_id: Assembled(*rest) for trace_id, *rest in rows if trace_id in trace_ids}
+
+
+def to_close(cursor: Cursor, quiet_since: float, through: int) -> list[StoredTrace]:
+    """Open traces that have had no span since a time, or none after a `seq`."""
+    rows = cursor.execute(
+        """SELECT trace_id, first_seq, revision FROM private.traces
+        WHERE is_open AND (coalesce(arrived_at, 0) <= ? OR revision <= ?)""",
+        [quiet_since, through],
+    )
+    return [StoredTrace(*row) for row in rows.fetchall()]
 
 
 def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
@@ -99,11 +110,11 @@ def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
         listed = cursor.execute(f"""
             SELECT trace_key, sum(size), coalesce(list(seq) FILTER (is_span), []),
                 coalesce(list(seq) FILTER (NOT is_span), []),
-                arg_min(seq, (NOT is_root, seq)) FILTER (is_span)
+                arg_min(seq, (NOT is_root, seq)) FILTER (is_span), max(arrived_at)
             FROM (
-                SELECT trace_key, seq, size, true AS is_span, is_root FROM private.spans
-                WHERE seq >= {since}
-                UNION ALL SELECT trace_key, seq, size, false, false FROM private.logs
+                SELECT trace_key, seq, size, true AS is_span, is_root, arrived_at
+                FROM private.spans WHERE seq >= {since}
+                UNION ALL SELECT trace_key, seq, size, false, false, NULL FROM private.logs
             ) SEMI JOIN batch USING (trace_key) GROUP BY trace_key
             """).fetchall()
         expectations = cursor.execute(
@@ -117,7 +128,8 @@ def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
     for trace in traces:
         if room <= 0:
             break
-        size, spans, logs, top = found.get(trace_key(trace.trace_id), (0, [], [], 0))
+        nothing: list[Any] = [0, [], [], 0, None]
+        size, spans, logs, top, trace.arrived_at = found.get(trace_key(trace.trace_id), nothing)
         trace.span_count = len(spans)
         if spans:
             trace.first_seq, trace.last_span_seq = min(spans), max(spans)

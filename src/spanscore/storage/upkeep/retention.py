@@ -10,12 +10,17 @@ from spanscore.storage.db_file import log_bytes
 from spanscore.storage.export.forwarded import NOT_DELIVERED
 from spanscore.storage.scoring.work import assembled_through
 
+# A trace that arrives over 300 days after it started has the wrong year.
+_STARTED = "if(arrived_at - epoch(start_time) > 300 * 86400, arrived_at, epoch(start_time))"
+
 
 class Spared(NamedTuple):
     labelled: bool
     experiments: bool
     # Those that the back end of `--forward` did not take whole.
     refused: bool
+    # Those that are old by their sender's clock, but arrived lately.
+    new_arrivals: bool
     # Traces with journal entries past this have yet to be archived or forwarded.
     passed_on_through: int | None
     # The evaluators in use, whose waiting scores must be passed on too.
@@ -43,9 +48,10 @@ def oldest(
     settled = f"""trace_key NOT IN (
         SELECT trace_key FROM ({arrived}) JOIN private.traces USING (trace_key)
         WHERE seq > revision)"""
-    conditions, values = [settled], []
+    conditions, values = [settled, "is_open IS NOT TRUE"], []
     if before:
-        conditions.append(f"start_time < '{before.isoformat()}'")
+        latest = f"greatest({_STARTED}, arrived_at)" if spared.new_arrivals else _STARTED
+        conditions.append(f"{latest} < {before.timestamp():f}")
     if spared.experiments:
         conditions.append("experiment_id IS NULL")
     if spared.labelled:
@@ -62,17 +68,17 @@ def oldest(
         values.append(spared.names)
     return cursor.execute(
         f"SELECT trace_id, span_count FROM private.traces WHERE {' AND '.join(conditions)} "
-        f"ORDER BY start_time LIMIT {most}",
+        f"ORDER BY {_STARTED} LIMIT {most}",
         values,
     ).fetchall()
 
 
 def delete_strays(before: datetime, spared: Spared, cursor: Cursor) -> None:
     """Old rows that belong to no stored trace, and so would never go with one."""
-    nanoseconds = max(0, int(before.timestamp())) * 10**9
     cutoff = f"'{before.isoformat()}'::TIMESTAMPTZ"
     cursor.execute(f"""
-        DELETE FROM private.logs l WHERE time_ns BETWEEN 1 AND {nanoseconds}
+        DELETE FROM private.logs l
+        WHERE coalesce(arrived_at, nullif(time_ns, 0) / 1e9) < {before.timestamp():f}
             AND NOT EXISTS (FROM private.spans s WHERE s.trace_key = l.trace_key)""")
     cursor.execute(f"""
         DELETE FROM private.rejections r WHERE received_at < {cutoff} AND NOT EXISTS (
