@@ -84,7 +84,7 @@ def test_a_trace_opens_before_it_is_assembled(site):
         assert get(site, f"/traces/{missing}", 404)
 
 
-def test_ground_truth_is_set_for_one_trace_or_for_its_question(site):
+def test_ground_truth_is_set_and_removed_for_one_trace_or_for_its_question(site):
     one, other = (turn(question="Where is my kettle?") for _ in range(2))
     stored(site, "truth", one, other)
     path, calls = f"/traces/{id_of(one)}/truth", json.dumps([TRACK])
@@ -99,6 +99,17 @@ def test_ground_truth_is_set_for_one_trace_or_for_its_question(site):
     site.flush()
     assert site.scores(other, "function_choice", "passed") == [[False]]
     assert "Expected a or b" in opened(site, other).one(".said").text
+
+    listed = site.api("expectations/list", {"search": "KETTLE"}).json()["expectations"]
+    assert {(item["trace_id"], item["input"]) for item in listed} == {
+        (trace_id, "Where is my kettle?") for trace_id in (id_of(one), None)
+    }
+    for button in get(site, "/ground-truth", search="kettle").all("tbody button"):
+        assert submit(site, "/ground-truth", **{button["name"]: button["value"]}).status == 303
+    site.flush()
+    verdicts = [site.scores(spans, "function_choice", "passed") for spans in (one, other)]
+    assert verdicts == [[[True]], [[True]]]
+    assert site.sql("FROM private.expectations e WHERE e::VARCHAR LIKE '%kettle%'") == []
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from spanscore.collector.otlp.signals import BadRequest
 from spanscore.collector.otlp.to_rows import Redact
 from spanscore.evaluators.calls.matchers import check_expected
+from spanscore.storage.ground_truth import REMOVAL
 from spanscore.storage.rows import ExpectationRow, ReportRow, trace_key
 from spanscore.traces import jsontext
 from spanscore.traces.expected import PARSERS, question_key
@@ -21,7 +22,9 @@ _ROLES = ("reviewer", "end_user")
 
 
 def expectation_rows(items: Any, redact: Redact) -> list[ExpectationRow]:
-    return _each(items, _expectation, ("trace_id", "input", *PARSERS), redact)
+    return _each(
+        items, _expectation, ("trace_id", "input", *PARSERS, "remove", "question_key"), redact
+    )
 
 
 def annotation_rows(items: Any, redact: Redact) -> list[ReportRow]:
@@ -44,7 +47,7 @@ def _each(
             if unknown := item.keys() - set(keys):
                 raise ValueError(f"{min(unknown)!r} is not one of {', '.join(keys)}")
             given = {
-                key: value if key.endswith("_id") else redact(value)
+                key: value if key.endswith(("_id", "_key")) else redact(value)
                 for key, value in item.items()
                 if value is not None
             }
@@ -55,6 +58,23 @@ def _each(
 
 
 def _expectation(item: dict[str, Any]) -> ExpectationRow:
+    if not isinstance(is_removal := item.get("remove", False), bool):
+        raise ValueError("remove must be true or false")
+    if is_removal and not item.keys().isdisjoint(PARSERS):
+        raise ValueError("remove takes out the whole posting, so give no ground truth with it")
+    content = REMOVAL if is_removal else _fields(item)
+    if "trace_id" in item:
+        trace_id = _id(item, "trace_id", 32)
+        return ExpectationRow(trace_key(trace_id), trace_id, None, content)
+    if is_removal and "question_key" in item:
+        return ExpectationRow(None, None, _id(item, "question_key", 24), content)
+    if not isinstance(asked := item.get("input"), str) or not asked.strip():
+        raise ValueError("give a trace_id, or the user's question as input")
+    kept = None if is_removal else jsontext.well_formed(asked)
+    return ExpectationRow(None, None, question_key(asked), content, kept)
+
+
+def _fields(item: dict[str, Any]) -> bytes:
     fields = {}
     for name in PARSERS.keys() & item.keys():
         try:
@@ -65,13 +85,7 @@ def _expectation(item: dict[str, Any]) -> ExpectationRow:
         raise ValueError(f"give at least one of {', '.join(PARSERS)}")
     for call in fields.get("tool_calls", ()):
         check_expected(call.get("arguments"))
-    content = jsontext.dumps(fields).encode()
-    if "trace_id" in item:
-        trace_id = _id(item, "trace_id", 32)
-        return ExpectationRow(trace_key(trace_id), trace_id, None, content)
-    if not isinstance(item.get("input"), str) or not item["input"].strip():
-        raise ValueError("give a trace_id, or the user's question as input")
-    return ExpectationRow(None, None, question_key(item["input"]), content)
+    return jsontext.dumps(fields).encode()
 
 
 def _annotation(item: dict[str, Any]) -> ReportRow:

@@ -57,13 +57,15 @@ class _Walk:
         if isinstance(value, list):
             return [self.value(item, depth + 1) for item in value]
         if isinstance(value, dict) and not (depth < 2 and value.keys() == {"$bytes"}):
-            return {
-                self._key(key): self.value(self._named(key, item), depth + 1)
-                for key, item in value.items()
-            }
+            return dict(self._entry(key, item, depth + 1) for key, item in value.items())
         if isinstance(value, int) and not self._redactor.is_quick:
             return value if (text := self._text(str(value))) == str(value) else text
         return value
+
+    def _entry(self, key: str, item: Any, depth: int) -> tuple[str, Any]:
+        if isinstance(item, str) and not self._redactor.may_change(well_formed(f"{key}={item}")):
+            return key, item
+        return self._key(key), self.value(self._named(key, item), depth)
 
     def _named(self, name: str, value: Any) -> Any:
         """A key with no known prefix is recognised by its header's or argument's name."""

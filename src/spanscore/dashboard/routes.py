@@ -5,7 +5,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from spanscore.collector.http_replies import Refusal
-from spanscore.dashboard import experiments, overview, query
+from spanscore.dashboard import experiments, overview, postings, query
 from spanscore.dashboard.handlers import form, page
 from spanscore.dashboard.labels import agreement, queues, review
 from spanscore.dashboard.render import STATIC, assets
@@ -21,6 +21,8 @@ def page_routes(collector: Collector) -> list[BaseRoute]:
         page(collector, "/traces/{trace_id}", detail.show),
         form(collector, "/traces/{trace_id}/truth", forms.set_truth),
         form(collector, "/traces/{trace_id}/label", forms.add_label),
+        page(collector, "/ground-truth", postings.show),
+        form(collector, "/ground-truth", postings.remove),
         page(collector, "/experiments", experiments.show_all),
         page(collector, "/experiments/compare", experiments.compare),
         page(collector, "/experiments/{run}", experiments.show_one),

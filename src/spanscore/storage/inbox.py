@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import journal
 from spanscore.storage.arrow import append, as_table
 from spanscore.storage.dedup import Deduplicator, time_bounds
+from spanscore.storage.ground_truth import REMOVAL, apply_removals
 from spanscore.storage.rows import Delivery, LogRow
 from spanscore.storage.scoring.work import last_seq
 
@@ -33,6 +34,8 @@ class Inbox:
             self._numbered(cursor, "logs", logs, arrival, self._known_logs(logs))
         if expectations := [row for d in deliveries for row in d.expectations]:
             self._numbered(cursor, "expectations", expectations)
+            if any(row.fields == REMOVAL for row in expectations):
+                apply_removals(cursor, self._seq - len(expectations))
         annotations = [row for d in deliveries for row in d.annotations]
         append(cursor, "reports", annotations)
         journal.note(cursor, (row.trace_id for row in annotations), "labelled")

@@ -66,7 +66,9 @@ class ExpectationRow(NamedTuple):
     trace_key: int | None
     trace_id: str | None
     question_key: str | None
+    # An empty object removes what was posted before.
     fields: bytes
+    question: str | None = None
 
 
 class ReportRow(NamedTuple):

@@ -47,3 +47,6 @@ UPDATE private.traces
 SET start_time = now(), start_ns = epoch_ns(now()),
     end_ns = epoch_ns(now()) + least(greatest(end_ns, start_ns) - start_ns, 86400000000000)
 WHERE start_time > now() + INTERVAL 1 DAY;
+
+-- So that ground truth can be listed before any trace has asked its question.
+ALTER TABLE private.expectations ADD COLUMN question VARCHAR;
