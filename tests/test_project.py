@@ -59,7 +59,7 @@ def test_every_flag_setting_evaluator_and_column_is_in_the_manual(shared):
 
 
 def test_every_route_is_on_the_api_page():
-    streamed = ["export", "backup"]
+    streamed = ["export", "backup", "import/traces", "import/logs"]
     listed = re.findall(r"`/api/([a-z_/]+)`", PAGES[ROOT / "docs/api.md"])
     assert set(listed) == {*operations(), *streamed, "public/otel"}
 

@@ -149,6 +149,14 @@ def test_sql_results_compare_by_value_and_by_order_if_ordered(shop):
     fails(check, "SELECT 1 FROM orders", "expected 1, got 3; [1] is extra", "SELECT 1")
 
 
+def test_a_schema_that_cannot_be_read_whole_passes_nothing():
+    schema = {"type": "array", "items": {"$ref": "item.json"}}
+    assert "item.json, which is never fetched" in checks.valid_json(schema=schema)("[1]").reason
+    fails(checks.valid_json(schema=schema), "1", "breaks the schema")
+    whole = schema | {"$defs": {"item": {"$id": "item.json"}}}
+    assert checks.valid_json(schema=whole)("[1]").passed
+
+
 def test_a_broken_reference_is_a_failure(shop):
     broken = outcome(checks.sql_result(database=str(shop)), "SELECT 1", "SELECT * FROM nowhere")
     assert isinstance(broken, Failed) and "nowhere" in broken.error

@@ -280,7 +280,7 @@ def test_long_text_is_cut_visibly_and_short_text_kept(server, build):
     outcome = score(evaluator, input="a short question", output="start" + "x" * 99_992 + "end")
     prompt = server.requests[0].prompt
     assert all(text in prompt for text in ("a short question", "start", "end", "left out"))
-    assert "output from 100,000 to" in outcome.explanation
+    assert "output from 100,000 to" in outcome.explanation and outcome.uncertain
 
 
 def test_nul_and_half_an_emoji_can_be_judged(server, build):

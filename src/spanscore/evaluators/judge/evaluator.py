@@ -95,7 +95,9 @@ async def _ask(client: Judge, rubric: Rubric, question: Question) -> Score | Fai
     reason = verdict.explanation or f"The judge said '{verdict.label}', and gave no reason."
     explanation = f"{reason} {question.note}".rstrip()
     passed = rubric.passes(verdict.label)
-    return Score(value, passed, explanation, verdict.label, source="llm", usage=usage)
+    score = Score(value, passed, explanation, verdict.label, source="llm", usage=usage)
+    # What was cut might have changed the verdict.
+    return replace(score, uncertain=bool(question.note))
 
 
 async def _score_documents(
@@ -132,7 +134,12 @@ async def _score_documents(
     notes = against[:3]
     if cut := sum(bool(one.note) for one in each):
         notes.append(f"({cut} of {len(each)} prompts were cut to fit max_prompt_chars.)")
-    return replace(score, explanation=" ".join([score.explanation, *notes]), usage=usage)
+    return replace(
+        score,
+        explanation=" ".join([score.explanation, *notes]),
+        usage=usage,
+        uncertain=score.uncertain or bool(cut),
+    )
 
 
 def _total(usages: Sequence[Usage]) -> Usage:
