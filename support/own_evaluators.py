@@ -8,6 +8,13 @@ AS_TOLD = {
     "ignore_faults": ["curt"],
     "filter": {"told": True},
 }
+KINDS = {"name": "kinds", "evaluator": "support.own_evaluators:kinds", "filter": {"kinds": True}}
+TOOLS = {
+    "search": ["shipping_status"],
+    "not_search": ["search_docs"],
+    "writes": ["order_status"],
+    "reads": ["cancel"],
+}
 OBJECTS = {"name": "objects", "evaluator": "support.own_evaluators:objects"}
 
 
@@ -19,3 +26,12 @@ def as_told(output):
 def objects(next_messages):
     said = " / ".join(message.text for message in next_messages)
     return {"score": not said.startswith("No"), "explanation": said}
+
+
+def kinds(tool_calls, tools, documents):
+    found = {
+        "calls": {call.name: call.writes for call in tool_calls},
+        "tools": {tool.name: tool.writes for tool in tools},
+        "documents": [document.content for document in documents],
+    }
+    return {"score": 1, "explanation": json.dumps(found)}

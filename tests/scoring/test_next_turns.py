@@ -67,7 +67,10 @@ def test_only_the_rules_that_read_the_next_turn_run_again(collector):
     assert column(collector, [first], "created_at") == made
     with collector.database.cursor() as cursor:
         [found] = load_traces(cursor, [id_of(first)])
-    assert [m.role for m in found.trace().next_messages] == ["user", "assistant"]
+    assert [m.role for m in found.trace(collector.settings.tools).next_messages] == [
+        "user",
+        "assistant",
+    ]
 
 
 @settings(max_examples=2)

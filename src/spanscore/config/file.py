@@ -17,6 +17,7 @@ from spanscore.evaluators.judge import Judge, JudgeSettings
 from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.patterns import compile_pattern
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.util.config_types import StrictModel
 from spanscore.util.errors import InputError
 from spanscore.util.text import decode_text
@@ -47,6 +48,7 @@ class ConfigFile(StrictModel):
     models: ModelSettings = ModelSettings()
     judge: JudgeSettings | None = None
     score: list[ScoreSettings] = []
+    tools: ToolKinds = ToolKinds()
     redact: Redact = Redact()
     limits: Limits = Limits()
     monitor: list[MonitorSettings] = []
@@ -73,7 +75,7 @@ class Settings(ConfigFile):
     def rules(self, database: Path) -> list[Rule]:
         judge = Judge(self.judge, judge_file(database)) if self.judge else None
         try:
-            return build_rules(self.score, Models(self.models), judge, self.folders)
+            return build_rules(self.score, Models(self.models), judge, self.folders, self.tools)
         except ValueError as error:
             raise SettingsError(str(error)) from error
 
@@ -83,13 +85,15 @@ def judge_file(database: Path) -> Path:
 
 
 def load_settings(path: Path | None, evaluators: str | None = None) -> Settings:
-    if path is None and DEFAULT_FILE.is_file():
-        path = DEFAULT_FILE
-    try:
-        file = ConfigFile.model_validate(_read(path) if path else {})
-    except ValidationError as error:
-        raise SettingsError(f"{path}: {describe(error, ConfigFile)}") from None
+    path = _or_default(path)
+    file = _checked(path, _read(path) if path else {})
     return with_evaluators(file, evaluators, [path.absolute().parent] if path else [])
+
+
+def load_tool_kinds(path: Path | None) -> ToolKinds:
+    """The other tables are not checked, since they may need a collector's environment."""
+    path = _or_default(path)
+    return _checked(path, {"tools": _read(path).get("tools", {})} if path else {}).tools
 
 
 def with_evaluators(
@@ -100,6 +104,17 @@ def with_evaluators(
     chosen = [ScoreSettings(name=name) for name in _chosen(evaluators) if name not in own]
     folders = [Path.cwd(), *folders]
     return Settings.model_validate(dict(file) | {"score": chosen + file.score, "folders": folders})
+
+
+def _or_default(path: Path | None) -> Path | None:
+    return path or (DEFAULT_FILE if DEFAULT_FILE.is_file() else None)
+
+
+def _checked(path: Path | None, tables: dict[str, Any]) -> ConfigFile:
+    try:
+        return ConfigFile.model_validate(tables)
+    except ValidationError as error:
+        raise SettingsError(f"{path}: {describe(error, ConfigFile)}") from None
 
 
 def _chosen(evaluators: str | None) -> list[str]:

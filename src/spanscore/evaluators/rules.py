@@ -21,6 +21,7 @@ from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import FAULT_CODE, Evaluator, check_signature, takes
 from spanscore.evaluators.selection import Selection
+from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.util.config_types import Filter, did_you_mean, suggestion
 
 
@@ -62,20 +63,28 @@ class Rule:
 
 
 def build_rules(
-    scores: Sequence[ScoreSettings], models: Models, judge: Judge | None, folders: Sequence[Path]
+    scores: Sequence[ScoreSettings],
+    models: Models,
+    judge: Judge | None,
+    folders: Sequence[Path],
+    tools: ToolKinds,
 ) -> list[Rule]:
     """Users' modules are looked for in `folders`. Raises ValueError, naming the score."""
     rules = []
     for score in scores:
         try:
-            rules.append(_rule(score, models, judge, folders))
+            rules.append(_rule(score, models, judge, folders, tools))
         except (ValueError, TypeError, OSError) as error:
             raise ValueError(f"score {score.name!r}: {error}") from error
     return rules
 
 
 def _rule(
-    score: ScoreSettings, models: Models, judge: Judge | None, folders: Sequence[Path]
+    score: ScoreSettings,
+    models: Models,
+    judge: Judge | None,
+    folders: Sequence[Path],
+    tools: ToolKinds,
 ) -> Rule:
     name, options = score.evaluator or score.name, score.model_extra or {}
     identity: list[Any] = [name, options]
@@ -99,6 +108,8 @@ def _rule(
     identity.append(getattr(evaluator, "fingerprint", ""))
     if ignored := ignored_faults(score, builtin):
         identity.append(sorted(ignored))
+    if kinds := {key: sorted(set(names)) for key, names in tools if names}:
+        identity.append(kinds)
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
     version = f"{score.version or builtin.revision}-{digest.hexdigest()[:8]}"
     selection = Selection(score.filter, score.sample)

@@ -8,6 +8,7 @@ from opentelemetry.trace import TracerProvider
 from pydantic import Field
 
 from spanscore.client.location import Location, PathLike
+from spanscore.config.file import load_tool_kinds
 from spanscore.experiments.attempts import Executor
 from spanscore.experiments.cli_hook import current_session
 from spanscore.experiments.invoke import is_async
@@ -91,6 +92,7 @@ def evaluate(
         tasks,
         executor,
         scorers_for(evaluators, options.config, runs.location.file if runs else None),
+        load_tool_kinds(options.config),
         Schedule(is_async(executor), options.concurrency_limit, options.timeout),
         runs,
         tracer_provider,

@@ -15,7 +15,9 @@ from spanscore.experiments.invoke import Caller, cause
 from spanscore.experiments.plan import Task
 from spanscore.experiments.scorers import Scorer
 from spanscore.experiments.spans.row_trace import RowTrace
+from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
+from spanscore.traces.tool_kinds import ToolKinds
 
 _UNTRACED = "The agent emitted no spans. If it calls tools or searches, trace it."
 _GAPS = {
@@ -37,8 +39,11 @@ class RowScores(NamedTuple):
 
 
 class RowScorer:
-    def __init__(self, scorers: list[Scorer], caller: Caller, seconds: float | None) -> None:
+    def __init__(
+        self, scorers: list[Scorer], tools: ToolKinds, caller: Caller, seconds: float | None
+    ) -> None:
         self._scorers, self._caller, self._seconds = scorers, caller, seconds
+        self._tools = tools
         # The names of each evaluator's scores, as they come to be known.
         self.names: dict[str, list[str]] = {scorer.name: [] for scorer in scorers}
 
@@ -47,7 +52,7 @@ class RowScorer:
 
     async def score(self, task: Task, output: Any, trace: RowTrace) -> list[RowScores]:
         try:
-            cases = _RowCases(task, output, trace)
+            cases = _RowCases(task, output, trace.assembled(self._tools))
             wanted = [(scorer, case) for scorer in self._scorers for case in cases.of(scorer)]
         except Exception as error:
             return self.failure(trace, f"The trace could not be read: {cause(error)}")
@@ -105,9 +110,8 @@ def _with_hint(outcome: Outcome) -> Outcome:
 
 
 class _RowCases:
-    def __init__(self, task: Task, output: Any, row_trace: RowTrace) -> None:
-        self._task, self._output = task, output
-        self._trace = row_trace.assembled()
+    def __init__(self, task: Task, output: Any, trace: Trace) -> None:
+        self._task, self._output, self._trace = task, output, trace
         self._trace.next_messages = task.next_messages
         self._cases = Cases(self._trace)
         self.is_traced = len(self._trace.spans) > 1

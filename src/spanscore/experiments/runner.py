@@ -26,6 +26,7 @@ from spanscore.experiments.scorers import Scorer
 from spanscore.experiments.spans.capture import CAPTURE
 from spanscore.experiments.spans.row_trace import RowTrace
 from spanscore.experiments.values import plain_members
+from spanscore.traces.tool_kinds import ToolKinds
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Experiment:
     tasks: list[Task]
     executor: Executor
     scorers: list[Scorer]
+    tools: ToolKinds
     schedule: Schedule
     # None if the run is not to be stored.
     store: RunStore | None
@@ -47,7 +49,7 @@ class Experiment:
         self._id, self._started_at = uuid4().hex, datetime.now(UTC).isoformat()
         self._fingerprint = fingerprint(self.tasks, (scorer.name for scorer in self.scorers))
         caller = self.schedule.evaluator_caller()
-        self._scoring = RowScorer(self.scorers, caller, self.schedule.timeout)
+        self._scoring = RowScorer(self.scorers, self.tools, caller, self.schedule.timeout)
 
     def connect(self, *, resume: bool) -> None:
         """Raises if the store cannot be reached. To resume, takes up an unfinished run's rows."""

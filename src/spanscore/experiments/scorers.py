@@ -133,7 +133,8 @@ class _Configured:
                 evaluator = registry.build(builtin, score.model_extra or {}, self._models, None)
                 rule = Rule(name, score.on or "response", evaluator, "offline", Lane.CUSTOM)
                 return replace(rule, ignored_faults=ignored_faults(score, registry.find(builtin)))
-            return build_rules([score], self._models, self._judge, self._settings.folders)[0]
+            folders, tools = self._settings.folders, self._settings.tools
+            return build_rules([score], self._models, self._judge, folders, tools)[0]
         except ValueError as error:
             raise InputError(f"evaluator {name!r}: {error.__cause__ or error}") from None
 

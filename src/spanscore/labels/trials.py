@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -23,6 +24,7 @@ from spanscore.scoring.derive import score_row
 from spanscore.scoring.stored_traces import PortableTrace
 from spanscore.storage.labels.verdicts import Label, MachineResult
 from spanscore.traces.model import Trace
+from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.util.errors import InputError
 
 TRACES_AT_ONCE = 100
@@ -48,7 +50,10 @@ def try_rules(config: Path, asked: Json, read_labels: ReadLabels, read: ReadTrac
         )
     build = _builder(settings, config)
     candidates = [Candidate(score, build) for score in labelled]
-    return [_trial(read, each, sets[each.score.name], asked["limit"]) for each in candidates]
+    return [
+        _trial(partial(_traces, read, settings.tools), each, sets[each.score.name], asked["limit"])
+        for each in candidates
+    ]
 
 
 def _builder(settings: Settings, config: Path) -> Callable[[ScoreSettings], Rule]:
@@ -57,19 +62,24 @@ def _builder(settings: Settings, config: Path) -> Callable[[ScoreSettings], Rule
 
     def build(score: ScoreSettings) -> Rule:
         try:
-            return build_rules([score], models, judge, settings.folders)[0]
+            return build_rules([score], models, judge, settings.folders, settings.tools)[0]
         except ValueError as error:
             raise SettingsError(f"{config}: {error}") from error
 
     return build
 
 
-def _trial(read: ReadTraces, candidate: Candidate, given: Json, limit: int) -> Json:
+def _trial(
+    load: Callable[[list[str]], Iterator[list[Trace]]],
+    candidate: Candidate,
+    given: Json,
+    limit: int,
+) -> Json:
     rule, labels = candidate.rule, list(map(Label._make, given["labels"]))
     meanings = meanings_of([], candidate.score) | given["meanings"]
     results: list[MachineResult] = []
     in_prompt, left_one_out, texts = set(), 0, {}
-    for traces in _traces(read, sorted({label.trace_id for label in labels})):
+    for traces in load(sorted({label.trace_id for label in labels})):
         work: list[tuple[Rule, Case]] = []
         for trace in traces:
             cases = Cases(trace).on(rule.scope)
@@ -92,11 +102,11 @@ def _trial(read: ReadTraces, candidate: Candidate, given: Json, limit: int) -> J
     return entry
 
 
-def _traces(read: ReadTraces, trace_ids: list[str]) -> Iterator[list[Trace]]:
+def _traces(read: ReadTraces, tools: ToolKinds, trace_ids: list[str]) -> Iterator[list[Trace]]:
     reader = TypeAdapter(list[PortableTrace])
     for start in range(0, len(trace_ids), TRACES_AT_ONCE):
         sent = read({"trace_ids": trace_ids[start : start + TRACES_AT_ONCE]})
-        yield [found.trace() for found in reader.validate_python(sent)]
+        yield [found.trace(tools) for found in reader.validate_python(sent)]
 
 
 async def _results(rule: Rule, work: Sequence[tuple[Rule, Case]]) -> list[MachineResult]:

@@ -28,6 +28,7 @@ from spanscore.traces.gaps import is_agent_trace
 from spanscore.traces.jsontext import well_formed
 from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped
+from spanscore.traces.tool_kinds import ToolKinds
 
 _OVERSIZED = Skipped(
     f"The trace is too large to score: the limits are {MAX_TRACE_SPANS:,} spans and "
@@ -50,9 +51,15 @@ class _Evaluation:
 
 class JobBatch:
     def __init__(
-        self, jobs: list[Job], rules: dict[str, Rule], lane: Lane, time_limit: TimeLimit
+        self,
+        jobs: list[Job],
+        rules: dict[str, Rule],
+        tools: ToolKinds,
+        lane: Lane,
+        time_limit: TimeLimit,
     ) -> None:
         self._jobs, self._rules, self._lane, self._time_limit = jobs, rules, lane, time_limit
+        self._tools = tools
         self._versions = {name: rule.version for name, rule in rules.items()}
         self._traces: dict[int, Trace] = {}
         self._results = Results()
@@ -67,7 +74,7 @@ class JobBatch:
                 self._give_up(job, _unread(job.blamed[READING]))
             else:
                 try:
-                    self._traces[index] = read_trace(job.trace)
+                    self._traces[index] = read_trace(job.trace, self._tools)
                 except Exception as error:
                     self._give_up(job, _unread(f"{type(error).__name__}: {error}"))
         return {t.trace_id: question_key(t.input) for t in self._traces.values() if t.input}

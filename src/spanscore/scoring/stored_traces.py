@@ -13,11 +13,12 @@ from spanscore.traces.assembly import assemble
 from spanscore.traces.expected import question_key, read_expected
 from spanscore.traces.jsontext import without_data_uris
 from spanscore.traces.model import Event, Message, Span, Trace
+from spanscore.traces.tool_kinds import ToolKinds
 
 
-def read_trace(stored: StoredTrace) -> Trace:
+def read_trace(stored: StoredTrace, tools: ToolKinds) -> Trace:
     """With the ground truth of its spans, and what was posted for its id."""
-    trace = assemble(spans_of(stored))
+    trace = tools.assemble(spans_of(stored))
     add_context(trace, stored, None)
     trace.next_messages = list(map(Message, ("user", "assistant"), stored.next_texts)) or None
     return trace
@@ -37,8 +38,8 @@ class PortableTrace:
     stored: StoredTrace
     context: QuestionContext | None = None
 
-    def trace(self) -> Trace:
-        trace = read_trace(self.stored)
+    def trace(self, tools: ToolKinds) -> Trace:
+        trace = read_trace(self.stored, tools)
         add_context(trace, self.stored, self.context)
         return trace
 
@@ -62,7 +63,7 @@ def _question(stored: StoredTrace) -> str | None:
     if stored.oversized or not stored.spans:
         return None
     try:
-        asked = read_trace(stored).input
+        asked = assemble(spans_of(stored)).input
     except Exception:
         # The scoring loop has recorded why, in `traces.error`.
         return None

@@ -32,7 +32,7 @@ def serve(collector: "Connection[Any, Any]", heartbeat: Heartbeat) -> None:
     gc.set_threshold(50_000)
     with asyncio.Runner() as runner:
         while True:
-            batch = JobBatch(collector.recv(), rules, lane, time_limit)
+            batch = JobBatch(collector.recv(), rules, settings.tools, lane, time_limit)
             with time_limit.armed():
                 questions = batch.read()
             collector.send(questions)

@@ -11,6 +11,7 @@ from spanscore.service.store import Store
 from spanscore.storage.rows import Results, StoredTrace
 from spanscore.storage.scoring import work
 from spanscore.storage.scoring.results import save_assembled
+from spanscore.traces.tool_kinds import ToolKinds
 
 
 def take_spans(store: Store, request: bytes) -> None:
@@ -35,14 +36,14 @@ def take_spans(store: Store, request: bytes) -> None:
             loaded = work.load(cursor, waiting)
             waiting = waiting[len(loaded) :]
             for trace in loaded:
-                results.extend(_derived(trace))
+                results.extend(_derived(trace, store.settings.tools))
     is_all_done = through >= before and not again
     store.writer.write(partial(save_assembled, results, (), [], last if is_all_done else through))
 
 
-def _derived(stored: StoredTrace) -> Results:
+def _derived(stored: StoredTrace, tools: ToolKinds) -> Results:
     try:
-        trace = read_trace(stored)
+        trace = read_trace(stored, tools)
         return derive.trace_rows(stored, trace, Cases(trace), {})
     except Exception as error:
         row = derive.bare_row(stored, derive.top_span(stored))

@@ -33,6 +33,8 @@ class Tool:
     parameters: dict[str, Any] | None = None
     # The model's provider runs it.
     hosted: bool = False
+    # It changes something, by the configuration or its own annotations. None is unknown.
+    writes: bool | None = None
 
 
 @dataclass(slots=True)
@@ -53,6 +55,8 @@ class ToolCall:
     hosted: bool = False
     # A length limit cut its result.
     cut: bool = False
+    # As for its `Tool`.
+    writes: bool | None = None
 
 
 @dataclass(slots=True)

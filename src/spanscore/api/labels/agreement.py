@@ -41,7 +41,7 @@ def examples(store: Store, given: Any) -> Json:
         wrong = [item for item in items if item.is_disagreement]
         chosen = by_turns(wrong)[: min(asked.limit, TRACES_AT_ONCE)]
         found = load_traces(cursor, {item.trace_id for item in chosen})
-        traces = {each.stored.trace_id: each.trace() for each in found}
+        traces = {each.stored.trace_id: each.trace(store.settings.tools) for each in found}
     score = next((score for score in store.settings.score if score.name == name), None)
     rubric = rubric_of(score) if score else None
     file = examples_file(name, chosen, traces, rubric, scope_of(score, rubric) if score else None)

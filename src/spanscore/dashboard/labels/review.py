@@ -50,7 +50,11 @@ def show(visit: PageRequest) -> Response:
             position=index + 1,
             trace_id=trace_id,
             trace=next(
-                (it.trace() for it in load_traces(cursor, [trace_id] if trace_id else [])), None
+                (
+                    it.trace(visit.collector.settings.tools)
+                    for it in load_traces(cursor, [trace_id] if trace_id else [])
+                ),
+                None,
             ),
             back=after if after in queue.trace_ids else index and queue.trace_ids[index - 1],
             next=next(iter(queue.trace_ids[index + 1 :]), None),

@@ -27,6 +27,7 @@ from spanscore.traces.expected import question_key
 from spanscore.traces.jsontext import loads
 from spanscore.traces.model import Trace
 from spanscore.traces.times import extent
+from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.traces.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -105,15 +106,15 @@ def opened(visit: PageRequest, cursor: Cursor) -> Opened:
     [stored] = work.load(cursor, [StoredTrace(trace_id, standing.first_seq if standing else 0, 0)])
     if not stored.spans:
         raise Refusal(404, "No span of this trace is stored. It may be on its way, or deleted.")
-    return Opened(stored, _read(cursor, stored), standing)
+    return Opened(stored, _read(cursor, stored, visit.collector.settings.tools), standing)
 
 
-def _read(cursor: Cursor, stored: StoredTrace) -> Trace:
+def _read(cursor: Cursor, stored: StoredTrace, tools: ToolKinds) -> Trace:
     try:
-        trace = PortableTrace(stored).trace()
+        trace = PortableTrace(stored).trace(tools)
         questions = {trace.trace_id: question_key(trace.input)} if trace.input else {}
         context = work.question_contexts(cursor, questions, with_runs=False).get(trace.trace_id)
-        return PortableTrace(stored, context).trace() if context else trace
+        return PortableTrace(stored, context).trace(tools) if context else trace
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         # Its raw spans are what someone needs, to see why it could not be read.
         log.debug("Trace %s cannot be assembled.", stored.trace_id, exc_info=True)

@@ -12,10 +12,10 @@ from opentelemetry.sdk.trace import ReadableSpan, Tracer
 from spanscore.experiments.plan import Task
 from spanscore.experiments.spans.capture import CAPTURE
 from spanscore.experiments.spans.threads import attached
-from spanscore.traces.assembly import assemble
 from spanscore.traces.expected import ATTRIBUTE_PREFIX, read_expected
 from spanscore.traces.jsontext import as_text, without_data_uris
 from spanscore.traces.model import EXPERIMENT_ID, Event, Span, Trace
+from spanscore.traces.tool_kinds import ToolKinds
 
 _KIND = "openinference.span.kind"
 
@@ -52,8 +52,8 @@ class RowTrace:
             self._root.set_status(trace.StatusCode.ERROR, error)
         self._root.end()
 
-    def assembled(self) -> Trace:
-        found = assemble([_read(span) for span in self.spans])
+    def assembled(self, tools: ToolKinds) -> Trace:
+        found = tools.assemble([_read(span) for span in self.spans])
         found.expected = read_expected(found.spans, [self._task.expected])
         return found
 
