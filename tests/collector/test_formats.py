@@ -171,6 +171,12 @@ def test_langfuses_scores_and_labels_are_kept(imported):
     ]
 
 
+def test_the_score_columns_of_a_langfuse_table_are_kept(imported):
+    row = RUN | {"timestamp": at(0), "tags": ["beta"], "tone": [0.5], "topic": ["orders"]}
+    query = "SELECT name, score, label FROM scores WHERE author IS NOT NULL ORDER BY 1"
+    assert imported(json.dumps([row]), query) == [["tone", 0.5, None], ["topic", None, "orders"]]
+
+
 def test_a_damaged_record_costs_no_other():
     damaged = [ROWS[0] | {"startTime": "yesterday"}, *ROWS[1:]]
     kept, [problem] = read(json.dumps(damaged).encode())

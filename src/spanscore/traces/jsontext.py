@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +12,7 @@ import orjson
 
 from spanscore.util.json_lines import MAX_DEPTH
 
+_MOST_KEPT_KEYS = 128
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BEYOND_64_BITS = re.compile(r"[\[:,]\s*-?\d{20}")
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
@@ -95,14 +97,24 @@ def first(mapping: Mapping[str, Any], *keys: str) -> Any:
 
 def indexed(attributes: Mapping[str, Any], prefix: str, strip: str = "") -> list[dict[str, Any]]:
     """The items of a list that was flattened into keys like `<prefix>.<index>.<strip><key>`."""
+    find = _known_places if len(attributes) <= _MOST_KEPT_KEYS else _find_places
+    places = find(prefix, strip, tuple(attributes))
+    return [{name: attributes[key] for name, key in item} for item in places]
+
+
+def _find_places(prefix: str, strip: str, keys: tuple[str, ...]) -> list[list[tuple[str, str]]]:
     prefix += "."
-    items: dict[str, dict[str, Any]] = {}
-    for key, value in attributes.items():
+    items: dict[str, list[tuple[str, str]]] = {}
+    for key in keys:
         if key.startswith(prefix):
             index, _, rest = key[len(prefix) :].partition(".")
             if index.isdecimal():
-                items.setdefault(index, {})[rest.removeprefix(strip)] = value
+                items.setdefault(index, []).append((rest.removeprefix(strip), key))
     return [items[index] for index in sorted(items, key=lambda index: (len(index), index))]
+
+
+# An agent's spans repeat a few sets of keys. A long conversation's are each new, and are not kept.
+_known_places = lru_cache(512)(_find_places)
 
 
 def _loads_leniently(text: str | bytes) -> Any:

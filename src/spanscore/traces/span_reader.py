@@ -12,17 +12,13 @@ from spanscore.traces.shapes.parts import read_result
 from spanscore.traces.shapes.printed import read_printed
 from spanscore.traces.shapes.tools import define, read_tools, unwrap_arguments
 from spanscore.traces.shapes.usage import merged, tier_in, tokens, usage_in
-from spanscore.traces.summary import conventions_of, endpoint_of, summary_and_usage
+from spanscore.traces.summary import identify
 from spanscore.traces.tool_errors import is_pause
 
 
 def read_span(span: Span, limit: LengthLimit) -> None:
-    summary, span.usage = summary_and_usage(span.attributes)
-    span.kind, span.session_id, span.model, span.input_tokens, span.output_tokens = summary
-    if span.usage or span.kind == "llm":
-        span.endpoint = endpoint_of(span.attributes)
     fields: dict[str, Any] = {}
-    for convention in conventions_of(span.attributes):
+    for convention in identify(span):
         span.convention = span.convention or convention.name
         for key, value in convention.read(span).items():
             if value is not None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from spanscore.traces.convention import Convention, Key
 from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.jsontext import decode
-from spanscore.traces.model import Attributes, Counts, Endpoint, Kind
+from spanscore.traces.model import Attributes, Counts, Endpoint, Kind, Span
 from spanscore.traces.shapes.usage import (
     add_cache_to_input,
     as_amount,
@@ -89,28 +89,33 @@ def _narrowed(present: frozenset[str], owner: str | None = None) -> _Sources:
 
 
 def summarise(attributes: Attributes) -> SpanSummary:
-    return summary_and_usage(attributes)[0]
-
-
-def summary_and_usage(attributes: Attributes) -> tuple[SpanSummary, Counts]:
     sources = _sources(attributes)
+    usage = _usage(attributes, sources) if sources.counts or sources.usage else None
+    return _summary(attributes, sources, usage)
+
+
+def identify(span: Span) -> list[Convention]:
+    """Gives the span its summary, usage and endpoint, and returns its conventions."""
+    attributes = span.attributes
+    sources = _sources(attributes)
+    if sources.counts or sources.usage:
+        span.usage = _usage(attributes, sources)
+    summary = _summary(attributes, sources, span.usage)
+    span.kind, span.session_id, span.model, span.input_tokens, span.output_tokens = summary
+    if span.usage or span.kind == "llm":
+        provider, server, tier = [_label(attributes, k) if k else None for k in sources[-3:]]
+        is_ollama = server and attributes.get("server.port") == _OLLAMA_PORT
+        span.endpoint = Endpoint("ollama" if is_ollama else provider, server, tier)
+    return sources.kind
+
+
+def _summary(attributes: Attributes, sources: _Sources, usage: Counts | None) -> SpanSummary:
     session = _label(attributes, sources.session) if sources.session else None
     if session and session.startswith("[Scrubbed"):
         session = None
-    kind = _kind(attributes, sources.kind)
     model = _label(attributes, sources.model) if sources.model else None
-    if not (sources.counts or sources.usage):
-        return SpanSummary(kind, session, model, None, None), {}
-    usage = _usage(attributes, sources)
-    return SpanSummary(kind, session, model, *tokens(usage, model)), usage
-
-
-def endpoint_of(attributes: Attributes) -> Endpoint:
-    sources = _sources(attributes)
-    provider, server, tier = (_label(attributes, keys) if keys else None for keys in sources[-3:])
-    if server and attributes.get("server.port") == _OLLAMA_PORT:
-        provider = "ollama"
-    return Endpoint(provider, server, tier)
+    sent, made = tokens(usage, model) if usage else (None, None)
+    return SpanSummary(_kind(attributes, sources.kind), session, model, sent, made)
 
 
 def conventions_of(attributes: Attributes) -> list[Convention]:
@@ -142,11 +147,11 @@ def _usage(attributes: Attributes, sources: _Sources) -> Counts:
     for keys, cache_apart in sources.counts:
         counts: Counts = {}
         for key, field in keys:
-            if (amount := as_amount(attributes[key])) is not None and not counts.get(field):
+            if not counts.get(field) and (amount := as_amount(attributes[key])) is not None:
                 counts[field] = amount
         if cache_apart:
             add_cache_to_input(counts)
-        usage = merged(usage, reconciled(counts))
+        usage = merged(usage, reconciled(counts)) if usage else reconciled(counts)
     for place in sources.usage:
         usage = merged(usage, read_usage(decode(_value(attributes, place))))
     return usage

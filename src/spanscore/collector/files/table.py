@@ -12,7 +12,7 @@ from spanscore.util.json_lines import MAX_DOCUMENT_CHARACTERS, JsonDocument
 
 _TOP_CHARACTERS = 20_000
 _HEADER = re.compile(
-    r"""^(?=.*\b(?:timestamp|start_?time)\b)(?=.*\bid\b)
+    r"""^(?=.*\b(?:timestamp|start[_ ]?time)\b)(?=.*\bid\b)
         [\w ."]*+(?P<separator>[,;\t|])[^{\n]*$""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -20,10 +20,11 @@ _HEADER = re.compile(
 
 def read_table(first: str, rest: Iterable[str]) -> Iterator[JsonDocument | InputError] | None:
     """A document for each row, from blocks of whole lines. None if no header is near the top."""
-    header = _HEADER.search(first, 0, _TOP_CHARACTERS)
-    if header is None or "{" in first[: header.start()]:
+    top = first[:_TOP_CHARACTERS].replace("\r\n", " \n").replace("\r", "\n")
+    header = _HEADER.search(top)
+    if header is None or "{" in top[: header.start()]:
         return None
-    above = first.count("\n", 0, header.start())
+    above = top.count("\n", 0, header.start())
     return _rows(chain([first[header.start() :]], rest), header["separator"], above)
 
 

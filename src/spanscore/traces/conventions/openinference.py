@@ -74,7 +74,7 @@ def _message(flat: dict[str, Any]) -> dict[str, Any]:
         "content": flat.get("content") or others or flat.get("content"),
         "tool_call_id": flat.get("tool_call_id"),
         "tool_calls": [{k.removeprefix("function."): v for k, v in c.items()} for c in calls],
-        "function_call": legacy,
+        "function_call": legacy if legacy["name"] else None,
     }
 
 

@@ -43,10 +43,9 @@ def request_in(part: dict[str, Any]) -> tuple[Any, Any] | None:
     return ("code_execution", code) if isinstance(code, dict) else None
 
 
-def mark_call(call: ToolCall, part: dict[str, Any]) -> None:
+def mark_call(call: ToolCall, part: dict[str, Any], *, is_built_in: bool) -> None:
     """Tracers that flatten a reply keep only the item's type, as its name, and its id."""
-    request = request_in(part)
-    if call.name in _ITEM_TYPES or request:
+    if is_built_in or call.name in _ITEM_TYPES:
         call.name = _ITEM_TYPES.get(call.name, call.name)
         call.hosted = part.get("type") in _NAMED_TYPES or call.name not in _LOCAL
         call.hosted &= part.get("execution") != "client"
@@ -78,11 +77,11 @@ def without_encrypted(result: Any) -> tuple[Any, bool]:
 def offered_in(definition: dict[str, Any]) -> list[Tool]:
     """The built-in tools in one definition, under the names that their calls get."""
     kind, name = definition.get("type"), definition.get("name")
+    if kind == "function" or (kind is None and name):
+        return []
     if not isinstance(kind, str):
         given = (key for key in definition if key in _GEMINI and definition[key] is not None)
         return [Tool(_GEMINI[key], hosted=True) for key in given]
-    if kind == "function":
-        return []
     if isinstance(name, str):
         is_hosted = kind.startswith(("provider", *_ANTHROPIC_TYPES)) or kind in _HOSTED
         return [Tool(name, hosted=True)] if is_hosted else []

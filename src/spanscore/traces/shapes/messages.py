@@ -26,7 +26,9 @@ _NAMES_OF_ROLES = {
 }
 ROLES = {name: role for role, names in _NAMES_OF_ROLES.items() for name in names.split()}
 _SPEAKERS = ("system", "user", "assistant")
+_PLAIN_PART = {"type", "content", "text"}
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
+_CALL_LISTS = {"tool_calls", "toolCalls", "function_call"}
 _ENVELOPE_KEYS = ("messages", "contents", "message", "input", "output", "prompt", "replies")
 _ALTERNATIVES_KEYS = ("choices", "candidates", "generations")
 _FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
@@ -161,7 +163,13 @@ def _note_ending(message: Message, around: dict[str, Any]) -> None:
 def _plain_message(value: dict[str, Any]) -> Message | None:
     """A shortcut for the commonest shape: a role and text that can be nothing else."""
     role, text = value.get("role"), value.get("content")
-    if len(value) != 2 or role not in _SPEAKERS or not isinstance(text, str):
+    if len(value) != 2 or role not in _SPEAKERS:
+        return None
+    match value.get("parts", text):
+        case [{"type": "text", "content": text} as part] | [{"text": text} as part]:
+            if not part.keys() <= _PLAIN_PART or part.get("type", "text") != "text":
+                return None
+    if not isinstance(text, str):
         return None
     is_plain = text and not text.startswith(("[", "{", *_OTHER_AGENTS_TURN))
     return Message(role, text) if is_plain else None
@@ -204,12 +212,14 @@ def _from_message(value: dict[str, Any], role: str) -> list[Message]:
 def _listed_calls(value: dict[str, Any]) -> list[ToolCall]:
     """LangChain may keep the provider's own list only among a message's extras."""
     for holder in (value, value.get("additional_kwargs")):
-        if isinstance(holder, dict):
+        if isinstance(holder, dict) and not _CALL_LISTS.isdisjoint(holder):
             listed = decode(first(holder, "tool_calls", "toolCalls")) or [
                 holder.get("function_call")
             ]
             items = listed if isinstance(listed, list) else ()
-            if calls := [call for item in items if keys_of(item) and (call := read_call(item))]:
+            if calls := [
+                call for item in items if isinstance(item, dict) and (call := read_call(item))
+            ]:
                 return calls
     return []
 

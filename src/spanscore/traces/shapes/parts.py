@@ -62,7 +62,8 @@ def read_parts(parts: list[Any], message: Message) -> list[Message]:
 def read_call(part: dict[str, Any]) -> ToolCall | None:
     inner = first(part, "function", "custom")
     function = inner if inner and isinstance(inner, dict) else part
-    name, arguments = hosted.request_in(part) or (
+    built_in = hosted.request_in(part)
+    name, arguments = built_in or (
         first(function, "name", "toolName"),
         # A block that was streamed keeps its empty `input`.
         first(function, "partial_json", "arguments", "args", "input"),
@@ -70,7 +71,7 @@ def read_call(part: dict[str, Any]) -> ToolCall | None:
     if not isinstance(name, str) or not name:
         return None
     call = ToolCall(name, read_arguments(arguments), _id(part))
-    hosted.mark_call(call, part)
+    hosted.mark_call(call, part, is_built_in=bool(built_in))
     return call
 
 

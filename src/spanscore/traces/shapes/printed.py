@@ -11,8 +11,9 @@ from spanscore.util.json_lines import MAX_DEPTH
 # Where a printed object's class goes, beside its fields.
 CLASS = "__class__"
 _MOST_CHARACTERS = 200_000
+_MOST_BITS = 4096
 _OPENING = re.compile(r"\[?(?:\{'|[A-Z]\w+\(\w+=)|\['|content=['\"\[]")
-_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?"""
 # What Python could not read back: an enum, an opaque object, or Pydantic's fields without commas.
 _UNPARSABLE = re.compile(
     rf"{_STRING}|<[\w.]++: (?P<enum>'[^'<>]*')>|(?P<opaque><[^<>]*+>)"
@@ -41,10 +42,12 @@ def _value(node: ast.expr | None, depth: int) -> Any:
     match node:
         case ast.Constant(str() as text):
             return well_formed(text)
+        case ast.Constant(int() as number) if number.bit_length() > _MOST_BITS:
+            raise ValueError("too large to write as JSON")
         case ast.Constant(None | int() | float() as plain):
             return plain
-        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
-            return -number
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float()) as size):
+            return -_value(size, depth)
         case ast.List(items) | ast.Tuple(items) | ast.Set(items):
             return [_value(item, depth) for item in items]
         case ast.Dict(keys, values):

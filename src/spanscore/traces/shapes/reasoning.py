@@ -14,7 +14,7 @@ _OPENING_BLOCK = re.compile(
 )
 # Some chat templates open the block themselves, so that the reply holds only its end.
 _LONE_END = re.compile(r"</think>[ \t]*(?:\n\s*|\Z)")
-_WRAPPER = re.compile(r"\s*<(answer|final_answer|response)>\s*(.*)</\1>\s*", re.DOTALL)
+_WRAPPER = re.compile(r"\s*<(answer|final_answer|response)>\s*+(.*)</\1>\s*", re.DOTALL)
 _REACT = re.compile(
     r"(?:Thought:|I now (?:can give|know)).*?\n(?:Final )?Answer:\s*|Final Answer:\s*", re.DOTALL
 )

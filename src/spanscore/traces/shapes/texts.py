@@ -23,7 +23,7 @@ _ANSWER_KEYS = (
 # CrewAI's output keeps its text under `raw`, beside these.
 _CREW_KEYS = {"tasks_output", "json_dict"}
 _RUN_RESULT = re.compile(
-    r"RunResult\w*:\n.*?- Final output \(\w+\):\n(.*?)\n- \d+ new item", re.DOTALL
+    r"RunResult\w*:\n(?>.*?- Final output \(\w+\):\n)(.*?)\n- \d+ new item", re.DOTALL
 )
 _SPEAKER = re.compile(
     r"(?:^(?=\w+:)|<\|im_start\|>)(system|user|human|assistant|ai|tool)[:\n]",

@@ -49,6 +49,7 @@ _FIELDS = {name: field for field, names in _SPELLINGS.items() for name in names.
 _NAMES = _FIELDS | {re.sub("_(.)", lambda m: m[1].upper(), k): v for k, v in _FIELDS.items()}
 # Where a response holds its usage: OpenAI's and Anthropic's, Gemini's, and LangChain's.
 _USAGE_KEYS = ("usage", "usage_metadata", "usageMetadata")
+_SHARES = {"cache_read", "cache_write", "cache_write_1h", "reasoning", "tool_input"}
 _NUMBER = re.compile(r"\d{1,15}(\.\d{1,20})?(e-\d\d?)?", re.ASCII)
 _ANTHROPIC_CACHE = ("cache_read_input_tokens", "cache_creation_input_tokens")
 _GEMINI_THOUGHTS = ("thoughts_token_count", "thoughtsTokenCount")
@@ -102,9 +103,9 @@ def add_cache_to_input(counts: Counts) -> None:
 
 def reconciled(counts: Counts) -> Counts:
     """Adds the shares that one sender's `input` and `output` turn out to leave out."""
-    get = counts.get
-    if "input" not in counts or len(counts) < 2:
+    if "input" not in counts or _SHARES.isdisjoint(counts):
         return counts
+    get = counts.get
     counts["input"] += counts.pop("tool_input", 0)
     if "cache_write_1h" in counts:
         counts["cache_write"] = max(get("cache_write", 0), counts["cache_write_1h"])
@@ -144,10 +145,9 @@ def counts_cache_apart(model: str | None) -> bool:
 
 
 def as_amount(value: Any) -> float | None:
-    if isinstance(value, str) and _NUMBER.fullmatch(value):
-        value = float(value)
-    usable = isinstance(value, int | float) and not isinstance(value, bool)
-    return value if usable and 0 <= value < _MAX_COUNT else None
+    if type(value) not in (int, float):
+        value = float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else -1
+    return value if 0 <= value < _MAX_COUNT else None
 
 
 def _fields_in(usage: dict[str, Any]) -> Iterator[tuple[str, Any]]:

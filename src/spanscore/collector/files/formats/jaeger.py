@@ -27,7 +27,7 @@ def _span(span: dict[str, Any], processes: dict[str, Any] | None) -> Record:
     # A span's parent is the first span of its own trace that it names. Any other is a link.
     parent: dict[str, Any] = next((r for r in references if r["traceID"] == span["traceID"]), {})
     failed = tags.get("error") in (True, "true")
-    start = int(span["startTime"]) * 1000
+    start = _nanoseconds(span["startTime"])
     scope = {
         field: tags.pop(f"otel.scope.{field}", None) or tags.pop(f"otel.library.{field}", None)
         for field in ("name", "version")
@@ -38,7 +38,7 @@ def _span(span: dict[str, Any], processes: dict[str, Any] | None) -> Record:
         "name": span["operationName"],
         "kind": span_kind(tags.pop("span.kind", None)),
         "startTimeUnixNano": start,
-        "endTimeUnixNano": start + int(span.get("duration") or 0) * 1000,
+        "endTimeUnixNano": start + _nanoseconds(span.get("duration") or 0),
         "status": status(
             tags.pop("otel.status_code", "error" if failed else None),
             tags.pop("otel.status_description", None),
@@ -54,7 +54,18 @@ def _span(span: dict[str, Any], processes: dict[str, Any] | None) -> Record:
 def _event(log: dict[str, Any]) -> dict[str, Any]:
     fields = _tags(log.get("fields"))
     name = fields.pop("event", None) or fields.get("message")
-    return {"name": name, "timeUnixNano": int(log["timestamp"]) * 1000, "attributes": pairs(fields)}
+    return {
+        "name": name,
+        "timeUnixNano": _nanoseconds(log["timestamp"]),
+        "attributes": pairs(fields),
+    }
+
+
+def _nanoseconds(microseconds: Any) -> int:
+    try:
+        return int(microseconds) * 1000
+    except (TypeError, ValueError):
+        raise ValueError(f"the time {microseconds!r:.40} is not in microseconds") from None
 
 
 def _ids(span: dict[str, Any]) -> dict[str, str]:

@@ -5,6 +5,7 @@ They become the spans that its SDK would have sent. Its exports spell a key in c
 
 import hashlib
 import re
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,10 @@ from spanscore.traces.shapes.usage import as_amount
 
 _ANNOTATORS = {"ANNOTATION": "human", "EVAL": "llm"}
 _TRACE_SIGNS = {"sessionid", "userid", "projectid", "bookmarked", "observations", "htmlpath"}
+_NOT_A_SCORE = re.compile(
+    r"(trace)?(input|output|metadata|name|tags|scores|comments)|observations|statusmessage"
+    r"|tool(calls|callnames|definitions)|\w+ids"
+)
 
 Fields = dict[str, Any]
 
@@ -28,7 +33,9 @@ def find(item: dict[str, Any]) -> list[Converter]:
     if "id" not in fields:
         return []
     if {"traceid", "starttime", "type"} <= fields.keys():
-        return [partial(_observation, fields, {})]
+        about = {"traceid": fields["traceid"], "observationid": fields["id"]}
+        columns = _score_columns(item, about | {"timestamp": fields["starttime"]})
+        return [partial(_observation, fields, {}), *columns]
     if {"name", "source", "timestamp"} <= fields.keys() and fields.keys() & {"value", "datatype"}:
         return [partial(_score, fields)]
     if "timestamp" not in fields or not _TRACE_SIGNS & fields.keys():
@@ -39,7 +46,21 @@ def find(item: dict[str, Any]) -> list[Converter]:
         partial(_trace, fields, observations),
         *(partial(_observation, each, fields) for each in observations),
         *(partial(_score, {"traceid": fields["id"]} | each) for each in scores),
+        *_score_columns(item, {"traceid": fields["id"], "timestamp": fields["timestamp"]}),
     ]
+
+
+def _score_columns(row: dict[str, Any], about: Fields) -> Iterator[Converter]:
+    """A table has a column for each score, with a list of its values."""
+    for name, cell in row.items():
+        values = None if _NOT_A_SCORE.fullmatch(_plain_name(name)) else decode(cell)
+        if (
+            isinstance(values, list)
+            and values
+            and isinstance(last := values[-1], str | float | int)
+        ):
+            sort = "CATEGORICAL" if isinstance(last, str) else "NUMERIC"
+            yield partial(_score, about | {"name": name, "value": last, "datatype": sort})
 
 
 def _trace(trace: Fields, observations: list[Fields]) -> Record:
@@ -149,7 +170,7 @@ def _usage(fields: Fields) -> str | None:
         "input": first(fields, "inputusage", "prompttokens") or older.get("input"),
         "output": first(fields, "outputusage", "completiontokens") or older.get("output"),
     }
-    amounts = {name: int(as_amount(count) or 0) for name, count in counts.items()}
+    amounts = {k: int(n) for k, count in counts.items() if (n := as_amount(count)) is not None}
     return as_text(amounts) if any(amounts.values()) else None
 
 
@@ -172,7 +193,11 @@ def _root_id(trace_id: Any) -> str:
 
 
 def _fields(item: dict[str, Any]) -> Fields:
-    return {key.replace("_", "").lower(): value for key, value in item.items()}
+    return {_plain_name(key): value for key, value in item.items()}
+
+
+def _plain_name(key: str) -> str:
+    return key.replace("_", "").replace(" ", "").lower()
 
 
 def _objects(items: Any) -> list[Fields]:
