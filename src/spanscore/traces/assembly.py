@@ -1,5 +1,7 @@
 """Spans in any order become a trace in which each call, document and token counts once."""
 
+from bisect import bisect_right
+
 from spanscore.traces.answer_tools import take_out_output_types
 from spanscore.traces.conventions import CONVENTIONS
 from spanscore.traces.costs import add_up_usage
@@ -17,6 +19,8 @@ from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_ex
 from spanscore.traces.tool_errors import settle_error
 from spanscore.traces.tree import Tree
 
+# How many calls of other agents may come between a model call and the tool that it chose.
+_OFFER_REACH = 16
 _COMPLETIONS = {c.name: c.complete for c in CONVENTIONS if c.complete}
 
 
@@ -105,6 +109,8 @@ def _complete_offers(trace: Trace, tree: Tree) -> None:
         if not span.tools:
             owner = tree.nearest(span, lambda s: s.kind in ("agent", "tool") or s.tools)
             span.tools = owner.tools if owner and owner.kind != "tool" else []
+        if not span.tools and span.call and span.call.span_id == span.span_id:
+            span.tools = _last_offer(trace.model_calls, span, span.call.name)
         for tool in span.tools:
             if known := defined.get(tool.name):
                 tool.description = tool.description or known.description
@@ -114,6 +120,13 @@ def _complete_offers(trace: Trace, tree: Tree) -> None:
             ran = dict.fromkeys(call.name for call in span.reply.tool_calls if call.hosted)
             if unlisted := [name for name in ran if all(name != t.name for t in span.tools)]:
                 span.tools = [*span.tools, *(Tool(name, hosted=True) for name in unlisted)]
+
+
+def _last_offer(calls: list[Span], run: Span, name: str) -> list[Tool]:
+    """With content capture off, a model span lists its tools but not which of them it called."""
+    before = bisect_right(calls, run.start_ns, key=lambda call: call.start_ns)
+    offers = (call.tools for call in reversed(calls[max(before - _OFFER_REACH, 0) : before]))
+    return next((tools for tools in offers if any(tool.name == name for tool in tools)), [])
 
 
 def _routers(trace: Trace) -> list[Span]:

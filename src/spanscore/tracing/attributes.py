@@ -114,6 +114,7 @@ def _messages(prefix: str, messages: list[Message]) -> dict[str, Any]:
             arguments = None if call.arguments is None else as_text(call.arguments)
             parts |= {f"{at}.id": call.id, f"{at}.function.name": call.name}
             parts[f"{at}.function.arguments"] = arguments
+            parts[f"{at}.builtin"] = "true" if call.hosted else None
         attributes |= {f"{prefix}.{index}.message.{k}": v for k, v in parts.items() if v}
     return attributes
 
