@@ -123,6 +123,7 @@ KEYS = [
     ("AWS_SECRET_ACCESS_KEY=#", "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
     ('{"arguments":"{\\"apiKey\\":\\"#\\"}"}', HEX),
     ("use #", "sk-ant-api03-" + "Zq7_x-" * 3 + "Ab1" * 9),
+    ("task_runner_of_the_network_provider_api_key=#", HEX),
     ("use #", "ghp_" + "Ab1" * 12),
     ("-----BEGIN PRIVATE KEY-----\n#-----END PRIVATE KEY-----", "MIIEvQ+/" * 8 + "\n"),
 ]

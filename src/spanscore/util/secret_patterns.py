@@ -1,5 +1,6 @@
 """What the redaction presets look for."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
@@ -47,15 +48,18 @@ _INTRODUCTION = (
     rf"(?:earer|EARER)(?: |%20)|{_NAME}{_IS}|uthorization{_IS}(?:Basic|Token|Api-?Key|Key) "
 )
 _PRIVATE_KEY = r"PRIVATE KEY-----"
-_KEY = regex.compile(
-    rf"{_START}(?:(?P<branded>{_BRANDED})(?![A-Za-z0-9])|(?P<prefixed>{_PREFIXED}))"
+_KEY = re.compile(
+    rf"(?P<branded>{_BRANDED})(?![A-Za-z0-9])"
+    # Not inside a word such as task_, which may go on to name a key. n, r and t may end an escape.
+    rf"|(?<![a-mo-qsu-z])(?P<prefixed>{_PREFIXED})"
     rf"|(?:{_INTRODUCTION})(?P<introduced>{_TOKEN})"
-    rf"|{_PRIVATE_KEY}(?:\s|\\+[nr])*+(?P<branded>[A-Za-z0-9+/=\\\r\n]{{40,}}+)"
+    rf"|{_PRIVATE_KEY}(?:\s|\\+[nr])*+(?P<private>[A-Za-z0-9+/=\\\r\n]{{40,}}+)"
 )
 _RANDOM = regex.compile(r"(?<![A-Za-z0-9])(?![a-z]++(?![A-Z0-9]))[A-Za-z0-9]{16}")
 _NO_WORD = regex.compile(r"[0-9]|[a-z][A-Z].{0,8}[a-z][A-Z]{2}")
 _PLACEHOLDER = regex.compile(r"(?i)x{8}|(?<![a-z0-9])your[-_]")
-_BASE64_BEFORE = regex.compile(r"(?<=[A-Za-z0-9_-]{60})")
+# Random letters in base64 spell a prefix now and then.
+_KEY_START = regex.compile(_START + r"(?<![A-Za-z0-9_-]{60})")
 # pydantic's regular expressions are Rust's, which search many times faster than Python's.
 _MAY_HOLD_KEY = SchemaValidator(
     core_schema.str_schema(
@@ -94,13 +98,13 @@ def without_keys(text: str) -> str:
 def _keys(text: str, _: float) -> Iterator[Secret]:
     """It takes linear time, and so needs no limit."""
     for match in _KEY.finditer(text):
-        kind = match.lastgroup or ""
-        # A full stop ends the sentence.
-        key, start = match[kind].rstrip("."), match.start(kind)
-        looks_real = {"prefixed": _RANDOM, "introduced": _NO_WORD}.get(kind)
-        if _PLACEHOLDER.search(key) or _BASE64_BEFORE.match(text, start):
+        start = match.start(kind := match.lastgroup or "")
+        if kind in ("branded", "prefixed") and not _KEY_START.match(text, start):
             continue
-        if looks_real is None or looks_real.search(key):
+        # A full stop ends the sentence.
+        key = match[kind].rstrip(".")
+        looks_real = {"prefixed": _RANDOM, "introduced": _NO_WORD}.get(kind)
+        if not _PLACEHOLDER.search(key) and (looks_real is None or looks_real.search(key)):
             yield Secret(start, start + len(key), key.casefold())
 
 

@@ -5,7 +5,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -68,6 +68,10 @@ class _Rows:
     def __init__(self, signal: Signal, redactor: Redactor | None, is_import: bool) -> None:
         self._signal, self._redactor, self._is_import = signal, redactor, is_import
         self._redact: Redact = redactor or _unchanged
+        # Most spans have the same few names, and no events.
+        self._may_change_any = cache(
+            lambda texts: redactor and any(map(redactor.may_change, filter(None, texts)))
+        )
         self._copies: Counter[bytes] = Counter()
         self._repeated_bytes = 0
         self.delivery = Delivery(is_import=is_import)
@@ -134,13 +138,14 @@ class _Rows:
 
     def _redacted_span(self, span: Any, *context: Any) -> SpanRow:
         """Few spans hold a key, and one search of a finished row costs less than a walk."""
-        if self._redactor is None or self._redactor.is_quick:
+        if (redactor := self._redactor) is None:
+            return self._span(span, _unchanged, *context)
+        if redactor.is_quick:
             row = self._span(span, _unchanged, *context)
-            texts = f"{row.name} {row.status_message}".encode()
-            whole = b"".join((row.attributes, row.events, row.links, row.details, texts))
-            if self._redactor is None or not self._redactor.may_change(whole):
+            rest = row.name, row.status_message, row.events, row.links, row.details
+            if not (redactor.may_change(row.attributes) or self._may_change_any(rest)):
                 return row
-        return self._span(span, self._redact, *context)
+        return self._span(span, redactor, *context)
 
     def _span(
         self, span: Any, redact: Redact, service: str | None, resource: bytes, scope: bytes
