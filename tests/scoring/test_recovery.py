@@ -16,7 +16,7 @@ from support.process import command, eventually
 from support.spans import STATUS, TRACK, agent, id_of, llm, request, trace
 
 CHECKS = """
-import asyncio, os, signal, time
+import asyncio, os, signal, subprocess, time
 from spanscore.traces.outcomes import Score, Usage
 
 def moody(input):
@@ -24,6 +24,9 @@ def moody(input):
         raise KeyError("oops")
     if input == "crash":
         os.abort()
+    if input == "kept off the processor":
+        subprocess.Popen(["sh", "-c", f"sleep 1.7; kill -CONT {os.getpid()}"])
+        os.kill(os.getpid(), signal.SIGSTOP)
     if input == "block":
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
     if input in ("sleep", "block"):
@@ -38,14 +41,6 @@ async def dreamy(input):
     if input == "usage":
         return Score(1, True, usage=Usage(-1, "many"))
     return {"score": 0.25, "explanation": "half an emoji: \\ud83e"}
-"""
-PAUSED = """
-import os, signal, subprocess
-
-def check(output):
-    subprocess.Popen(["sh", "-c", f"sleep 1.2; kill -CONT {os.getpid()}"])
-    os.kill(os.getpid(), signal.SIGSTOP)
-    return True
 """
 
 
@@ -113,7 +108,7 @@ def test_an_evaluator_that_raises_hangs_or_crashes_fails_only_its_own_trace(serv
     )
     server = serve("--evaluators", "function_choice", config=config)
     questions = ("fine", "raise", "nan", "sleep", "crash", "dream", "block", "fine too")
-    questions += ("late crash", "usage")
+    questions += ("late crash", "usage", "kept off the processor")
     server.scored(*(trace(agent(question, tool_calls=[]), llm()) for question in questions))
     failures = server.sql(
         "SELECT input, s.name, explanation FROM scores s JOIN traces USING (trace_id) "
@@ -134,13 +129,6 @@ def test_an_evaluator_that_raises_hangs_or_crashes_fails_only_its_own_trace(serv
         guilty = "dreamy" if question in ("dream", "late crash", "usage") else "moody"
         assert causes[question] in why and name == guilty
     assert server.sql("SELECT count(score) FROM scores") == [[3 * len(questions) - len(causes)]]
-
-
-def test_time_without_the_processor_does_not_count_against_an_evaluator(serve, tmp_path):
-    (tmp_path / "paused.py").write_text(PAUSED)
-    config = '[limits]\nevaluator_seconds = 0.5\n[[score]]\nname = "a"\nevaluator = "paused:check"'
-    server = serve("--evaluators", "none", config=config)
-    assert server.scores(server.scored(trace(agent())), "a") == [["scored", True]]
 
 
 def test_a_slow_evaluator_is_moved_out_of_the_way_of_other_traces(serve):
@@ -229,11 +217,13 @@ def judge_config(url, extra=""):
     """
 
 
-def test_the_judge_is_asked_once_across_late_spans_restarts_and_its_own_traces(serve):
-    with MockOpenAI(lambda _: verdict("polite")) as judge:
-        server = serve("--evaluators", "none", config=judge_config(judge.url))
+def test_the_judge_is_asked_again_after_an_outage_but_not_a_late_span_or_restart(serve):
+    outage = iter([error(529, "Overloaded")])
+    with MockOpenAI(lambda _: next(outage, verdict("polite"))) as judge:
+        server = serve("--evaluators", "none", config=judge_config(judge.url, "retries = 0"))
         late, *rest = spans = trace(agent(), {}, llm())
         server.scored(rest)
+        eventually(lambda: server.scores(spans, "polite") == [["scored", True]])
         columns = "source, label, input_tokens > 0, cost > 0"
         assert server.scores(spans, "polite", columns) == [["llm", "polite", True, True]]
         server.kill()
@@ -241,7 +231,7 @@ def test_the_judge_is_asked_once_across_late_spans_restarts_and_its_own_traces(s
         own = llm(question=judge.requests[0].system, tokens=50)
         own["llm.input_messages.0.message.role"] = "system"
         server.scored([late], trace(own))
-        assert len(judge.requests) == 1
+        assert len(judge.requests) == 2
         assert server.scores(spans, "polite", columns) == [["llm", "polite", True, True]]
         assert server.sql("SELECT trace_id, input_tokens FROM traces") == [[id_of(spans), None]]
 
@@ -259,15 +249,6 @@ def test_a_hanging_judge_holds_up_no_other_score_and_resumes_after_a_kill(serve)
         server.start()
         server.flush()
         assert server.sql("SELECT label FROM scores WHERE name = 'polite'") == [["rude"]] * 2
-
-
-def test_a_judges_outage_mends_itself(serve):
-    replies = iter([error(529, "Overloaded")])
-    with MockOpenAI(lambda _: next(replies, verdict("polite"))) as judge:
-        server = serve("--evaluators", "none", config=judge_config(judge.url, "retries = 0"))
-        spans = server.scored(trace(agent(), llm()))
-        eventually(lambda: server.scores(spans, "polite") == [["scored", True]])
-        assert len(judge.requests) == 2
 
 
 def test_a_run_is_compared_with_the_shortest_for_its_question(serve):

@@ -60,10 +60,13 @@ _NO_WORD = regex.compile(r"[0-9]|[a-z][A-Z].{0,8}[a-z][A-Z]{2}")
 _PLACEHOLDER = regex.compile(r"(?i)x{8}|(?<![a-z0-9])your[-_]")
 # Random letters in base64 spell a prefix now and then.
 _KEY_START = regex.compile(_START + r"(?<![A-Za-z0-9_-]{60})")
-# pydantic's regular expressions are Rust's, which search many times faster than Python's.
-_MAY_HOLD_KEY = SchemaValidator(
-    core_schema.str_schema(
-        pattern=rf"{_BRANDED}|{_PREFIXED}|(?:{_INTRODUCTION}){_TOKEN}|{_PRIVATE_KEY}"
+# pydantic's regular expressions are Rust's, which search many times faster than Python's. The first
+# is looser, and quicker still, since it has fewer ways to begin.
+_LOOSE, _STRICT = (
+    SchemaValidator(core_schema.str_schema(pattern=f"{_BRANDED}|{_PREFIXED}|{rest}"))
+    for rest in (
+        rf"earer|EARER|KEY|(?:[kK]ey|oken|OKEN|ecret|ECRET|ization){_IS}[A-Za-z0-9_.~+/ -]{{16}}",
+        rf"(?:{_INTRODUCTION}){_TOKEN}|{_PRIVATE_KEY}",
     )
 )
 _DIGIT_RUN = regex.compile(
@@ -85,7 +88,7 @@ def matches_of(pattern: "regex.Pattern[str]") -> Finder:
 
 def may_hold_key(text: str | bytes) -> bool:
     """Quick, and true of all text in which the preset finds a key."""
-    return _MAY_HOLD_KEY.isinstance_python(text)
+    return _LOOSE.isinstance_python(text) and _STRICT.isinstance_python(text)
 
 
 def without_keys(text: str) -> str:

@@ -12,7 +12,7 @@ from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trac
 
 # Placeholders beyond the fields of a case, with the fields that each is made from.
 DERIVED = {"document": ("documents",), "evidence": ("documents", "tool_calls", "messages")}
-PLACEHOLDERS = (FIELDS - {"ignored_faults"}) | DERIVED.keys()
+PLACEHOLDERS = (FIELDS - {"ignored_faults", "is_open"}) | DERIVED.keys()
 
 # RFC 2397. Inside JSON, slashes and line breaks may be escaped.
 _DATA_URI = re.compile(
