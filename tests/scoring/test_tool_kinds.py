@@ -25,9 +25,9 @@ STEPS = [llm(*CALLS, tools=OFFERED), *(tool(call, f"Found by {call['name']}.") f
 WRITES = {
     "order_status": True,
     "shipping_status": None,
-    "search_docs": None,
+    "search_docs": False,
     "cancel": False,
-    "pay": None,
+    "pay": True,
 }
 SEEN = {"calls": WRITES, "tools": WRITES, "documents": ["Found by shipping_status."]}
 

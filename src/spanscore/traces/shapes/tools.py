@@ -43,7 +43,12 @@ def read_tools(value: Any) -> list[Tool]:
             return read_tools(value[key]) + built_in
     if built_in or not isinstance(name := value.get("name"), str):
         return built_in
-    return [define(name, value.get("description"), first(value, *_SCHEMA_KEYS))]
+    tool = define(name, value.get("description"), first(value, *_SCHEMA_KEYS))
+    # MCP's annotations.
+    if isinstance(hints := value.get("annotations"), dict):
+        read_only = first(hints, "readOnlyHint", "read_only_hint")
+        tool.writes = not read_only if isinstance(read_only, bool) else None
+    return [tool]
 
 
 def offered_in(request: Any) -> list[Tool]:
