@@ -7,6 +7,7 @@ from spanscore.evaluators.case import STILL_RUNNING
 from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.runner import run
 from spanscore.scoring.stored_traces import load_traces
+from spanscore.traces.tool_kinds import ToolKinds
 from support.local_collector import Local
 from support.process import eventually
 from support.spans import STATUS, TRACK, agent, id_of, llm, request, retriever, trace
@@ -32,7 +33,7 @@ def test_an_open_trace_waits_for_its_root_a_flush_or_a_long_silence(tmp_path):
 
         with local.database.cursor() as cursor:
             [stored] = load_traces(cursor, [id_of(flushed)])
-        cases = Cases(stored.trace(), is_open=True)
+        cases = Cases(stored.trace(ToolKinds()), is_open=True)
         for scope, absent in [
             ("response", lambda output=None: bool(output)),
             ("response", lambda trace: len(trace.tool_calls) == 2),

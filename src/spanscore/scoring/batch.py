@@ -14,14 +14,8 @@ from spanscore.scoring import derive
 from spanscore.scoring.jobs import READING, Job
 from spanscore.scoring.stored_traces import add_context, read_trace, resources_of
 from spanscore.scoring.time_limit import TimeLimit
-from spanscore.storage.rows import (
-    MAX_TRACE_BYTES,
-    MAX_TRACE_SPANS,
-    PendingRow,
-    QuestionContext,
-    Results,
-    trace_key,
-)
+from spanscore.storage.read_back import QuestionContext
+from spanscore.storage.rows import MAX_TRACE_BYTES, MAX_TRACE_SPANS, PendingRow, Results, trace_key
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import is_agent_trace

@@ -6,7 +6,8 @@ from dataclasses import replace
 import orjson
 
 from spanscore.scoring.imported_results import exported_with
-from spanscore.storage.rows import ReportRow, StoredTrace, trace_key
+from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.rows import ReportRow, trace_key
 from spanscore.traces.model import Event, Span, Trace
 from spanscore.traces.reported import TRACE_RECORDS, carried_in, carried_in_events
 

@@ -11,16 +11,8 @@ from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.rules import Rule
 from spanscore.scoring.carried_results import carried_rows
 from spanscore.scoring.imported_results import restored_rows
-from spanscore.storage.rows import (
-    DocumentRow,
-    Results,
-    ScoreRow,
-    StoredSpan,
-    StoredTrace,
-    ToolCallRow,
-    TraceRow,
-    trace_key,
-)
+from spanscore.storage.read_back import StoredSpan, StoredTrace
+from spanscore.storage.rows import DocumentRow, Results, ScoreRow, ToolCallRow, TraceRow, trace_key
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import NO_ROOT, is_agent_trace, notes_on

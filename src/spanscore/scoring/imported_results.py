@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import orjson
 from pydantic import BaseModel, Field, FiniteFloat, Json, ValidationError
 
-from spanscore.storage.rows import StoredLog, StoredTrace, WholeResult, trace_key
+from spanscore.storage.read_back import StoredLog, StoredTrace
+from spanscore.storage.rows import WholeResult, trace_key
 from spanscore.traces.expected import read_expected
 from spanscore.traces.jsontext import dumps
 from spanscore.traces.model import Trace

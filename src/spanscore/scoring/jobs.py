@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spanscore.storage.rows import StoredTrace
+from spanscore.storage.read_back import StoredTrace
 
 # In place of an evaluator's name: the reading of the trace itself.
 READING = ""

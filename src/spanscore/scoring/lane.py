@@ -12,7 +12,8 @@ from spanscore.scoring.supervisor import Supervisor, WorkerError
 from spanscore.scoring.worker_pool import WorkerPool
 from spanscore.storage.database import Database
 from spanscore.storage.errors import StorageError
-from spanscore.storage.rows import QuestionContext, Results
+from spanscore.storage.read_back import QuestionContext
+from spanscore.storage.rows import Results
 from spanscore.storage.scoring import work
 from spanscore.storage.writer import Writer
 

@@ -11,7 +11,8 @@ from spanscore.scoring.jobs import Job
 from spanscore.scoring.lane import LaneThread
 from spanscore.scoring.trace_queue import QueuedTrace, TraceQueue
 from spanscore.storage.database import Database
-from spanscore.storage.rows import Results, StoredTrace
+from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.rows import Results
 from spanscore.storage.scoring import work
 from spanscore.storage.scoring.results import save_assembled
 from spanscore.storage.writer import Writer

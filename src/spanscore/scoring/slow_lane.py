@@ -9,7 +9,8 @@ from spanscore.evaluators.lanes import Lane
 from spanscore.scoring.jobs import Job
 from spanscore.scoring.lane import LaneThread
 from spanscore.storage.database import Database
-from spanscore.storage.rows import PendingRow, StoredTrace
+from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.rows import PendingRow
 from spanscore.storage.scoring import next_turns, work
 from spanscore.storage.scoring.results import save_scored
 from spanscore.storage.writer import Writer

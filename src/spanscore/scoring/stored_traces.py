@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.rows import QuestionContext, StoredSpan, StoredTrace
+from spanscore.storage.read_back import QuestionContext, StoredSpan, StoredTrace
 from spanscore.storage.scoring import next_turns, work
 from spanscore.traces.assembly import assemble
 from spanscore.traces.expected import question_key, read_expected

@@ -14,7 +14,8 @@ from typing import Any
 from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
 from spanscore.scoring.jobs import READING, Heartbeat, Job, Step
-from spanscore.storage.rows import QuestionContext, Results
+from spanscore.storage.read_back import QuestionContext
+from spanscore.storage.rows import Results
 from spanscore.util.work_clock import WorkClock
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,8 @@ from spanscore.scoring import derive
 from spanscore.scoring.stored_traces import read_trace
 from spanscore.service.collector import Collector
 from spanscore.service.store import Store
-from spanscore.storage.rows import Results, StoredTrace
+from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.rows import Results
 from spanscore.storage.scoring import work
 from spanscore.storage.scoring.results import save_assembled
 from spanscore.traces.tool_kinds import ToolKinds

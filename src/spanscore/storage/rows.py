@@ -4,8 +4,6 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spanscore.traces.turns import AWAITED
-
 # A larger trace is stored and listed, but not read back to be scored.
 MAX_TRACE_SPANS = 5000
 MAX_TRACE_BYTES = 128 * 2**20
@@ -244,65 +242,6 @@ class Results:
     def extend(self, other: "Results") -> None:
         for table in self.__slots__:
             getattr(self, table).extend(getattr(other, table))
-
-
-class StoredSpan(NamedTuple):
-    span_id: str
-    parent_span_id: str | None
-    is_root: bool
-    name: str
-    service: str | None
-    start_ns: int
-    end_ns: int
-    status: str
-    status_message: str | None
-    scope: str | None
-    dropped_attributes: int
-    attributes: str
-    events: str
-    links: str
-    resource: str
-
-
-class StoredLog(NamedTuple):
-    span_id: str | None
-    name: str
-    time_ns: int
-    body: str
-    attributes: str
-
-
-@dataclass(slots=True)
-class StoredTrace:
-    """A trace's input, as read back. Of an `oversized` trace only one span is read."""
-
-    trace_id: str
-    first_seq: int
-    revision: int
-    span_count: int = 0
-    oversized: bool = False
-    spans: list[StoredSpan] = field(default_factory=list)
-    logs: list[StoredLog] = field(default_factory=list)
-    expectations: list[str] = field(default_factory=list)
-    last_span_seq: int = 0
-    # When its last span came. None if it was imported.
-    arrived_at: float | None = None
-    # Its root has not come, and it may still be running.
-    is_open: bool = False
-    # The key of the session's next turn, with its question and answer; or why there is none.
-    next_turn: str = AWAITED
-    next_texts: list[str] = field(default_factory=list)
-
-    @property
-    def has_root(self) -> bool:
-        return any(span.is_root for span in self.spans)
-
-
-class QuestionContext(NamedTuple):
-    """What is known about a question from outside the trace that asks it."""
-
-    expectations: list[str]
-    fewest_calls: int | None
 
 
 def trace_key(trace_id: str) -> int:

@@ -20,7 +20,7 @@ from spanscore.dashboard.traces.timeline import timeline
 from spanscore.scoring.stored_traces import PortableTrace, spans_of
 from spanscore.storage.dashboard import trace_detail, trace_lists
 from spanscore.storage.dashboard.trace_detail import ShownResult, TraceState
-from spanscore.storage.rows import StoredTrace
+from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.scoring import work
 from spanscore.storage.trace_filter import TraceFilter, time_at
 from spanscore.traces.expected import question_key

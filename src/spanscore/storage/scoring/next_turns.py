@@ -11,7 +11,8 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.arrow import as_table
-from spanscore.storage.rows import ScoreRow, StoredTrace, trace_key
+from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.rows import ScoreRow, trace_key
 from spanscore.storage.scoring.work import assembled, wanted
 from spanscore.traces.turns import AWAITED, NO_NEXT_TURN, REACH, Turn, next_turn
 

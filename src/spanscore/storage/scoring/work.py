@@ -6,16 +6,8 @@ from typing import Any, NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.arrow import as_table, clusters
-from spanscore.storage.rows import (
-    MAX_TRACE_BYTES,
-    MAX_TRACE_SPANS,
-    PendingRow,
-    QuestionContext,
-    StoredLog,
-    StoredSpan,
-    StoredTrace,
-    trace_key,
-)
+from spanscore.storage.read_back import QuestionContext, StoredLog, StoredSpan, StoredTrace
+from spanscore.storage.rows import MAX_TRACE_BYTES, MAX_TRACE_SPANS, PendingRow, trace_key
 
 _BATCH_BYTES = 8 * 2**20
 _SEQ_GAP = 4096

@@ -1,0 +1,65 @@
+"""A trace's input, as it is read back to be scored or shown."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spanscore.traces.turns import AWAITED
+
+
+class StoredSpan(NamedTuple):
+    span_id: str
+    parent_span_id: str | None
+    is_root: bool
+    name: str
+    service: str | None
+    start_ns: int
+    end_ns: int
+    status: str
+    status_message: str | None
+    scope: str | None
+    dropped_attributes: int
+    attributes: str
+    events: str
+    links: str
+    resource: str
+
+
+class StoredLog(NamedTuple):
+    span_id: str | None
+    name: str
+    time_ns: int
+    body: str
+    attributes: str
+
+
+@dataclass(slots=True)
+class StoredTrace:
+    """Of an `oversized` trace only one span is read."""
+
+    trace_id: str
+    first_seq: int
+    revision: int
+    span_count: int = 0
+    oversized: bool = False
+    spans: list[StoredSpan] = field(default_factory=list)
+    logs: list[StoredLog] = field(default_factory=list)
+    expectations: list[str] = field(default_factory=list)
+    last_span_seq: int = 0
+    # When its last span came. None if it was imported.
+    arrived_at: float | None = None
+    # Its root has not come, and it may still be running.
+    is_open: bool = False
+    # The key of the session's next turn, with its question and answer; or why there is none.
+    next_turn: str = AWAITED
+    next_texts: list[str] = field(default_factory=list)
+
+    @property
+    def has_root(self) -> bool:
+        return any(span.is_root for span in self.spans)
+
+
+class QuestionContext(NamedTuple):
+    """What is known about a question from outside the trace that asks it."""
+
+    expectations: list[str]
+    fewest_calls: int | None
