@@ -21,5 +21,9 @@ def request_headers(key: str | None, *, keep_ambient: bool = False) -> dict[str,
         ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
         names = [line.partition(":")[0].strip() for line in ambient if ":" in line]
         names += ["OpenAI-Organization", "OpenAI-Project"]
-    omitted = {name: openai.omit for name in names if name.lower() != "authorization"}
-    return {**omitted, "Authorization": f"Bearer {key}" if key else openai.omit}
+    # Version 2 of the library tells names apart by their letter case.
+    own = f"Bearer {key}" if key else openai.omit
+    return {
+        **{name: openai.omit for name in names if name != "Authorization"},
+        "Authorization": own,
+    }
