@@ -25,7 +25,7 @@ _COPIES_A_COMMIT = 20
 _DAY_NS = 86_400 * 10**9
 
 _SPAN_IDS = ("span_id", "parent_span_id", "root_span_id")
-_TABLES = ("spans", "traces", "tool_calls", "documents", "scores", "journal")
+_TABLES = ("spans", "traces", "tool_calls", "model_calls", "documents", "scores", "journal")
 
 
 def fill(

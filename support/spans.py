@@ -110,8 +110,9 @@ def trace(root, *children):
     return [*steps, span(root, root_id, b"", 0, 900_000)]
 
 
-def request(spans, service="shop"):
-    resource = {"attributes": pairs({"service.name": service})}
+def request(spans, service="shop", release=None):
+    about = {"service.name": service} | ({"service.version": release} if release else {})
+    resource = {"attributes": pairs(about)}
     return ExportTraceServiceRequest(
         resource_spans=[{"resource": resource, "scope_spans": [{"spans": spans}]}]
     )

@@ -15,6 +15,7 @@ from spanscore.lake import compaction, delta_log
 from spanscore.lake.archiver import Archiver
 from spanscore.lake.stores import Folder
 from spanscore.service.store import Store
+from spanscore.storage import journal
 from spanscore.storage.errors import StorageError
 from spanscore.storage.lake import extraction
 from spanscore.storage.lake.schema import VIEWS
@@ -353,3 +354,24 @@ def test_what_is_not_a_whole_lake_is_left_alone(one, lake, first_commit, complai
     with pytest.raises(StorageError, match=complaint):
         one.archive()
     assert sorted(lake.root.rglob("*")) == before
+
+
+def test_older_traces_get_the_new_columns_here_and_in_the_lake_but_are_no_news(one, lake):
+    turn = agent(answer="Sorry.", tool_calls=[STATUS]) | {"user.id": "ann", "session.id": "s"}
+    one.score(trace(turn, llm(STATUS, tokens=9), tool(STATUS, "Error: no")), trace(turn))
+    whole, store = one.contents(), one.collector
+    added = "user_id service_version models tool_errors expected_tool_calls".split()  # noqa: SIM905
+    as_format_2 = f"""UPDATE private.traces SET {", ".join(f"{c} = NULL" for c in added)};
+        UPDATE private.tool_calls SET duration_ms = NULL, error = NULL;
+        DELETE FROM private.model_calls"""
+    store.writer.write(lambda cursor: cursor.execute(as_format_2))
+    one.archive()
+    assert lake.sql("SELECT count(user_id) FROM traces") == [[0]]
+    with store.database.cursor() as cursor:
+        before = journal.last_position(cursor)
+        assert store.scoring._quick._upgrade_older_traces()
+        assert journal.scored_after(cursor, before, [], 10) == ([], before + 2)
+    one.archive()
+    assert one.contents() == lake.contents() == whole
+    query = "SELECT * EXCLUDE (start_time, end_time) FROM conversations"
+    assert lake.sql(query) == store.queries.run(query).rows != []

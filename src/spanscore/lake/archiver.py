@@ -61,7 +61,8 @@ class Archiver:
 
     def backlog(self) -> int:
         with self._store.database.cursor() as cursor:
-            return journal.traces_after(cursor, journal.mark(cursor, journal.LAKE) or 0)
+            mark = journal.mark(cursor, journal.LAKE) or 0
+            return journal.traces_after(cursor, mark, upgrades=True)
 
     def step(self) -> bool:
         """Returns whether more may be waiting."""
@@ -131,7 +132,9 @@ class Archiver:
         mark = self.open()
         with database.cursor() as cursor:
             # No evaluator is waited for: a slow score comes again, in a newer copy of its trace.
-            trace_ids, through = journal.scored_after(cursor, mark, [], _ENTRIES_AT_ONCE)
+            trace_ids, through = journal.scored_after(
+                cursor, mark, [], _ENTRIES_AT_ONCE, upgrades=True
+            )
             portions = extraction.portions(cursor, trace_ids)
         for portion in portions:
             with database.scratch() as folder:

@@ -113,8 +113,11 @@ class Watch:
         self._read_until = 0
         position = journal.mark(cursor, _READER)
         if position is None:
-            position = max(0, journal.last_position(cursor) - _LOOK_BACK_ENTRIES)
-        before = self._read(cursor, position - _LOOK_BACK_ENTRIES, position, _BURST_TRACES).results
+            position = journal.position_before(
+                cursor, journal.last_position(cursor), _LOOK_BACK_ENTRIES
+            )
+        earlier = journal.position_before(cursor, position, _LOOK_BACK_ENTRIES)
+        before = self._read(cursor, earlier, position, _BURST_TRACES).results
         taken = [r._replace(is_repeat=False) for r in before if r.is_repeat or r.status == WAITING]
         monitors, saved = self._monitor_set.monitors(self.lag, now), alerts.states(cursor)
         for monitor, share in zip(monitors, share_out(cursor, taken, monitors), strict=True):

@@ -11,12 +11,21 @@ from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.rules import Rule
 from spanscore.scoring.carried_results import carried_rows
 from spanscore.scoring.imported_results import restored_rows
+from spanscore.scoring.stored_traces import origin_in
 from spanscore.storage.read_back import StoredSpan, StoredTrace
-from spanscore.storage.rows import DocumentRow, Results, ScoreRow, ToolCallRow, TraceRow, trace_key
+from spanscore.storage.rows import (
+    DocumentRow,
+    ModelCallRow,
+    Results,
+    ScoreRow,
+    ToolCallRow,
+    TraceRow,
+    trace_key,
+)
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import NO_ROOT, is_agent_trace, notes_on
-from spanscore.traces.jsontext import dumps, well_formed
+from spanscore.traces.jsontext import as_text, dumps, well_formed
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
 from spanscore.traces.times import listed_extent
@@ -30,8 +39,8 @@ def top_span(stored: StoredTrace) -> StoredSpan:
     return min(stored.spans, key=lambda span: (bool(span.parent_span_id), span.start_ns))
 
 
-def bare_row(stored: StoredTrace, root: Span | StoredSpan) -> TraceRow:
-    """What can be said of a trace without reading its attributes."""
+def bare_row(stored: StoredTrace, root: Span | StoredSpan, trace: Trace | None = None) -> TraceRow:
+    """What can be said even of a trace that cannot be read."""
     start_ns, end_ns, notes = listed_extent(stored.spans, int((stored.arrived_at or time()) * 1e9))
     return TraceRow(
         trace_key(stored.trace_id),
@@ -48,6 +57,7 @@ def bare_row(stored: StoredTrace, root: Span | StoredSpan) -> TraceRow:
         status=root.status,
         notes=orjson.dumps(notes),
         arrived_at=stored.arrived_at,
+        **origin_in(stored, trace, root)._asdict(),
     )
 
 
@@ -55,10 +65,11 @@ def trace_rows(
     stored: StoredTrace, trace: Trace, cases: Cases, versions: Mapping[str, str]
 ) -> Results:
     """`versions` are those of our own rules, by name."""
-    bare = bare_row(stored, trace.root)
+    bare = bare_row(stored, trace.root, trace)
     ids = bare.trace_key, bare.trace_id
     partners = cases.expected_names()
     notes = orjson.loads(bare.notes) + ([] if bare.complete else [NO_ROOT])
+    expected, billed = trace.expected, _model_calls(trace, *ids)
     row = bare._replace(
         listed=not is_judges_own(trace),
         conventions=orjson.dumps(sorted({s.convention for s in trace.spans if s.convention})),
@@ -74,11 +85,17 @@ def trace_rows(
         call_count=len(trace.tool_calls),
         experiment_id=trace.experiment_id,
         tool_choices=orjson.dumps([] if stored.is_open else _tool_choices(trace, partners)),
+        models=orjson.dumps(_models(trace)),
+        tool_errors=sum(call.error is not None for call in trace.tool_calls),
+        expected_answer=None if expected.answer is None else as_text(expected.answer),
+        expected_tool_calls=_text(expected.tool_calls),
+        expected_documents=_text(expected.documents),
     )
     if row.listed and (asked := question_keys(trace)) is not None:
         row = row._replace(question_keys=asked, answer_key=answer_key(trace.output))
-    results = Results(traces=[row])
+    results = Results(traces=[row], model_calls=billed)
     offered = {span.span_id: [tool.name for tool in span.tools] for span in trace.routers}
+    took = {id(run.call): max(0, run.end_ns - run.start_ns) / 1e6 for run in trace.tool_runs}
     calls = zip(trace.tool_calls, partners, strict=True)
     results.tool_calls = [
         ToolCallRow(
@@ -92,6 +109,7 @@ def trace_rows(
             _text(call.result),
             call.error,
             expected_name,
+            took.get(id(call)),
         )
         for position, (call, expected_name) in enumerate(calls, 1)
     ]
@@ -103,6 +121,37 @@ def trace_rows(
     results.reports = carried_rows(stored, trace, versions)
     results.restored = restored_rows(stored, trace, versions)
     return results
+
+
+def _models(trace: Trace) -> list[str]:
+    """In order of first use. Some tracers name the model only on the agent's span."""
+    calls = trace.model_calls or [span for span in trace.spans if span.kind == "agent"]
+    return list(dict.fromkeys(call.model for call in calls if call.model))
+
+
+def _model_calls(trace: Trace, key: int, trace_id: str) -> list[ModelCallRow]:
+    """A span that gives a run's total has its tokens only if no call has any."""
+
+    def tokens(span: Span) -> int | None:
+        counts = [n for n in (span.input_tokens, span.output_tokens) if n is not None]
+        return min(sum(counts), 2**63 - 1) if counts else None
+
+    called = {call.span_id for call in trace.model_calls}
+    by_call = any(map(tokens, trace.model_calls))
+    models = _models(trace)
+    sole_model = models[0] if len(models) == 1 else None
+    return [
+        ModelCallRow(
+            key,
+            trace_id,
+            span.span_id,
+            span.model or (None if span.kind == "embedding" else sole_model),
+            None if by_call and span.kind not in ("llm", "embedding") else tokens(span),
+            span.cost,
+        )
+        for span in trace.spans
+        if span.span_id in called or span.cost is not None
+    ]
 
 
 def _tool_choices(trace: Trace, partners: list[str | None]) -> list[tuple[str | None, str]]:

@@ -13,7 +13,7 @@ from spanscore.scoring.trace_queue import QueuedTrace, TraceQueue
 from spanscore.storage.database import Database
 from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.rows import Results
-from spanscore.storage.scoring import work
+from spanscore.storage.scoring import older_traces, work
 from spanscore.storage.scoring.results import save_assembled
 from spanscore.storage.writer import Writer
 from spanscore.util.fair_lock import FairLock
@@ -57,6 +57,7 @@ class QuickLane(LaneThread):
         self._closing_through, self._looked_for_open_at = 0, 0.0
         # No trace whose input ends by this `seq` is open.
         self.closed_through = 0
+        self._has_older_traces = True
         self._pool.start()
 
     @property
@@ -91,6 +92,8 @@ class QuickLane(LaneThread):
             with self.assembling.held():
                 left_over = self._assemble(candidates, now, forced)
             self._assembled_at = now
+        if self._has_older_traces and not (is_busy or left_over):
+            left_over = self._has_older_traces = self._upgrade_older_traces()
         left_over |= self._close_open_traces(now)
         self._pool.end_idle()
         self.done_through = queue.done_through()
@@ -139,6 +142,18 @@ class QuickLane(LaneThread):
                 return True
         self.closed_through, self._looked_for_open_at = through, now
         return False
+
+    def _upgrade_older_traces(self) -> bool:
+        """Does one batch, and says whether there was one."""
+        with self.assembling.held():
+            with self._database.cursor() as cursor:
+                older = older_traces.newest(cursor, _BATCH_TRACES)
+                loaded = work.load(cursor, older) if older else []
+            if not (jobs := [Job(trace, []) for trace in loaded if trace.spans]):
+                return False
+            trace_ids = [trace.trace_id for trace in loaded]
+            self._writer.write(partial(older_traces.save, trace_ids, self._work(jobs)))
+        return True
 
     def _save_derived(self, due: list[StoredTrace], known: dict[str, work.Assembled]) -> bool:
         queue, left = self._queue, len(due)

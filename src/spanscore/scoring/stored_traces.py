@@ -13,6 +13,7 @@ from spanscore.traces.assembly import assemble
 from spanscore.traces.expected import question_key, read_expected
 from spanscore.traces.jsontext import without_data_uris
 from spanscore.traces.model import Event, Message, Span, Trace
+from spanscore.traces.origins import Origin, origin_of
 from spanscore.traces.tool_kinds import ToolKinds
 
 
@@ -80,6 +81,21 @@ def spans_of(stored: StoredTrace) -> list[Span]:
 
 def resources_of(stored: StoredTrace) -> list[dict[str, Any]]:
     return [orjson.loads(text) for text in {span.resource for span in stored.spans}]
+
+
+def origin_in(stored: StoredTrace, trace: Trace | None, root: Span | StoredSpan) -> Origin:
+    """Without a `trace`, only resources are read, and the one span of an oversized trace."""
+    rows = sorted(stored.spans, key=lambda row: row.span_id != root.span_id)
+    if trace:
+        places = [(span.service, span.attributes) for span in (trace.root, *trace.spans)]
+    else:
+        places = [(root.service, _json(rows[0].attributes))] if stored.oversized else []
+    resources = {row.resource: row.service for row in rows}
+    places += [(service, orjson.loads(text)) for text, service in resources.items()]
+    return origin_of(
+        [attributes for service, attributes in places if service == root.service],
+        [attributes for service, attributes in places if service != root.service],
+    )
 
 
 def _span(trace_id: str, row: StoredSpan) -> Span:

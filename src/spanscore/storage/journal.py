@@ -12,7 +12,9 @@ from spanscore.storage.rows import trace_key
 FORWARD, LAKE = "forward", "lake"
 
 # A trace is "unquoted" when the words of an erased trace are taken out of its scores.
-Change = Literal["assembled", "scored", "labelled", "erased", "unquoted"]
+Change = Literal["assembled", "scored", "labelled", "erased", "unquoted", "upgraded"]
+# An older trace was given the columns of a later format. That is news only to a copy of its rows.
+UPGRADED: Change = "upgraded"
 
 
 class _Entry(NamedTuple):
@@ -36,25 +38,42 @@ def last_position(cursor: Cursor) -> int:
     return int(last)
 
 
-def traces_after(cursor: Cursor, position: int) -> int:
-    query = f"SELECT count(DISTINCT trace_key) FROM private.journal WHERE position > {position}"
-    [(count,)] = cursor.execute(query).fetchall()
+def position_before(cursor: Cursor, position: int, entries: int) -> int:
+    """From where to read so many entries up to `position`, with no upgrade counted."""
+    found = cursor.execute(
+        f"SELECT position FROM private.journal WHERE position <= {position} AND {_news(False)} "
+        f"ORDER BY position DESC LIMIT 1 OFFSET {entries}"
+    ).fetchall()
+    return int(found[0][0]) if found else 0
+
+
+def traces_after(cursor: Cursor, position: int, *, upgrades: bool = False) -> int:
+    [(count,)] = cursor.execute(
+        "SELECT count(DISTINCT trace_key) FROM private.journal "
+        f"WHERE position > {position} AND {_news(upgrades)}"
+    ).fetchall()
     return int(count)
 
 
-def scored_after(cursor: Cursor, position: int, names: list[str], most: int) -> Changed:
+def scored_after(
+    cursor: Cursor, position: int, names: list[str], most: int, *, upgrades: bool = False
+) -> Changed:
     """Reads up to `most` entries. `names` are the evaluators in use."""
     rows = cursor.execute(
         f"""
         WITH entries AS (FROM private.journal WHERE position > {position}
             ORDER BY position LIMIT {most})
-        SELECT trace_id, max(position) AS last, trace_key IN (
+        SELECT trace_id, max(position) AS last, NOT bool_or({_news(upgrades)}) OR trace_key IN (
             SELECT trace_key FROM private.pending SEMI JOIN entries USING (trace_key)
             WHERE parked_at IS NULL AND name IN ?::VARCHAR[]
         ) FROM entries GROUP BY trace_id, trace_key ORDER BY last""",
         [names],
     ).fetchall()
     return Changed([t for t, _, waits in rows if not waits], rows[-1][1] if rows else position)
+
+
+def _news(upgrades: bool) -> str:
+    return "true" if upgrades else f"change <> '{UPGRADED}'"
 
 
 def mark(cursor: Cursor, reader: str) -> int | None:

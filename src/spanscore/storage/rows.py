@@ -120,6 +120,14 @@ class TraceRow(NamedTuple):
     answer_key: str | None = None
     arrived_at: float | None = None
     is_open: bool = False
+    user_id: str | None = None
+    service_version: str | None = None
+    environment: str | None = None
+    models: bytes = b"[]"
+    tool_errors: int | None = None
+    expected_answer: str | None = None
+    expected_tool_calls: str | None = None
+    expected_documents: str | None = None
 
 
 class ToolCallRow(NamedTuple):
@@ -134,6 +142,16 @@ class ToolCallRow(NamedTuple):
     result: str | None
     error: str | None
     expected_name: str | None
+    duration_ms: float | None = None
+
+
+class ModelCallRow(NamedTuple):
+    trace_key: int
+    trace_id: str
+    span_id: str
+    model: str | None
+    tokens: int | None
+    cost: float | None
 
 
 class DocumentRow(NamedTuple):
@@ -233,6 +251,7 @@ class Results:
 
     traces: list[TraceRow] = field(default_factory=list)
     tool_calls: list[ToolCallRow] = field(default_factory=list)
+    model_calls: list[ModelCallRow] = field(default_factory=list)
     documents: list[DocumentRow] = field(default_factory=list)
     reports: list[ReportRow] = field(default_factory=list)
     scores: list[ScoreRow] = field(default_factory=list)

@@ -21,6 +21,9 @@ DECIDED, UNCERTAIN = "decided", "uncertain"
 NO_CALL, UNKNOWN = "(no call)", "(unknown)"
 # The version of a score that came with the spans.
 SENDER = "sender"
+# As `tool_error`, the first stands for any tool. People type the others for it.
+ANY_TOOL, *_ALSO_ANY = "any", "1", "true", "yes"
+_MOST_WORDS = 12
 
 RANK = """CASE WHEN passed THEN if(uncertain, 3, 4) WHEN NOT passed THEN if(uncertain, 1, 0)
     WHEN status = 'skipped' THEN 6 WHEN status = 'failed' THEN 2 ELSE 5 END"""
@@ -53,6 +56,13 @@ _MICROSECOND = timedelta(microseconds=1)
 _CONDITIONS = {
     "service": "service = $service",
     "session": "session_id = $session",
+    "user": "user_id = $user",
+    "release": "service_version = $release",
+    "environment": "environment = $environment",
+    # Few traces differ in their models, so each list is parsed once.
+    "model": """models IN (SELECT models FROM (SELECT DISTINCT models FROM private.traces)
+        WHERE $model IN from_json(models, '["VARCHAR"]'))""",
+    "tool": "trace_key IN (SELECT trace_key FROM private.tool_calls WHERE name = $tool)",
     "status": "status = $status",
     "slower": f"{DURATION_MS} >= $slower",
     "cost": "cost IS NULL",
@@ -60,8 +70,6 @@ _CONDITIONS = {
     "upto": "first_seq <= $upto",
     "feedback": f"""trace_id IN (SELECT trace_id FROM {REPORTS}
         WHERE role = 'end_user' AND passed = ($feedback = 'up'))""",
-    # As literal text in any case, which is quicker than ILIKE or lower().
-    "q": "(regexp_matches(input, $q, 'il') OR regexp_matches(output, $q, 'il'))",
 }
 
 
@@ -72,7 +80,7 @@ class TraceFilter:
     service: str | None = None
     session: str | None = None
     status: str | None = None
-    # Text in the question or the answer.
+    # Words that are all in the question or the answer, or are the id of the user or the session.
     q: str | None = None
     score: str | None = None
     version: str | None = None
@@ -88,13 +96,23 @@ class TraceFilter:
     trace_ids: list[str] | None = None
     # Leaves out the traces that came later, so that pages do not shift under a reader.
     upto: int | None = None
+    user: str | None = None
+    # A `service_version`.
+    release: str | None = None
+    environment: str | None = None
+    # Traces that used this model, or called this tool, among others.
+    model: str | None = None
+    tool: str | None = None
+    # The name of a tool that had an error. With `ANY_TOOL`, that is `tool`, or else any.
+    tool_error: str | None = None
 
     def traces(self) -> str:
         """A subquery, for `fetch`."""
         return f"(FROM private.traces WHERE {' AND '.join(self._conditions())})"
 
     def fetch(self, cursor: Cursor, sql: str, **more: object) -> list[tuple[Any, ...]]:
-        known = vars(self) | {"reason_words": _words_in(self.reason)} | more
+        words = {f"word_{n}": word for n, word in enumerate(search_words(self.q))}
+        known = vars(self) | words | {"reason_words": _words_in(self.reason)} | more
         used = {name: known[name] for name in re.findall(r"\$(\w+)", sql)}
         return cursor.execute(sql, used).fetchall()
 
@@ -105,6 +123,20 @@ class TraceFilter:
         if self.until:
             yield f"start_time < make_timestamptz({microseconds(self.until)})"
         yield from (sql for name, sql in _CONDITIONS.items() if getattr(self, name) is not None)
+        if words := search_words(self.q):
+            # As literal text in any case, which is quicker than ILIKE or lower().
+            found = (
+                f"(regexp_matches(input, {word}, 'il') OR regexp_matches(output, {word}, 'il') "
+                f"OR lower({word}) IN (lower(user_id), lower(session_id)))"
+                for word in (f"$word_{n}" for n in range(len(words)))
+            )
+            yield f"($q IN (user_id, session_id) OR {' AND '.join(found)})"
+        if self.tool_error:
+            yield "tool_errors > 0"
+            is_any = self.tool_error in (ANY_TOOL, *_ALSO_ANY)
+            if self.tool or not is_any:
+                yield f"""trace_key IN (SELECT trace_key FROM private.tool_calls
+                    WHERE error IS NOT NULL AND name = {"$tool" if is_any else "$tool_error"})"""
         if self.expected or self.chosen:
             # Few traces differ in their pairs, so each set of pairs is parsed once.
             yield f"""tool_choices IN (
@@ -148,6 +180,14 @@ def ranks_of(wanted: str) -> list[int]:
         for rank, (verdict, uncertain) in enumerate(RANKED)
         if verdict in verdicts or (uncertain and wanted == UNCERTAIN)
     ]
+
+
+def search_words(q: str | None) -> list[str]:
+    """What a search looks for. Words in double quotes stay together, and "#12?" is "12"."""
+    found = re.findall(r'"([^"]+)"|(\S+)', q or "")
+    words = (phrase or word.strip("#,.?!;:") or word for phrase, word in found)
+    # The longest rule out the most.
+    return sorted(dict.fromkeys(words), key=len, reverse=True)[:_MOST_WORDS]
 
 
 def _words_in(reason: str | None) -> str:

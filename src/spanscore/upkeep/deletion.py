@@ -11,6 +11,7 @@ from pydantic import Field, StringConstraints
 from spanscore.config.file import judge_file
 from spanscore.service.store import Store
 from spanscore.storage.upkeep import deletion
+from spanscore.traces.origins import USER_KEYS
 from spanscore.util.config_types import StrictModel
 
 # Senders wait while one portion is deleted.
@@ -69,7 +70,7 @@ def find_traces(
         # An id such as an e-mail address was stored as its mark.
         return [*ids, *map(store.intake.redact, ids)]
 
-    keys = [asked.user_attribute] if asked.user_attribute else deletion.USER_KEYS
+    keys = [asked.user_attribute] if asked.user_attribute else USER_KEYS
     found: set[str] = set()
     if asked.trace_ids:
         found |= (deletion.with_ids_in_lake if in_lake else deletion.with_ids)(

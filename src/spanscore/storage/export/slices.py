@@ -14,15 +14,18 @@ _ROWS_A_STEP = 16
 
 class _Merge(NamedTuple):
     macro: str
-    scores: str
+    # The macro's other tables.
+    merged: tuple[str, ...]
     # Roughly, with the scores.
     row_bytes: str
 
 
 # Each has a row for each row of the private table of its name.
 SLICED_VIEWS = {
-    "spans": _Merge("private.written_back", "main.scores", "coalesce(size, 0) + 1000"),
-    "documents": _Merge("private.with_verdicts", "private.scores", "500"),
+    "spans": _Merge(
+        "private.written_back", ("main.scores", "private.model_calls"), "coalesce(size, 0) + 1000"
+    ),
+    "documents": _Merge("private.with_verdicts", ("private.scores",), "500"),
 }
 
 
@@ -33,7 +36,11 @@ class ViewSlice(NamedTuple):
 
 def slices(cursor: Cursor, view: str, condition: str) -> list[ViewSlice]:
     """`condition` is on the view's table. There is always a slice, if only an empty one."""
-    macro, scores, row_bytes = SLICED_VIEWS[view]
+    macro, merged, row_bytes = SLICED_VIEWS[view]
+    own = {
+        f"merged_{n}": f"AS NOT MATERIALIZED (FROM {table} SEMI JOIN slice USING (trace_id))"
+        for n, table in enumerate(merged)
+    }
     edges = cursor.execute(f"""
         SELECT min(low), max(high), sum(records) FROM (
             SELECT *, sum(bytes) OVER (ORDER BY low) // {SLICE_BYTES} AS slice FROM (
@@ -48,8 +55,8 @@ def slices(cursor: Cursor, view: str, condition: str) -> list[ViewSlice]:
                 slice AS NOT MATERIALIZED (
                     FROM private.{view} WHERE rowid BETWEEN {low} AND {high} AND {condition}
                 ),
-                its_scores AS NOT MATERIALIZED (FROM {scores} SEMI JOIN slice USING (trace_id))
-            FROM {macro}(slice, its_scores)""",
+                {", ".join(map(" ".join, own.items()))}
+            FROM {macro}(slice, {", ".join(own)})""",
             rows,
         )
         for low, high, rows in edges or [(1, 0, 0)]

@@ -57,7 +57,7 @@ def copy_out(cursor: Cursor, trace_ids: list[str], folder: Path) -> None:
     cursor.begin()
     queries = {
         table: f"FROM private.{table} SEMI JOIN batch USING (trace_key)"
-        for table in ("traces", "tool_calls", "documents", "scores", "journal")
+        for table in ("traces", "tool_calls", "model_calls", "documents", "scores", "journal")
     }
     queries["reports"] = "FROM private.reports r SEMI JOIN batch USING (trace_id) ORDER BY r.rowid"
     if seqs := [place.seq for place in _places(cursor, trace_ids)]:

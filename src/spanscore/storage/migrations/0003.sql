@@ -50,3 +50,24 @@ WHERE start_time > now() + INTERVAL 1 DAY;
 
 -- So that ground truth can be listed before any trace has asked its question.
 ALTER TABLE private.expectations ADD COLUMN question VARCHAR;
+
+-- A collector fills these in for older traces. See storage/scoring/older_traces.py.
+ALTER TABLE private.traces ADD COLUMN user_id VARCHAR;
+ALTER TABLE private.traces ADD COLUMN service_version VARCHAR;
+ALTER TABLE private.traces ADD COLUMN environment VARCHAR;
+ALTER TABLE private.traces ADD COLUMN models JSON;
+ALTER TABLE private.traces ADD COLUMN tool_errors INTEGER;
+ALTER TABLE private.traces ADD COLUMN expected_answer VARCHAR;
+ALTER TABLE private.traces ADD COLUMN expected_tool_calls JSON;
+ALTER TABLE private.traces ADD COLUMN expected_documents JSON;
+ALTER TABLE private.tool_calls ADD COLUMN duration_ms DOUBLE;
+
+-- Each call to a model once, and any other span that has a share of its trace's cost.
+CREATE TABLE private.model_calls (
+    trace_key UBIGINT NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    span_id VARCHAR NOT NULL,
+    model VARCHAR,
+    tokens BIGINT,
+    cost DOUBLE
+);

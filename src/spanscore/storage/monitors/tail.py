@@ -18,10 +18,10 @@ def scored_traces(
     """With no `after`, the `last` latest. A trace that waits for a score comes when it has it."""
     cursor.begin()
     end = journal.last_position(cursor)
-    is_first = after is None or after > end
-    start = max(0, end - _ENTRIES_AT_ONCE) if after is None or is_first else after
-    through = min(end, start + _ENTRIES_AT_ONCE)
-    most = last if is_first else _ENTRIES_AT_ONCE
+    if after is None or after > end:
+        start, through, most = journal.position_before(cursor, end, _ENTRIES_AT_ONCE), end, last
+    else:
+        start, through, most = after, min(end, after + _ENTRIES_AT_ONCE), _ENTRIES_AT_ONCE
     rows = []
     if through > start and most:
         values = {"after": start, "through": through, "failures": failures, "service": service}

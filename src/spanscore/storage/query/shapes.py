@@ -50,6 +50,11 @@ def scores_read(tree: Node) -> set[str] | None:
     return names
 
 
+def names_cost(tree: Node) -> bool:
+    paths = (node.get("column_names") or node.get("using_columns") or [] for node in nodes(tree))
+    return any("cost" in _lower(path) for path in paths)
+
+
 def _extraction(node: Node) -> tuple[Node | None, str | None]:
     """The column and the key of `column->>'key'`."""
     if node.get("function_name") in _EXTRACTING and len(node["arguments"]) == 2:

@@ -37,31 +37,38 @@ def narrowed(cursor: Cursor, sql: str, fetched: int = _MOST_ROWS + 1) -> str:
     if not shapes.names_spans(tree):
         return ""
     names, select = shapes.scores_read(tree), tree["statements"][0]["node"]
-    if names == set() or not shapes.reads_spans_alone(select):
-        return _stand_in(names)
+    if (names == set() and not shapes.names_cost(tree)) or not shapes.reads_spans_alone(select):
+        return _stand_in(tree)
     found = _first(cursor, select, fetched) or _matching(cursor, select)
     if not found or found.rows > _MOST_ROWS:
-        return _stand_in(names)
+        return _stand_in(tree)
     if not found.rows:
-        return _stand_in(set(), "false")
+        return _stand_in(tree, "false", "false")
     first, last = (f"make_timestamptz({us})" for us in (found.first_us, found.last_us))
     spans, ids = f"start_time BETWEEN {first} AND {last}", found.trace_ids
     if len(ids) > _MOST_NAMED:
         traces = f"SELECT trace_id FROM private.spans WHERE {spans}"
-        return _stand_in(names, spans, f"trace_id IN ({traces})")
+        return _stand_in(tree, spans, f"trace_id IN ({traces})")
     spans += f" AND trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
-    return _stand_in(names, spans, f"trace_id IN ({', '.join(map(repr, ids))})")
+    return _stand_in(tree, spans, f"trace_id IN ({', '.join(map(repr, ids))})")
 
 
-def _stand_in(names: set[str] | None, spans: str = "true", scores: str = "true") -> str:
+def _stand_in(reader: Node, spans: str = "true", traces: str = "true") -> str:
+    """For the query `reader`, with conditions on the stored spans and on what is merged in."""
+    names = shapes.scores_read(reader)
+    calls = traces if names is None or shapes.names_cost(reader) else "false"
     start = f"WITH narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),"
-    if names == set():
+    if names == set() and calls == "false":
         return f"{start} spans AS NOT MATERIALIZED (FROM private.as_sent(narrowed_spans))"
-    if names:
-        scores += f" AND name IN ({', '.join(map(repr, names))})"
+    scores = traces
+    if names is not None:
+        scores += f" AND name IN ({', '.join(map(repr, names))})" if names else " AND false"
     return f"""{start}
         narrowed_scores AS NOT MATERIALIZED (FROM main.scores WHERE {scores}),
-        spans AS NOT MATERIALIZED (FROM private.written_back(narrowed_spans, narrowed_scores))"""
+        narrowed_calls AS NOT MATERIALIZED (FROM private.model_calls WHERE {calls}),
+        spans AS NOT MATERIALIZED (
+            FROM private.written_back(narrowed_spans, narrowed_scores, narrowed_calls)
+        )"""
 
 
 def _first(cursor: Cursor, select: Node, fetched: int) -> _Found | None:
@@ -73,7 +80,7 @@ def _first(cursor: Cursor, select: Node, fetched: int) -> _Found | None:
     keys["select_list"] = select["select_list"] + keys["select_list"]
     keys["modifiers"][:0] = [m for m in select["modifiers"] if m["type"] == "ORDER_MODIFIER"]
     deciding = select | {"select_list": shapes.deciding_columns(select)}
-    return _run(cursor, probe, shapes.scores_read(deciding))
+    return _run(cursor, probe, deciding)
 
 
 def _matching(cursor: Cursor, select: Node) -> _Found | None:
@@ -81,7 +88,7 @@ def _matching(cursor: Cursor, select: Node) -> _Found | None:
     if not select["where_clause"]:
         return None
     probe, _ = _probe(cursor, select, _MOST_ROWS + 1)
-    return _run(cursor, probe, shapes.scores_read(probe))
+    return _run(cursor, probe, probe)
 
 
 def _probe(cursor: Cursor, select: Node, rows: int) -> tuple[Node, Node]:
@@ -91,10 +98,10 @@ def _probe(cursor: Cursor, select: Node, rows: int) -> tuple[Node, Node]:
     return probe, keys
 
 
-def _run(cursor: Cursor, probe: Node, names: set[str] | None) -> _Found | None:
+def _run(cursor: Cursor, probe: Node, reader: Node) -> _Found | None:
     try:
         [found] = cursor.execute(
-            f"{_stand_in(names)} SELECT count(*), min(narrowed_time), max(narrowed_time), "
+            f"{_stand_in(reader)} SELECT count(*), min(narrowed_time), max(narrowed_time), "
             f"list(DISTINCT narrowed_trace)[:{_MOST_NAMED + 1}] "
             "FROM query(json_deserialize_sql(?))",
             [json.dumps(probe)],

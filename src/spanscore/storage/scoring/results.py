@@ -24,7 +24,7 @@ def save_assembled(
     changed = set(next_turns.around(cursor, again))
     if again:
         with as_table(cursor, wanted(again)):
-            for table in ("traces", "tool_calls", "documents", "pending"):
+            for table in ("traces", "tool_calls", "model_calls", "documents", "pending"):
                 cursor.execute(f"DELETE FROM private.{table} t USING batch b WHERE {_SAME_TRACE}")
             cursor.execute(
                 "DELETE FROM private.reports USING batch b "
@@ -46,7 +46,7 @@ def save_assembled(
                 "AND t.trace_id NOT IN ?::VARCHAR[]",
                 [names, [t + name for t, name in waiting if t in again], offline],
             )
-    for table in ("tool_calls", "documents", "reports", "pending"):
+    for table in ("tool_calls", "model_calls", "documents", "reports", "pending"):
         append(cursor, table, getattr(results, table))
     append(cursor, "scores", [s for s in results.scores if (s.trace_id, s.name) not in overtaken])
     restore(cursor, results.restored)

@@ -12,13 +12,6 @@ from spanscore.storage.experiments import delete_if_empty
 from spanscore.storage.scoring.work import wanted
 from spanscore.storage.upkeep import quoted_turns
 
-USER_KEYS = (
-    *("user.id", "user_id", "enduser.id", "enduser.pseudo.id", "gen_ai.user.id"),
-    *("gen_ai.request.user", "llm.user", "langfuse.user.id", "mlflow.trace.user"),
-    *("lmnr.association.properties.user_id", "traceloop.association.properties.user_id"),
-    *("ai.telemetry.metadata.userId", "ai.telemetry.metadata.user_id"),
-)
-
 
 def with_ids(cursor: Cursor, trace_ids: list[str]) -> set[str]:
     """Those of which anything is stored, be it only a label."""

@@ -23,7 +23,9 @@ from spanscore.storage.upkeep import retention
 # Only ever appended to, in the order of this column.
 _GROWING = {"private.spans": "seq", "private.logs": "seq", "private.journal": "position"}
 # Changed a trace at a time, with an entry in the journal.
-_DERIVED = {f"private.{table}" for table in ("traces", "tool_calls", "documents", "scores")}
+_DERIVED = {
+    f"private.{table}" for table in ("traces", "tool_calls", "model_calls", "documents", "scores")
+}
 # Whole row groups, so that they go to disk as they fill.
 _ROWS_AT_ONCE = 4 * 16_384
 

@@ -34,23 +34,25 @@ json_merge_patch(attributes, list_reduce(
     )))
 ));
 
--- The columns of `spans`, with only the sender's attributes.
+-- The columns of `spans`, with only the sender's attributes and with no cost.
 CREATE OR REPLACE MACRO private.as_sent(some_spans) AS TABLE
 SELECT trace_id, span_id, parent_span_id, name, kind, service, session_id, start_time,
     make_timestamptz((end_ns // 1000)::BIGINT) AS end_time,
     (end_ns::HUGEINT - start_ns) / 1e6 AS duration_ms,
     status, status_message, model, input_tokens, output_tokens,
-    attributes, resource, events, links, scope, details, start_ns, end_ns
+    attributes, resource, events, links, scope, details, start_ns, end_ns, NULL::DOUBLE AS cost
 FROM query_table(some_spans);
 
--- The `spans` view, over some of the stored spans and some rows of `scores`.
+-- The `spans` view, over some of the stored spans, rows of `scores` and model calls.
 -- Each attribute shows one result. Where people disagree, that is the latest label.
-CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores) AS TABLE
+CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores, some_calls) AS TABLE
 SELECT s.* REPLACE (
     CASE WHEN results IS NULL THEN attributes ELSE private.with_results(attributes, results) END
-        AS attributes
+        AS attributes,
+    c.cost AS cost
 )
 FROM private.as_sent(some_spans) s
+LEFT JOIN query_table(some_calls) c ON c.trace_id = s.trace_id AND c.span_id = s.span_id
 LEFT JOIN (
     SELECT trace_id, span_id, list(
         {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
@@ -65,8 +67,9 @@ LEFT JOIN (
 
 CREATE OR REPLACE VIEW spans AS
 WITH all_spans AS NOT MATERIALIZED (FROM private.spans),
-    all_scores AS NOT MATERIALIZED (FROM main.scores)
-FROM private.written_back(all_spans, all_scores);
+    all_scores AS NOT MATERIALIZED (FROM main.scores),
+    all_calls AS NOT MATERIALIZED (FROM private.model_calls)
+FROM private.written_back(all_spans, all_scores, all_calls);
 
 DROP VIEW IF EXISTS private.write_back;
 
@@ -76,14 +79,30 @@ SELECT trace_id, service, session_id, start_time,
     span_count, input, output, input_tokens, output_tokens, cost,
     root_span_id, name, status, complete, error,
     from_json(conventions, '["VARCHAR"]') AS conventions,
-    from_json(notes, '["VARCHAR"]') AS notes, experiment_id
+    from_json(notes, '["VARCHAR"]') AS notes, experiment_id,
+    user_id, service_version, environment, from_json(models, '["VARCHAR"]') AS models, tool_errors,
+    expected_answer, expected_tool_calls,
+    from_json(expected_documents, '["VARCHAR"]') AS expected_documents
 FROM private.traces
 WHERE listed;
+
+-- A turn that called no model is free, and any other turn with no cost makes the sum unknown.
+CREATE OR REPLACE VIEW conversations AS
+SELECT session_id, arg_min(service, start_ns) AS service, arg_min(user_id, start_ns) AS user_id,
+    min(start_time) AS start_time, make_timestamptz((max(end_ns) // 1000)::BIGINT) AS end_time,
+    count(*) AS turns,
+    count(*) FILTER (
+        trace_id IN (SELECT trace_id FROM scores WHERE NOT passed AND source <> 'human')
+    ) AS failed_turns,
+    if(bool_or(cost IS NULL AND models IS DISTINCT FROM '[]'), NULL, sum(cost)) AS cost
+FROM private.traces
+WHERE listed AND session_id IS NOT NULL AND experiment_id IS NULL
+GROUP BY session_id;
 
 CREATE OR REPLACE VIEW tool_calls AS
 SELECT trace_id, span_id, position, name, arguments,
     from_json(tools_offered, '["VARCHAR"]') AS tools_offered,
-    result, expected_name, error, call_id
+    result, expected_name, error, call_id, duration_ms
 FROM private.tool_calls;
 
 CREATE OR REPLACE MACRO private.with_verdicts(some_documents, some_scores) AS TABLE
