@@ -68,7 +68,7 @@ class Page(HTMLParser, Element):
         self._open[-1].children.append(data)
 
     def trace_ids(self):
-        return [link["href"].removeprefix("/traces/") for link in self.all(".asked")]
+        return [re.search("[0-9a-f]{32}", link["href"])[0] for link in self.all(".asked")]
 
     def total(self):
         return number_in(self.one("#total").text)
@@ -92,6 +92,13 @@ def form_token(server):
 
 def submit(server, path, /, **fields):
     return server.post(path, urlencode({"form_token": form_token(server)} | fields), FORM)
+
+
+def run_query(server, sql, path="/sql"):
+    reply = submit(server, path, sql=sql)
+    if reply.status == 303:
+        reply = server.post(reply.headers["Location"], None, {}, "GET")
+    return Page(reply)
 
 
 def turn(made=STATUS, expected=STATUS, *, question=QUESTION, minutes_ago=0, session=None, **root):

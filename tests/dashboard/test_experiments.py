@@ -39,7 +39,7 @@ def test_a_runs_worst_rows_come_first_and_open_their_traces(site, runs):
     assert "75.0%" in page.one(".stat").text and "0 skipped, 1 failed" in page.one(".stat").text
     wrong, failed, *_ = page.all("tbody tr")
     assert "It said Cusco." in wrong.text and "KeyError" in failed.text
-    assert "It said Cusco." in get(site, wrong.one(".asked")["href"]).one("#scores").text
+    assert "It said Cusco." in get(site, wrong.one(".asked")["href"]).one("#findings").text
     assert len(get(site, "/experiments/old", rows="passed").trace_ids()) == 4
     assert get(site, "/experiments/old", 400, rows="bad") and get(site, "/experiments/none", 404)
 

@@ -67,7 +67,6 @@ def test_a_conversation_has_all_its_turns_in_order_if_one_matches(site):
     ("address", "complaint"),
     [
         ("/?since=yesterday", "since: 'yesterday' is neither a time"),
-        ("/?servce=shop", "Did you mean service?"),
         ("/?since=1h&until=2h", "ends before it begins"),
         ("/traces?verdict=red", "verdict: 'red' is not one of not_passed"),
         ("/traces?page=0", "page: '0' is not a whole number"),
@@ -85,7 +84,13 @@ def test_a_bad_address_is_explained(site, address, complaint):
 
 
 @pytest.mark.parametrize(
-    "query", ["since=0001-01-01&until=9999-12-31", "page=9007199254740991", "q=%ff&reason=%00"]
+    "query",
+    [
+        "utm_source=mail",
+        "since=0001-01-01&until=9999-12-31",
+        "page=9007199254740991",
+        "q=%ff&reason=%00",
+    ],
 )
 def test_extreme_values_are_answered(site, query):
     assert get(site, f"/traces?{query}") and get(site, f"/conversations?{query}")

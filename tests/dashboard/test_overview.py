@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from spanscore.dashboard import overview
+from spanscore.dashboard.formats import percent_range
 from spanscore.storage.dashboard import overview as figures
 from spanscore.storage.database import Database
 from spanscore.storage.trace_filter import NO_CALL, TraceFilter
@@ -90,6 +91,14 @@ def test_the_grid_has_tools_expected_as_rows(page):
     }
 
 
+@pytest.mark.parametrize(
+    ("interval", "shown"),
+    [((0.9981, 0.9996), "99.8–100%"), ((0.786, 0.891), "78–90%"), ((0.29, 0.57), "29–57%")],
+)
+def test_an_interval_is_rounded_outwards(interval, shown):
+    assert percent_range(interval) == shown
+
+
 def test_of_many_tools_the_confused_ones_are_kept():
     pairs = {(f"tool_{n}", f"tool_{n}"): 100 for n in range(20)} | {("y", "z"): 1}
     grid = overview._grid(pairs)
@@ -130,7 +139,7 @@ def test_a_collectors_life_from_empty_to_alerting_and_behind(embed, monkeypatch)
     stored(server, "shop", *(turn(TRACK, minutes_ago=minutes) for minutes in [2] * 40 + [1] * 5))
     [alert] = eventually(lambda: get(server, "/").all(".alert"))
     failures, example, *_ = (get(server, link["href"]) for link in alert.all("a"))
-    assert "choice" in alert.text and failures.total() == 45 and example.all("#scores .fail")
+    assert "choice" in alert.text and failures.total() == 45 and example.all("#findings .fail")
     server.stop()
 
     server.config.write_text(config.format('extras = "allow"'))

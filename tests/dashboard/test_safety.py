@@ -1,8 +1,10 @@
+from base64 import b64encode
 from urllib.parse import urlencode
 
 import pytest
 
-from support.pages import FORM, Page, form_token, get, stored, submit, turn
+from spanscore.dashboard.markdown import markdown, unmarked
+from support.pages import FORM, form_token, get, run_query, stored, submit, turn
 from support.spans import agent, id_of, llm, pairs, retriever, tool, trace
 
 MARKUP = """'"></textarea></title><x-evil onclick="a()">{{ 7*7 }}\0"""
@@ -31,7 +33,8 @@ def pages_of(site, service, spans):
     return [
         *(get(site, path, service=service) for path in ("/", "/traces", "/conversations")),
         get(site, f"/traces/{id_of(spans)}"),
-        Page(submit(site, "/sql", sql=query)),
+        get(site, f"/traces/{id_of(spans)}/spans/{spans[0].span_id.hex()}"),
+        run_query(site, query),
     ]
 
 
@@ -54,7 +57,7 @@ def test_markup_is_text_in_every_field(site):
         get(site, "/traces", **asked),
         get(site, "/", 400, since=MARKUP),
         get(site, "/sql", q=MARKUP),
-        Page(submit(site, "/sql", sql=f"SELECT {MARKUP}")),
+        run_query(site, f"SELECT {MARKUP}"),
     ]
     for page in pages:
         assert_inert(page)
@@ -64,9 +67,42 @@ def test_markup_is_text_in_every_field(site):
 def test_huge_values_and_images_are_cut(site):
     stored(site, "huge", spans := poisoned(f"{IMAGE} {'word ' * 30_000}"))
     for page in pages_of(site, "huge", spans):
-        assert page.status == 200 and len(page.html) < 200_000 and "QUJD" * 50 not in page.html
+        most = 200_000 if page.all("main") else 600_000
+        assert page.status == 200 and len(page.html) < most and "QUJD" * 50 not in page.html
     longer = get(site, f"/traces/{id_of(spans)}", span=spans[2].span_id.hex())
-    assert "word " * 2000 in longer.one(f"#span-{spans[2].span_id.hex()}").text
+    assert "word " * 2000 in longer.one("#chosen").text
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**a** <b>", "<strong>a</strong> &lt;b&gt;"),
+        ("[a](javascript:b()) [c](/sql)", "[a](javascript:b()) [c](/sql)"),
+        ("[a](https://b.example)", 'target="_blank" rel="noreferrer">a</a>'),
+        ('![a"<](https://b.example/c.png)', ">Image ↗ a&#34;&lt;</a>"),
+        (f"![a]({IMAGE})", "<p>a [image/png data]</p>"),
+        ("|a|\n|--:|\n|1|", '<td class="num">1</td>'),
+        ("# a", "<h3>a</h3>"),
+        ('{"a": "*b* <c>"}', "*b* &lt;c&gt;"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_markdown_loads_and_runs_nothing(text, html):
+    rendered = markdown(text)
+    assert html in rendered and "<img" not in rendered and "style=" not in rendered
+
+
+def test_an_excerpt_has_only_the_words():
+    assert unmarked("## Sales\n\n- **North** is `up`\n- [more](https://a.example)") == (
+        "Sales North is up more"
+    )
+
+
+def test_a_browser_with_the_ingest_token_is_asked_again(embed):
+    server = embed(token="full", ingest_token="ingest")
+    server.headers = {"Authorization": "Basic " + b64encode(b"me:ingest").decode()}
+    assert "Basic" in get(server, "/", 401).headers["WWW-Authenticate"]
+    assert server.api("flush").status == 403
 
 
 def test_odd_times_break_no_page(site):

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from spanscore.storage.dashboard.query import READY
-from support.pages import Page, get, stored, submit, turn
+from support.pages import Page, get, run_query, stored, submit, turn
 from support.spans import TRACK, id_of
 
 
@@ -23,7 +23,7 @@ def test_the_schema_has_the_public_views_only(site):
 def test_a_result_links_to_its_traces_and_says_when_it_is_cut(site):
     stored(site, "asked", spans := turn(TRACK))
     query = "SELECT trace_id FROM traces, range(300) WHERE service = 'asked'"
-    result = Page(submit(site, "/sql", sql=query)).one("#result")
+    result = run_query(site, query).one("#result")
     assert result.one("h2").text == "The first 200 rows"
     assert {link["href"] for link in result.all("a")} == {f"/traces/{id_of(spans)}"}
 
@@ -31,12 +31,29 @@ def test_a_result_links_to_its_traces_and_says_when_it_is_cut(site):
 def test_a_link_does_not_run_a_query(site):
     page = get(site, "/sql", q="SELECT 1")
     assert page.one("textarea").text == "SELECT 1" and not page.all("#result")
+    signed = submit(site, "/sql", sql="SELECT 1").headers["Location"]
+    assert get(site, signed).all("#result")
+    assert not get(site, signed.replace("SELECT+1", "SELECT+2")).all("#result")
+
+
+@pytest.mark.parametrize(
+    ("query", "ending"),
+    [
+        ("SELECT 'é',\n a b c", "LINE 2:  a b c\n             ^"),
+        ("SELECT 1,\n nope FROM range(3)", "LINE 2:  nope FROM range(3)\n         ^^^^"),
+        ("SELECT 'a'::INT", "Could not convert string 'a' to INT32"),
+        ("explain SELECT 1", "rewritten before it runs."),
+        ("-- nothing", "The query is empty."),
+    ],
+)
+def test_an_error_is_about_the_text_that_was_typed(site, query, ending):
+    assert run_query(site, query).one(".notice").raw.endswith(ending)
 
 
 @pytest.mark.parametrize("path", ["/sql", "/sql.csv"])
 @pytest.mark.parametrize("query", ["SELECT nothing", "DELETE FROM private.spans", ""])
 def test_a_refused_query_stays_in_the_editor(site, path, query):
-    page = Page(submit(site, path, sql=query))
+    page = run_query(site, query, path)
     assert page.status == 400 and page.one(".notice").text and page.one("textarea").text == query
 
 

@@ -1,14 +1,22 @@
 import json
+from base64 import b64encode
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spanscore.dashboard.failures import Failure
+from spanscore.dashboard.traces import images
 from spanscore.dashboard.traces.calls import compared_calls
+from spanscore.dashboard.traces.findings import failures_in
 from spanscore.dashboard.traces.timeline import timeline
-from spanscore.traces.model import Expected, Span, ToolCall, Trace
+from spanscore.storage.read_back import StoredLog, StoredTrace
+from spanscore.traces.model import Event, Expected, Span, ToolCall, Trace
+from support.long_run import ERROR, RAISED_AT, long_run, png
 from support.pages import Page, get, stored, submit, turn
 from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, trace
+
+PNG = b64encode(png()).decode()
 
 
 def opened(site, spans, **query):
@@ -26,19 +34,80 @@ def test_a_trace_shows_what_differs_and_why(site):
     stored(site, "one", spans)
     page = opened(site, spans)
     assert [mark.text for mark in page.all("mark")] == ["seats: 2", "seats: 3"]
-    assert "seats: expected 2, got 3" in page.all("#scores tr")[0].text
-    documents = page.one(".documents")
+    assert "seats: expected 2, got 3" in page.all("#findings .failure")[0].text
+    assert "✓function_choice" in page.one("#scores summary").text
+    documents = page.one("#documents")
     badges = [badge.text for badge in documents.all(".badge")]
-    assert badges == ["✕not relevant", "✓relevant", "✕expected, but not retrieved"]
+    assert badges == ["–not relevant", "✓relevant", "✕expected, but not retrieved"]
     assert "doc-9" in documents.one("footer").text
     root, router, _ = page.all(".span")
-    assert not root.all("summary .badge")
-    assert [b.text for b in router.all(".span-row .badge")] == [
-        "✕parameter_extraction",
-        "✓function_choice",
+    assert not root.all(".sign") and router.one(".sign").text == "✕"
+    chosen = opened(site, spans, span=router.one("a")["data-span"]).one("#chosen")
+    assert "Book two seats." in chosen.all(".message")[0].text
+    assert "llm.model_name" in chosen.one("#attributes").text
+
+
+def test_a_long_run_opens_at_what_went_wrong(site):
+    stored(site, "long", spans := long_run(12, broken=7))
+    page = opened(site, spans, service="long", page=2)
+    [error] = page.all("#findings .failure .tool")
+    assert RAISED_AT in page.one(".traceback summary").text and error["title"] == "a tool failed"
+    assert page.one(".traceback pre").text.endswith(ERROR)
+    assert len(page.all(".span")) == 50 and len(page.all("#all-searches a")) == 12
+    assert page.all("#summary a")[0]["href"] == "/traces?service=long&page=2"
+    assert page.all(".said .num")[1].text == "1,204"
+    [image] = page.all("main img")
+    served = site.post(image["src"], None, {}, "GET")
+    assert (served.body, served.headers["Content-Type"]) == (png(), "image/png")
+    for missing in ("images/0", "spans/0"):
+        assert get(site, f"/traces/{id_of(spans)}/{missing}", 404)
+
+
+def test_only_the_branches_that_hold_a_fault_begin_open():
+    steps = [Span(span_id=f"step{n}", parent_span_id="root") for n in range(20)]
+    calls = [Span(span_id=f"call{n}", parent_span_id=f"step{n}") for n in range(20)]
+    rows = timeline([Span(span_id="root"), *steps, *calls], {"call7"})
+    assert [row.span.span_id for row in rows if row.is_open] == ["root", "step7"]
+
+
+def test_an_error_is_listed_where_it_was_raised_and_at_the_root():
+    names = ["root", "step", "model", "waits"]
+    spans = [
+        Span(span_id=name, parent_span_id=parent, name=name, status="error", status_message=text)
+        for name, parent, text in zip(
+            names, [None, "root", "step", "root"], [*["429"] * 3, "GraphInterrupt"], strict=True
+        )
     ]
-    assert "Book two seats." in router.all(".message")[0].text
-    assert "llm.model_name" in router.all(".pairs")[0].text
+    spans[2].events = [Event("exception", {"exception.stacktrace": "E\n at a (b.js:1)\n at c"})]
+    ended, raised = failures_in(Trace("t", spans, spans[0]), [])
+    assert (ended.span_id, ended.raised_at, raised.span_id) == ("root", "at a (b.js:1)", "model")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"source": {"type": "base64", "media_type": "image/png", "data": PNG}},
+        {"inline_data": {"data": PNG.replace("+", "-").replace("/", "_")}},
+        {"image_url": {"url": f"data:image/png;base64,{PNG}"}},
+    ],
+    ids=["anthropic", "gemini", "openai"],
+)
+def test_an_image_is_found_in_any_shape(shape):
+    linked = {"image_url": {"url": "https://a.example/b.png"}}
+    text = json.dumps({"messages": json.dumps([shape, linked, shape])})
+    found = StoredTrace("t", 0, 0, logs=[StoredLog("s", "", 0, text, "{}")])
+    [digest], addresses = images.gallery(found, "s")
+    assert images.find(found, digest).content == png() and addresses == ["https://a.example/b.png"]
+
+
+def test_without_ground_truth_a_failure_marks_the_argument_that_it_is_about():
+    calls = [ToolCall("book", {"to": {"city": "Rome"}, "n": 2}, span_id=id) for id in "ab"]
+    blame = Failure("not_passed", "any", None, "t", "b", subject="book.to.city")
+    rows, _ = compared_calls(Trace(tool_calls=calls), [blame])
+    assert [(row.fault, "to" in row.differing) for row in rows] == [
+        (None, False),
+        ("wrong arguments", True),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -139,4 +208,4 @@ def test_a_label_stands_beside_the_score(site):
     ]
     page = opened(site, spans)
     assert "Too slow Reviewer Zoë" in page.one(".labels").text
-    assert not page.all("#scores .fail")
+    assert not page.all("#findings .fail")

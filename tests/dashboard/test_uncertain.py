@@ -43,8 +43,8 @@ def test_every_rate_has_its_uncertain_count(embed):
     ):
         assert set(listed.trace_ids()) == set(map(id_of, weak))
         assert len(listed.all(".badges .uncertain .uncertain")) == 7
-    rows = get(server, f"/traces/{id_of(sure[0])}").all("#scores tr")
-    assert [bool(row.all("th .uncertain")) for row in rows] == [False, True]
+    rows = get(server, f"/traces/{id_of(sure[0])}").all("#findings .failure")
+    assert [bool(row.all(".uncertain")) for row in rows] == [False, True]
     assert [code.text for code in rows[0].all("code")] == ["rude", "greet.name"]
 
     [reported] = json.loads(command("report", "--format", "json"))["scores"]

@@ -9,7 +9,7 @@ from typing import Any
 from spanscore.dashboard.formats import clip, url
 from spanscore.storage.dashboard.trace_lists import ORDERS
 from spanscore.storage.trace_filter import DECIDED, UNCERTAIN, VERDICTS, TraceFilter
-from spanscore.util.config_types import moment, suggestion
+from spanscore.util.config_types import moment
 from spanscore.util.errors import InputError
 
 ALL_TIME = "all"
@@ -23,6 +23,7 @@ RANGES = {
     ALL_TIME: "All time",
 }
 OF_TRACES = tuple(field.name for field in fields(TraceFilter))
+OF_LISTS = (*OF_TRACES, "order", "page")
 # Of an experiment's rows, in the order in which they are shown.
 ROW_STATUSES = ("wrong", "failed", "skipped", "passed")
 _LARGEST = 2**53
@@ -36,11 +37,8 @@ class Filters:
 
     @classmethod
     def read(cls, query: Mapping[str, str], allowed: Collection[str]) -> "Filters":
-        for name in query:
-            if name not in allowed:
-                hint = suggestion(name[:100], allowed)
-                raise InputError(f"This page has no parameter {clip(name, 60)!r}. {hint}")
-        return cls({name: text for name, text in query.items() if text.strip()})
+        """Other parameters are ignored, since mail and chat programs add their own to links."""
+        return cls({name: text for name, text in query.items() if name in allowed and text.strip()})
 
     def value(self, name: str) -> Any:
         if name not in self.given:

@@ -1,6 +1,7 @@
 """Numbers, times and text as the pages show them."""
 
 import json
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -41,6 +42,17 @@ def percent(share: float | None) -> str:
     return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.1%}"
 
 
+def percent_range(interval: tuple[float, float]) -> str:
+    """Rounded outwards, to tenths if the interval is narrow."""
+    low, high = interval
+    places = 1 if high - low < 0.05 else 0
+    ends = (
+        outwards(round(end * 10 ** (2 + places), 6)) / 10**places
+        for outwards, end in ((math.floor, low), (math.ceil, high))
+    )
+    return "{:g}–{:g}%".format(*ends)
+
+
 def duration(ms: float | None) -> str:
     if ms is None:
         return NOTHING
@@ -76,6 +88,14 @@ def clip(text: str | None, length: int) -> str:
     return text if len(text) <= length else f"{text[:length]}…"
 
 
+def clip_middle(text: str, length: int) -> str:
+    """For a stack trace, whose raising frame is at one end or the other."""
+    if len(text) <= length:
+        return text
+    left_out = counted(len(text) - length, "character")
+    return f"{text[: length // 2]}\n… {left_out} left out …\n{text[-length // 2 :]}"
+
+
 def compact(value: object) -> str:
     """As JSON on one line, so that the text "1" can be told from the number."""
     return json.dumps(value, ensure_ascii=False, default=str)
@@ -95,5 +115,8 @@ def readable(value: object) -> str:
     return text
 
 
-_FILTERS = (number, percent, duration, money, moment, ago, counted, clip, compact, plain, readable)
+_FILTERS = (
+    *(number, percent, percent_range, duration, money, moment, ago, counted),
+    *(clip, clip_middle, compact, plain, readable),
+)
 FILTERS: dict[str, Callable[..., Any]] = {show.__name__: show for show in _FILTERS}

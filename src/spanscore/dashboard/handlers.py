@@ -38,6 +38,10 @@ class PageRequest:
     def path(self) -> Mapping[str, str]:
         return self.request.path_params
 
+    def signature(self, text: str) -> str:
+        """Shows that a link with this text was made by this dashboard."""
+        return hmac.digest(_form_token(self.collector).encode(), text.encode(), "sha256").hex()[:32]
+
     def render(self, template: str, status: int = 200, /, **context: object) -> Response:
         token = _form_token(self.collector)
         return html_reply(template, status, request=self.request, form_token=token, **context)

@@ -1,6 +1,7 @@
-"""The SQL editor. A user's own query runs only from our form, never from a link."""
+"""The SQL editor. A user's own query runs only from our form, or a link that it led to."""
 
 import csv
+import hmac
 import io
 import time
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 from starlette.responses import Response
 
 from spanscore.dashboard.filters import Filters
-from spanscore.dashboard.formats import plain
-from spanscore.dashboard.handlers import PageRequest
+from spanscore.dashboard.formats import plain, url
+from spanscore.dashboard.handlers import PageRequest, redirect
 from spanscore.storage.dashboard import query
 from spanscore.storage.errors import QueryError
 from spanscore.storage.query.result import QueryResult
@@ -19,6 +20,8 @@ from spanscore.util.errors import InputError
 from spanscore.util.spreadsheets import guarded
 
 _ROWS_SHOWN = 200
+# Proxies refuse a longer address.
+_LONGEST_ADDRESS = 8000
 _DOWNLOAD = {
     "Content-Disposition": 'attachment; filename="spanscore.csv"',
     "X-Content-Type-Options": "nosniff",
@@ -27,17 +30,27 @@ _DOWNLOAD = {
 
 
 def show(visit: PageRequest) -> Response:
-    """`ready` runs one of our questions, and `q` only fills in the editor."""
-    asked = Filters.read(visit.query, ("ready", "q")).given
+    """`ready` runs one of our questions. `q` only fills in the editor, unless `run` signs it."""
+    asked = Filters.read(visit.query, ("ready", "q", "run")).given
+    sql = asked.get("q", "")
+    if hmac.compare_digest(asked.get("run", "").encode(), visit.signature(sql).encode()):
+        return _answer(visit, sql)
     if (ready := asked.get("ready")) is None:
-        return _page(visit, asked.get("q", query.READY["mistakes"].sql))
+        return _page(visit, sql or query.READY["mistakes"].sql)
     if ready not in query.READY:
         raise InputError(f"There is no such question. {suggestion(ready[:100], query.READY)}")
     return _answer(visit, query.READY[ready].sql)
 
 
 def run(visit: PageRequest) -> Response:
-    return _answer(visit, visit.form.get("sql", ""))
+    """A result has an address of its own, so that Back and Reload show it again."""
+    sql = visit.form.get("sql", "")
+    address = url("/sql", q=sql, run=visit.signature(sql))
+    return (
+        redirect(address)
+        if sql.strip() and len(address) <= _LONGEST_ADDRESS
+        else _answer(visit, sql)
+    )
 
 
 def download(visit: PageRequest) -> Response:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from starlette.responses import HTMLResponse, Response
 
 from spanscore.dashboard import formats
+from spanscore.dashboard.markdown import markdown, unmarked
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 STATIC = "/static/"
 _FOLDER = Path(__file__).parent
-_HEADERS = {
+HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
         " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -36,7 +37,7 @@ class Asset(NamedTuple):
 
 def html_reply(template: str, status: int = 200, /, **context: object) -> Response:
     html = _environment().get_template(template).render(context)
-    return HTMLResponse(html.encode(errors="replace"), status, _HEADERS)
+    return HTMLResponse(html.encode(errors="replace"), status, HEADERS)
 
 
 def error_page(status: int, message: str) -> Response:
@@ -67,7 +68,7 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= formats.FILTERS
+    environment.filters |= formats.FILTERS | {"markdown": markdown, "unmarked": unmarked}
     environment.globals["static"] = lambda name: f"{STATIC}{name}?v={assets()[name].digest}"
     environment.globals["url"] = formats.url
     return environment

@@ -19,6 +19,8 @@ def page_routes(collector: Collector) -> list[BaseRoute]:
         page(collector, "/traces", lists.show),
         page(collector, "/conversations", lists.conversations),
         page(collector, "/traces/{trace_id}", detail.show),
+        page(collector, "/traces/{trace_id}/spans/{span_id}", detail.show_span),
+        page(collector, "/traces/{trace_id}/images/{digest}", detail.show_image),
         form(collector, "/traces/{trace_id}/truth", forms.set_truth),
         form(collector, "/traces/{trace_id}/label", forms.add_label),
         page(collector, "/ground-truth", postings.show),

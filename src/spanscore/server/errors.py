@@ -10,7 +10,7 @@ from spanscore.dashboard.render import error_page
 
 
 def error_reply(request: Request, status: int, message: str) -> Response:
-    if _wants_page(request):
+    if wants_page(request):
         reply = error_page(status, message)
     elif not is_otlp(request):
         reply = json_reply({"error": message}, status)
@@ -25,6 +25,6 @@ def error_reply(request: Request, status: int, message: str) -> Response:
     return reply
 
 
-def _wants_page(request: Request) -> bool:
+def wants_page(request: Request) -> bool:
     is_api = is_otlp(request) or request.scope["path"].startswith("/api/")
     return not is_api and "text/html" in request.headers.get("accept", "")

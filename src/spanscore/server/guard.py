@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from spanscore.collector.access import Access, Level, is_loopback
 from spanscore.collector.http_replies import is_otlp
 from spanscore.dashboard.render import STATIC
-from spanscore.server.errors import error_reply
+from spanscore.server.errors import error_reply, wants_page
 
 # Docker's name for its host. Nobody can register a name under .internal.
 _ALWAYS_ALLOWED = {"host.docker.internal"}
@@ -45,7 +45,9 @@ class Guard:
                 " In a browser, give it as the password, with any user name."
             )
         if level is Level.INGEST and not (is_otlp(request) or path == "/api/feedback"):
-            return 403, "This token may only send traces. Use the token for full access."
+            # A browser would send the same password for ever, unless a 401 makes it ask again.
+            status = 401 if wants_page(request) else 403
+            return status, "This token may only send traces. Use the token for full access."
         return None
 
 

@@ -67,13 +67,6 @@
     if (isPlain) row.querySelector("a[data-row]")?.click();
   });
 
-  function openNamedSpan() {
-    const span = document.getElementById(location.hash.slice(1));
-    if (span?.matches("details")) span.open = true;
-  }
-  addEventListener("hashchange", openNamedSpan);
-  openNamedSpan();
-
   const tip = Object.assign(document.createElement("div"), { className: "tip", hidden: true });
   tip.setAttribute("aria-hidden", "true");
   document.body.append(tip);

@@ -4,8 +4,9 @@
   const shown = new Map(parts(document).map((part) => [part.id, part.outerHTML]));
   const pause = document.querySelector("#pause");
   const isPaused = () => pause?.getAttribute("aria-pressed") === "true";
-  const isReading = () => document.hidden || isPaused() || !getSelection().isCollapsed;
+  const holdsSelection = (part) => !getSelection().isCollapsed && getSelection().containsNode(part, true);
   const focusable = (part) => [...part.querySelectorAll("a[href], summary")];
+  const scrollable = (part) => [part, ...part.querySelectorAll(".scroll")];
 
   function replace(old, fresh) {
     for (const details of old.querySelectorAll("details[id]")) {
@@ -13,24 +14,29 @@
       if (same) same.open = details.open;
     }
     const place = focusable(old).indexOf(document.activeElement);
-    const scrolled = [...old.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
+    const scrolled = scrollable(old).map((box) => [box.scrollLeft, box.scrollTop]);
     old.replaceWith(fresh);
-    fresh.querySelectorAll(".scroll").forEach((box, n) => (box.scrollLeft = scrolled[n] ?? 0));
+    scrollable(fresh).forEach((box, n) => box.scrollTo(...(scrolled[n] ?? [0, 0])));
     focusable(fresh)[place]?.focus({ preventScroll: true });
   }
 
+  // Returns what the button should say.
   async function update() {
     // Without the user name and password that the address may hold, which fetch refuses.
-    const reply = await fetch(location.origin + location.pathname + location.search);
+    const address = () => location.origin + location.pathname + location.search;
+    const asked = address();
+    const reply = await fetch(asked);
     if (!reply.ok) throw new Error(reply.statusText);
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (page.title !== document.title && document.querySelector(".welcome")) location.reload();
-    for (const fresh of parts(page)) {
-      if (shown.get(fresh.id) === fresh.outerHTML) continue;
+    const pairs = parts(page).map((fresh) => [document.getElementById(fresh.id), fresh]);
+    const changed = pairs.filter(([old, fresh]) => old && shown.get(fresh.id) !== fresh.outerHTML);
+    if (changed.some(([old]) => holdsSelection(old))) return "Paused for your selection";
+    for (const [old, fresh] of asked === address() ? changed : []) {
       shown.set(fresh.id, fresh.outerHTML);
-      const old = document.getElementById(fresh.id);
-      if (old) replace(old, fresh);
+      replace(old, fresh);
     }
+    return "Live";
   }
 
   async function follow() {
@@ -38,18 +44,17 @@
     for (let part; (part = document.querySelector("[data-refresh]")); ) {
       // A busy collector is asked less often.
       await new Promise((go) => setTimeout(go, Math.max(1000 * part.dataset.refresh, 20 * took)));
-      if (isReading()) continue;
+      if (document.hidden || isPaused()) continue;
       const began = performance.now();
-      const isLost = await update().then(() => false, () => true);
+      const state = await update().catch(() => "Offline");
       took = Math.min(performance.now() - began, 3000);
-      if (pause && !isPaused()) pause.textContent = isLost ? "Offline" : "Live";
-      pause?.classList.toggle("lost", isLost);
+      if (pause && !isPaused()) pause.textContent = pause.dataset.state = state;
     }
   }
 
   pause?.addEventListener("click", () => {
     pause.setAttribute("aria-pressed", !isPaused());
-    pause.textContent = isPaused() ? "Paused" : "Live";
+    pause.textContent = pause.dataset.state = isPaused() ? "Paused" : "Live";
   });
   follow();
 }

@@ -5,16 +5,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from time import time_ns
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from duckdb import DuckDBPyConnection as Cursor
 from starlette.responses import Response
 
 from spanscore.collector.http_replies import Refusal
-from spanscore.dashboard.filters import Filters
+from spanscore.dashboard.failures import Failure, alike
+from spanscore.dashboard.filters import OF_LISTS, Filters
 from spanscore.dashboard.handlers import PageRequest
 from spanscore.dashboard.labels import reviewer_cookie
+from spanscore.dashboard.render import HEADERS
+from spanscore.dashboard.traces import images
 from spanscore.dashboard.traces.calls import compared_calls
+from spanscore.dashboard.traces.findings import failures_in, notes_on
 from spanscore.dashboard.traces.ground_truth import calls_as_truth, fields_of
 from spanscore.dashboard.traces.timeline import timeline
 from spanscore.scoring.stored_traces import PortableTrace, spans_of
@@ -32,9 +36,8 @@ from spanscore.traces.tree import Tree
 
 log = logging.getLogger(__name__)
 
-# Beyond these, a span's details are fetched when it is opened.
-_DETAILED_SPANS = 40
-_DETAILED_BYTES = 300_000
+OfSpan = TypeVar("OfSpan", ShownResult, Failure)
+
 _TURNS_SHOWN = 12
 
 
@@ -56,37 +59,21 @@ class Refused(NamedTuple):
 def show(visit: PageRequest, refused: Refused | None = None) -> Response:
     asked = Filters.read(visit.query, ("span", "saved")).given
     with visit.collector.database.cursor() as cursor:
-        stored, trace, standing = opened(visit, cursor)
+        found = _, trace, standing = opened(visit, cursor)
         results = trace_detail.results(cursor, trace.trace_id)
         turns, turn_count = _turns(cursor, trace)
-    rows = timeline(trace.spans)
-    calls, has_expected_calls = compared_calls(trace)
-    scores = [result for result in results if not result.role]
-    by_span: dict[str | None, list[ShownResult]] = {}
-    for result in scores:
-        by_span.setdefault(result.span_id or trace.root.span_id, []).append(result)
-    start_ns, end_ns, _ = extent(trace.spans, time_ns())
+    shared = _shared(visit, found, results, asked.get("span"))
     return visit.render(
         "traces/detail.html",
         400 if refused else 200,
-        trace=trace,
-        stored=stored,
+        **shared,
         standing=standing,
-        start_ns=start_ns,
-        start_time=time_at(start_ns // 1000),
-        duration_ms=(end_ns - start_ns) / 1e6,
-        rows=rows,
-        names={span.span_id: span.name for span in trace.spans},
-        detailed=_detailed(stored, scores, asked.get("span")),
-        chosen_span=asked.get("span"),
-        scores=scores,
-        by_span=by_span,
+        rows=timeline(trace.spans, {asked.get("span"), *shared["failures_at"]}),
+        causes=alike(shared["failures"]),
+        gallery=images.gallery(found.stored, None),
         labels=[result for result in results if result.role],
-        relevance=_relevance(scores),
         missing_documents=_never_retrieved(trace),
-        calls=calls,
         calls_made=calls_as_truth(trace.tool_calls),
-        has_expected_calls=has_expected_calls,
         turns=turns,
         turn_count=turn_count,
         truth=fields_of(trace.expected),
@@ -96,7 +83,73 @@ def show(visit: PageRequest, refused: Refused | None = None) -> Response:
     )
 
 
+def show_span(visit: PageRequest) -> Response:
+    """Only the span's details, which the page's script puts beside the tree."""
+    with visit.collector.database.cursor() as cursor:
+        found = opened(visit, cursor)
+        results = trace_detail.results(cursor, found.trace.trace_id)
+    shared = _shared(visit, found, results, visit.path["span_id"])
+    if not shared["chosen"]:
+        raise Refusal(404, "The trace has no such span.")
+    return visit.render("traces/span.html", **shared)
+
+
+def show_image(visit: PageRequest) -> Response:
+    with visit.collector.database.cursor() as cursor:
+        stored, _ = _stored(visit, cursor)
+    if not (image := images.find(stored, visit.path["digest"])):
+        raise Refusal(404, "The trace has no such image.")
+    return Response(image.content, headers=HEADERS, media_type=image.media_type)
+
+
 def opened(visit: PageRequest, cursor: Cursor) -> Opened:
+    stored, standing = _stored(visit, cursor)
+    return Opened(stored, _read(cursor, stored, visit.collector.settings.tools), standing)
+
+
+def _shared(
+    visit: PageRequest, found: Opened, results: list[ShownResult], span_id: str | None
+) -> dict[str, Any]:
+    """What both the page and a span's details show."""
+    stored, trace, _ = found
+    scores = [result for result in results if not result.role]
+    failures = failures_in(trace, scores)
+    calls, has_expected_calls = compared_calls(trace, failures)
+    start_ns, end_ns, _ = extent(trace.spans, time_ns())
+    spans = {span.span_id: span for span in trace.spans}
+    resources = (loads(it.resource) for it in stored.spans if it.span_id == span_id)
+    return {
+        "trace": trace,
+        "stored": stored,
+        "here": f"/traces/{trace.trace_id}",
+        # The filters of the list that led here, for the way back.
+        "listed": Filters.read(visit.query, OF_LISTS).given,
+        "start_ns": start_ns,
+        "start_time": time_at(start_ns // 1000),
+        "duration_ms": (end_ns - start_ns) / 1e6,
+        "spans": spans,
+        "chosen": spans.get(span_id or ""),
+        "resource": next(resources, {}),
+        "span_gallery": images.gallery(stored, span_id or ""),
+        "scores": scores,
+        "scores_at": _by_span(scores, trace),
+        "notes_on": notes_on,
+        "failures": failures,
+        "failures_at": _by_span(failures, trace),
+        "relevance": _relevance(scores),
+        "calls": calls,
+        "has_expected_calls": has_expected_calls,
+    }
+
+
+def _by_span(results: list[OfSpan], trace: Trace) -> dict[str, list[OfSpan]]:
+    found: dict[str, list[OfSpan]] = {}
+    for result in results:
+        found.setdefault(result.span_id or trace.root.span_id, []).append(result)
+    return found
+
+
+def _stored(visit: PageRequest, cursor: Cursor) -> tuple[StoredTrace, TraceState | None]:
     trace_id = visit.path["trace_id"].lower()
     if not re.fullmatch("[0-9a-f]{32}", trace_id):
         raise Refusal(404, "There is no such trace. A trace's id is 32 hex digits.")
@@ -106,7 +159,7 @@ def opened(visit: PageRequest, cursor: Cursor) -> Opened:
     [stored] = work.load(cursor, [StoredTrace(trace_id, standing.first_seq if standing else 0, 0)])
     if not stored.spans:
         raise Refusal(404, "No span of this trace is stored. It may be on its way, or deleted.")
-    return Opened(stored, _read(cursor, stored, visit.collector.settings.tools), standing)
+    return stored, standing
 
 
 def _read(cursor: Cursor, stored: StoredTrace, tools: ToolKinds) -> Trace:
@@ -132,22 +185,6 @@ def _turns(cursor: Cursor, trace: Trace) -> tuple[list[trace_lists.ListedTrace],
     return trace_lists.traces(
         cursor, session, "oldest", max(0, earlier - _TURNS_SHOWN // 2), _TURNS_SHOWN
     )
-
-
-def _detailed(
-    stored: StoredTrace, scores: list[ShownResult], chosen: str | None
-) -> dict[str, object]:
-    """The resource of each span whose details are on the page. The faulty ones come first."""
-    room = _DETAILED_BYTES
-    found: dict[str, object] = {}
-    faulty = {score.span_id for score in scores if score.verdict == "not_passed"}
-    faulty |= {span.span_id for span in stored.spans if span.status == "error"}
-    for span in sorted(stored.spans, key=lambda span: (span.span_id not in faulty, span.start_ns)):
-        size = len(span.attributes) + len(span.events)
-        if span.span_id == chosen or (size <= room and len(found) < _DETAILED_SPANS):
-            found[span.span_id] = loads(span.resource)
-            room -= size
-    return found
 
 
 def _never_retrieved(trace: Trace) -> list[str]:

@@ -7,6 +7,8 @@ from starlette.responses import Response
 from spanscore.api.ground_truth import expectations
 from spanscore.api.labels.annotations import annotations
 from spanscore.collector.otlp.signals import BadRequest
+from spanscore.dashboard.filters import OF_LISTS, Filters
+from spanscore.dashboard.formats import url
 from spanscore.dashboard.handlers import PageRequest, redirect
 from spanscore.dashboard.labels import reviewer_cookie
 from spanscore.dashboard.traces import detail as trace_page
@@ -35,7 +37,8 @@ def _posted(visit: PageRequest, form: str, save: Callable[[PageRequest, Trace], 
         # The API numbers the items of its list, and a form has none.
         message = str(error).removeprefix("Item 1: ")
         return trace_page.show(visit, trace_page.Refused(form, message, visit.form))
-    return redirect(f"/traces/{trace.trace_id}?saved={form}")
+    listed = Filters.read(visit.query, OF_LISTS).given
+    return redirect(url(f"/traces/{trace.trace_id}", **listed, saved=form))
 
 
 def _save_truth(visit: PageRequest, trace: Trace) -> None:

@@ -7,11 +7,10 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.errors import QueryError
 from spanscore.storage.lake.parquet import reading, workshop
 from spanscore.storage.lake.schema import COLUMNS, TABLE, view_statements
 from spanscore.storage.query import read_only
-from spanscore.storage.query.result import QueryResult, fetch
+from spanscore.storage.query.result import QueryResult, fetch, query_error
 
 
 @contextmanager
@@ -39,6 +38,6 @@ def lake_queries(
                 read_only.check(cursor, sql)
                 return fetch(cursor, sql, narrow=False)
             except duckdb.Error as error:
-                raise QueryError(str(error)) from None
+                raise query_error(error) from None
 
         yield run

@@ -1,9 +1,10 @@
 """Decides whether a user's SQL only reads, from the tree that DuckDB's own parser makes."""
 
+import duckdb
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.errors import QueryError
-from spanscore.storage.query.syntax import nodes, parsed
+from spanscore.storage.query.syntax import Node, nodes, parsed
 
 MAX_SQL_CHARACTERS = 1_000_000
 # A statement inside a CTE, such as COPY or INSERT, has a node type of its own.
@@ -29,13 +30,26 @@ def check(cursor: Cursor, sql: str) -> None:
     except RecursionError:
         raise QueryError("The query is nested too deeply.") from None
     if tree["error"] and tree["error_type"] != "not implemented":
-        raise QueryError(f"The query cannot be parsed: {tree['error_message']}")
+        raise QueryError(f"The query cannot be parsed: {_with_position(cursor, sql, tree)}")
+    if tree["error"] and sql.lstrip().lower().startswith("explain"):
+        raise QueryError("EXPLAIN is not supported, since a query is rewritten before it runs.")
+    if not tree["error"] and not tree["statements"]:
+        raise QueryError("The query is empty.")
     if tree["error"] and "pivot" in sql.lower():
         raise QueryError(f"{_ONLY_SELECT} A PIVOT must list its columns: ON name IN ('a', 'b').")
     if tree["error"] or len(tree["statements"]) != 1:
         raise QueryError(_ONLY_SELECT)
     for node in nodes(tree):
         _check_node(node)
+
+
+def _with_position(cursor: Cursor, sql: str, tree: Node) -> str:
+    try:
+        if tree["error_type"] == "parser":
+            cursor.extract_statements(sql)
+    except duckdb.ParserException as error:
+        return str(error).removeprefix("Parser Error: ")
+    return str(tree["error_message"])
 
 
 def _check_node(node: dict[str, object]) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import duckdb
 import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
@@ -34,7 +35,7 @@ def fetch(
     as_json: bool = False,
 ) -> QueryResult:
     """With `as_json`, each row is a piece of JSON for `dumps`, in a quarter of the memory."""
-    relation = cursor.sql(sql)
+    relation = _bound(cursor, sql)
     preamble = narrowed(cursor, sql, most_rows + 1) if narrow else ""
     table = QueryResult(relation.columns)
     cells = ", ".join(_as_json(f"#{n}", str(kind)) for n, kind in enumerate(relation.types, 1))
@@ -60,6 +61,23 @@ def cut_note(rows: int, most_rows: int = MAX_ROWS) -> str:
         f"The result was cut at {rows:,} rows: the limits are {most_rows:,} rows "
         f"and {MAX_BYTES // 2**20} MiB. Use LIMIT and OFFSET, or fewer columns."
     )
+
+
+def query_error(error: duckdb.Error) -> QueryError:
+    """Without DuckDB's excerpt, which quotes the statement that we put around the user's."""
+    return QueryError(str(error).partition("\n\nLINE ")[0])
+
+
+def _bound(cursor: Cursor, sql: str) -> duckdb.DuckDBPyRelation:
+    try:
+        return cursor.sql(sql)
+    except (duckdb.BinderException, duckdb.CatalogException) as error:
+        # Executing it fails at the same point, and says where that is.
+        try:
+            cursor.execute(sql)
+        except type(error) as placed:
+            raise QueryError(str(placed)) from None
+        raise
 
 
 def _row(text: str) -> list[Any]:

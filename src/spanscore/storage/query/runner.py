@@ -17,7 +17,7 @@ from spanscore.storage.errors import QueryError, QueryTooLarge, StorageError
 from spanscore.storage.query import read_only
 from spanscore.storage.query.plan_check import PlanChecker
 from spanscore.storage.query.process_memory import growth_limited
-from spanscore.storage.query.result import MAX_BYTES, MAX_ROWS, QueryResult, fetch
+from spanscore.storage.query.result import MAX_BYTES, MAX_ROWS, QueryResult, fetch, query_error
 
 __all__ = ["MAX_BYTES", "MAX_ROWS", "THREAD", "UNHURRIED_SECONDS", "Queries", "QueryResult"]
 
@@ -125,7 +125,7 @@ class Queries:
                 except (duckdb.OutOfMemoryException, MemoryError):
                     raise QueryTooLarge(f"The query ran out of memory. {_NEEDS_LESS}") from None
                 except duckdb.Error as error:
-                    raise QueryError(str(error)) from None
+                    raise query_error(error) from None
             running.result.set_result(result)
         except Exception as error:
             running.result.set_exception(error)
