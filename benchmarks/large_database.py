@@ -4,6 +4,9 @@ python -m benchmarks.large_database PATH [--spans N] [--days N]
 
 A few traces are sent and scored as usual. Their rows are then copied under new ids, with times
 spread evenly over the days up to now. Texts therefore repeat, though too far apart to compress.
+The copies are also given sessions of four turns, users, two models, two environments and five
+releases, in columns but not in attributes. Tools fail 2% of their calls, and in the last release
+one fails 40%.
 """
 
 import argparse
@@ -22,6 +25,7 @@ from support.process import Served
 
 SEED_TRACES = 500
 _COPIES_A_COMMIT = 20
+_TURNS, _USERS, _RELEASES = 4, 10_000, 5
 _DAY_NS = 86_400 * 10**9
 
 _SPAN_IDS = ("span_id", "parent_span_id", "root_span_id")
@@ -74,7 +78,12 @@ def multiply(seed: Path, path: Path, spans: int, days: float = 7) -> None:
                 f"""
                 CREATE OR REPLACE TEMP TABLE copies AS
                 SELECT old.trace_id, n, new_id, new_key, n // {traces} * {seqs} AS seq_shift,
-                    {first_ns} + n * {step_ns} - old.start_ns::BIGINT AS ns_shift
+                    {first_ns} + n * {step_ns} - old.start_ns::BIGINT AS ns_shift,
+                    n // {_TURNS} AS session, n * {_RELEASES} // {copies * traces} AS release,
+                    if(hash(session, 1) % 3 = 0, 'gpt-4o', 'gpt-4o-mini') AS new_model,
+                    new_key % 100 < if(
+                        release = {_RELEASES - 1} AND tool_choices LIKE '%refund_invoice%', 40, 2
+                    ) AS has_error
                 FROM (SELECT unnest($1) AS new_id, unnest($2::UBIGINT[]) AS new_key,
                     unnest(range({some.start * traces}, {some.stop * traces})) AS n)
                 JOIN (SELECT *, row_number() OVER (ORDER BY first_seq) - 1 AS place
@@ -98,7 +107,16 @@ def _copy(cursor: duckdb.DuckDBPyConnection, table: str) -> None:
         **{c: f"{c}::BIGINT + ns_shift" for c in ("start_ns", "end_ns")},
         **{c: f"{c} + to_microseconds(ns_shift // 1000)" for c in ("start_time", "created_at")},
         **{c: f"left(md5(new_id || {c}), 16)" for c in _SPAN_IDS},
+        "session_id": "'session-' || session",
+        "user_id": f"'user-' || hash(session) % {_USERS}",
+        "service_version": "'1.' || release || '.0'",
+        "environment": "if(hash(session, 2) % 10 = 0, 'staging', 'production')",
+        "model": "if(model IS NULL, NULL, new_model)",
+        "models": "json_array(new_model)",
+        "tool_errors": "has_error::INTEGER",
     }
+    if table == "tool_calls":
+        changed["error"] = "if(has_error, 'HTTP 503 after ' || n % 5000 || ' ms', NULL)"
     names = [name for name, *_ in cursor.execute(f"DESCRIBE seed.private.{table}").fetchall()]
     columns = ", ".join(f"{changed.get(name, name)} AS {name}" for name in names)
     cursor.execute(f"""

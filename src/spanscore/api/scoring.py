@@ -1,28 +1,24 @@
 """Waits for scoring, and scores stored traces again."""
 
 from functools import partial
-from typing import Annotated, Any, TypedDict
-
-from pydantic import AwareDatetime, BeforeValidator
+from typing import Any, TypedDict
 
 from spanscore.api import operation
 from spanscore.evaluators.lanes import Lane
 from spanscore.service.collector import Collector
 from spanscore.storage.period import Period
 from spanscore.storage.scoring import backfill, work
-from spanscore.util.config_types import StrictModel, moment, suggestion
+from spanscore.util.config_types import Moment, StrictModel, suggestion
 from spanscore.util.errors import InputError
 from spanscore.util.validation import validated
 
 # Senders wait while one portion is queued.
 _SEQS_AT_ONCE = 100_000
 
-_Moment = Annotated[AwareDatetime, BeforeValidator(lambda given: moment(str(given)))]
-
 
 class _Asked(StrictModel):
-    since: _Moment | None = None
-    until: _Moment | None = None
+    since: Moment | None = None
+    until: Moment | None = None
     names: list[str] = []
     all: bool = False
 

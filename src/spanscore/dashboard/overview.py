@@ -14,7 +14,8 @@ from spanscore.dashboard.filters import ALL_TIME, RANGES, Filters
 from spanscore.dashboard.handlers import PageRequest
 from spanscore.service.collector import Collector
 from spanscore.storage.dashboard import overview
-from spanscore.storage.dashboard.overview import Series
+from spanscore.storage.slices import verdicts
+from spanscore.storage.slices.verdicts import Series
 from spanscore.storage.trace_filter import NO_CALL, UNKNOWN, TraceFilter
 from spanscore.util.intervals import wilson
 
@@ -94,7 +95,7 @@ def _pinned(filters: Filters) -> TraceFilter:
 def _figures(cursor: Cursor, selection: TraceFilter, extent: tuple[int, int]) -> dict[str, object]:
     axis = charts.Axis.over(*extent, selection)
     traffic = overview.traffic(cursor, selection, axis.step)
-    rates = _rates(overview.scores(cursor, selection, axis.step))
+    rates = _rates(verdicts.over_time(cursor, selection, axis.step))
     reasons, reasons_since = overview.reasons(cursor, selection)
     return {
         "axis": axis,

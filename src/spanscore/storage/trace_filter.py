@@ -32,10 +32,21 @@ REPORTS = f"""(
     SELECT * REPLACE (if(role = 'end_user', {THUMB}, passed) AS passed) FROM private.current_reports
 )"""
 RESULTS = f"""(
-    SELECT trace_key, name, version, status, passed, uncertain, explanation FROM private.scores
+    SELECT trace_key, name, version, status, passed, uncertain, explanation, span_id, subject
+    FROM private.scores
     UNION ALL
-    SELECT trace_key, r.name, '{SENDER}', r.status, passed, uncertain, explanation
+    SELECT trace_key, r.name, '{SENDER}', r.status, passed, uncertain, explanation, span_id, subject
     FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
+)"""
+# Each failure with the `tool` that it concerns: the one that its subject names, or else those that
+# its span called, or else every tool that its trace called. The first two are `is_named`.
+FAULTS_OF_TOOLS = f"""(
+    SELECT trace_key, r.name, version, uncertain, c.name AS tool, CASE
+            WHEN starts_with(subject || '.', c.name || '.') THEN 2
+            WHEN r.span_id = c.span_id THEN 1 ELSE 0
+        END AS nearness, nearness > 0 AS is_named
+    FROM {RESULTS} r JOIN private.tool_calls c USING (trace_key) WHERE NOT passed
+    QUALIFY nearness = max(nearness) OVER (PARTITION BY trace_key, r.span_id, r.name)
 )"""
 IS_FAULT = "(NOT passed OR status = 'failed')"
 # An explanation's kind: its words without quotations, numbers and line breaks, or lists of them.
@@ -45,6 +56,7 @@ REASON = f"""coalesce(nullif(trim(left(regexp_replace(
     left(explanation, 500), '{_PARTICULAR}(?:, {_PARTICULAR})*', '…', 'g'
 ), 120)), ''), '{_NO_REASON}')"""
 DURATION_MS = "(end_ns::DOUBLE - start_ns::DOUBLE) / 1e6"
+TOKENS = "coalesce(input_tokens::DOUBLE + output_tokens, input_tokens, output_tokens)"
 PAIRS = f"""[
     [CASE WHEN name = '' THEN '{NO_CALL}' ELSE coalesce(name[:200], '{UNKNOWN}') END
         FOR name IN pair]
@@ -100,7 +112,8 @@ class TraceFilter:
     # A `service_version`.
     release: str | None = None
     environment: str | None = None
-    # Traces that used this model, or called this tool, among others.
+    # Traces that used this model, or called this tool, among others. With a tool, the verdict
+    # "not_passed" takes only the failures that concern it.
     model: str | None = None
     tool: str | None = None
     # The name of a tool that had an error. With `ANY_TOOL`, that is `tool`, or else any.
@@ -166,6 +179,8 @@ class TraceFilter:
             SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)"""
         if self.verdict is None:
             return keys
+        if self.verdict == "not_passed" and self.tool:
+            return f"SELECT trace_key FROM {FAULTS_OF_TOOLS} WHERE {where} AND tool = $tool"
         if self.verdict == "not_passed":
             return f"{keys} AND NOT passed"
         each = "trace_key, name, version" if self.verdict == UNCERTAIN else "trace_key"

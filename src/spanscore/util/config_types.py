@@ -55,6 +55,7 @@ def did_you_mean(word: str, choices: list[str]) -> str | None:
 
 # Written as "15m", and held in seconds.
 Duration = Annotated[float, BeforeValidator(seconds_in)]
+Moment = Annotated[datetime, BeforeValidator(lambda given: moment(str(given)))]
 
 
 def _flat_filter(given: object, prefix: str = "") -> dict[str, object]:

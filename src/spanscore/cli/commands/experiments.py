@@ -68,12 +68,25 @@ def evaluate(
 @commands.command()
 @one_line_errors
 def compare(
-    before: Annotated[str, Argument(help="A run's name or id, NAME~1, or a JSON report.")],
+    before: Annotated[
+        str, Argument(help="A run's name or id, NAME~1, or a JSON report. With --by, a value.")
+    ],
     after: Annotated[
         str | None, Argument(help="Default: compare the last two runs of that name.")
     ] = None,
+    by: Annotated[
+        str | None,
+        Option(help="Compare live traffic, by service_version, environment or model."),
+    ] = None,
+    since: Annotated[
+        str | None, Option(help="With --by: from this time, or an age such as 7d.")
+    ] = None,
+    until: Annotated[str | None, Option(help="With --by: up to this time or age.")] = None,
+    service: Annotated[str | None, Option(help="With --by: only this service.")] = None,
+    environment: Annotated[str | None, Option(help="With --by: only this environment.")] = None,
     fail_on_regression: Annotated[
-        bool, Option("--fail-on-regression", help="Exit with 1 if a score is shown to be worse.")
+        bool,
+        Option("--fail-on-regression", help="Exit with 1 if a score or an error rate is worse."),
     ] = False,
     format: Annotated[
         Literal["table", "json", "markdown"], Option(case_sensitive=False, help="How to print.")
@@ -82,13 +95,26 @@ def compare(
     url: Url = None,
     token: Token = None,
 ) -> None:
-    """Pair two runs' rows, list those that flipped, and test the difference."""
+    """Test whether two runs differ, or two releases, environments or models."""
     from spanscore import experiments
+    from spanscore.api import slices
     from spanscore.cli.experiments.differences import print_comparison
     from spanscore.cli.experiments.gate import exit_code
+    from spanscore.cli.slices import print_slices
     from spanscore.util.errors import InputError
 
-    location(db, url, token)
+    place = location(db, url, token)
+    chosen = {"since": since, "until": until, "service": service, "environment": environment}
+    if by:
+        if not after:
+            raise InputError(f"--by compares two values. Name a second, after {before}.")
+        with place.reader() as client:
+            reply = client.call(
+                slices.compare, chosen | {"by": by, "before": before, "after": after}
+            )
+        raise Exit(print_slices(reply, format, gate=fail_on_regression))
+    if given := [name for name, value in chosen.items() if value]:
+        raise InputError(f"--{given[0]} chooses live traces, so it needs --by.")
     if not after and before.lower().endswith(".json"):
         raise InputError(f"Name a second run, to compare {before} with.")
     runs = (before, after) if after else (f"{before}~1", before)

@@ -1,7 +1,6 @@
 """The overview's figures. A bucket is a trace's start in microseconds, divided by `step`."""
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,12 +10,9 @@ from spanscore.storage.trace_filter import (
     DURATION_MS,
     IS_FAULT,
     PAIRS,
-    RANK,
-    RANKED,
     REASON,
     REPORTS,
     RESULTS,
-    UNCERTAIN,
     TraceFilter,
     time_at,
 )
@@ -36,16 +32,6 @@ class Traffic(NamedTuple):
     cost: float | None
     priced: int
     tokens: int
-
-
-@dataclass
-class Series:
-    """How many traces had each verdict from one version of a score, and an uncertain one."""
-
-    name: str
-    version: str
-    total: Counter[str] = field(default_factory=Counter)
-    buckets: dict[int, Counter[str]] = field(default_factory=dict)
 
 
 class Reason(NamedTuple):
@@ -91,41 +77,6 @@ def traffic(cursor: Cursor, selection: TraceFilter, step: int) -> dict[int | Non
         for bucket, traces, wrong, errors, ms, *spent in rows
         if traces
     }
-
-
-def scores(cursor: Cursor, selection: TraceFilter, step: int) -> list[Series]:
-    # A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is much
-    # quicker than a group for each trace and score. The lowest bit set is the worst verdict.
-    bits = len(RANKED)
-    in_word = 63 // bits
-    rows = selection.fetch(
-        cursor,
-        f"""
-        WITH series AS MATERIALIZED (
-            SELECT name, version, n // {in_word} AS word, n % {in_word} * {bits} AS shift FROM (
-                SELECT *, row_number() OVER ()::INTEGER AS n
-                FROM (SELECT DISTINCT name, version FROM {RESULTS})
-            )
-        ), words AS (
-            SELECT trace_key, word, bit_or(1::BIGINT << (shift + rank)) AS mask
-            FROM (SELECT trace_key, name, version, {RANK} AS rank FROM {RESULTS})
-            JOIN series USING (name, version) GROUP BY trace_key, word
-        ), alike AS (
-            SELECT epoch_us(start_time) // {step} AS bucket, word, mask, count(*) AS traces
-            FROM words JOIN {selection.traces()} USING (trace_key) GROUP BY ALL
-        )
-        SELECT name, version, bucket, bit_count((own & -own) - 1), sum(traces) FROM (
-            SELECT *, (mask >> shift) & {2**bits - 1} AS own FROM alike JOIN series USING (word)
-        ) WHERE own > 0 GROUP BY ALL""",
-    )
-    found: dict[tuple[str, str], Series] = {}
-    for name, version, bucket, rank, traces in rows:
-        series = found.setdefault((name, version), Series(name, version))
-        verdict, uncertain = RANKED[rank]
-        counts = {verdict: traces, UNCERTAIN: traces if uncertain else 0}
-        series.total.update(counts)
-        series.buckets.setdefault(bucket, Counter()).update(counts)
-    return list(found.values())
 
 
 def tool_choices(cursor: Cursor, selection: TraceFilter) -> dict[tuple[str, str], int]:

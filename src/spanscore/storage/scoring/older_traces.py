@@ -14,6 +14,11 @@ _ADDED = (
 )
 
 
+def count(cursor: Cursor) -> int:
+    [(left,)] = cursor.execute("SELECT count(*) - count(models) FROM private.traces").fetchall()
+    return int(left)
+
+
 def newest(cursor: Cursor, most: int) -> list[StoredTrace]:
     rows = cursor.execute(
         "SELECT trace_id, first_seq, revision FROM private.traces WHERE models IS NULL "

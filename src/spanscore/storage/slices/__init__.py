@@ -1,0 +1,1 @@
+"""Live traffic by user, release, environment, model or tool."""

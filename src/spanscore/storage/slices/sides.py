@@ -1,0 +1,155 @@
+"""What a comparison of two slices reads. Side 0 is the one before, and side 1 the one after."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.slices.groups import COLUMNS
+from spanscore.storage.slices.verdicts import Series, verdicts
+from spanscore.storage.trace_filter import (
+    DURATION_MS,
+    FAULTS_OF_TOOLS,
+    RESULTS,
+    TOKENS,
+    TraceFilter,
+)
+
+Compared = Literal["release", "environment", "model"]
+# The metrics: rates, which are shares of traces, and amounts, which are means.
+SCORE, ERRORS, TOOL_ERRORS = "score", "errors", "tool_errors"
+LATENCY, TOKEN_COUNT, COST = "latency", "tokens", "cost"
+
+
+class Key(NamedTuple):
+    metric: str
+    tool: str | None = None
+    score: str | None = None
+    version: str | None = None
+
+
+class Moments(NamedTuple):
+    """Of one figure on one side."""
+
+    traces: int
+    mean: float
+    variance: float
+
+
+@dataclass
+class Sides:
+    traces: list[int] = field(default_factory=lambda: [0, 0])
+    # Traces that used both models, and are on neither side.
+    in_both: int = 0
+    services: list[str] = field(default_factory=list)
+    # Of each side: traces that wait for a score.
+    waiting: list[int] = field(default_factory=lambda: [0, 0])
+    figures: dict[Key, dict[int, Moments]] = field(default_factory=dict)
+    # By tool, and of all traces under None. The buckets are the sides.
+    scores: dict[str | None, list[Series]] = field(default_factory=dict)
+    # By how much a rate varies more than if the turns of a session were unrelated.
+    design_effects: dict[Key, float] = field(default_factory=dict)
+    # The scores whose failures mostly name the tool or its call, and are not just near it.
+    named: set[Key] = field(default_factory=set)
+
+
+def read(cursor: Cursor, selection: TraceFilter, by: Compared, before: str, after: str) -> Sides:
+    chosen = _chosen(selection, by)
+    both = {"before": before, "after": after}
+    sides, services = Sides(), set[str]()
+    for side, traces, waiting, names in selection.fetch(
+        cursor,
+        f"""SELECT side, count(*),
+            count(*) FILTER (trace_key IN (SELECT trace_key FROM private.pending)),
+            list(DISTINCT service)[:10]
+        FROM {chosen} GROUP BY side""",
+        **both,
+    ):
+        if side > 1:
+            sides.in_both = traces
+        else:
+            sides.traces[side], sides.waiting[side] = traces, waiting
+            services.update(filter(None, names))
+    sides.services = sorted(services)
+    if not all(sides.traces):
+        return sides
+    start = f"""WITH chosen AS MATERIALIZED (FROM {chosen} WHERE side < 2), calls AS MATERIALIZED (
+        SELECT trace_key, side, session, name AS tool, bool_or(error IS NOT NULL) AS failed,
+            avg(c.duration_ms) AS duration_ms
+        FROM private.tool_calls c JOIN chosen USING (trace_key) GROUP BY ALL
+    )"""
+    for metric, tool, side, *moments in selection.fetch(cursor, start + _MOMENTS, **both):
+        sides.figures.setdefault(Key(metric, tool), {})[side] = Moments(*moments)
+    for *key, effect, is_named in selection.fetch(cursor, start + _DESIGN_EFFECTS, **both):
+        sides.design_effects[Key(*key)] = effect
+        sides.named |= {Key(*key)} if is_named else set()
+    members = f"""{start} SELECT trace_key, NULL AS tool, side AS bucket FROM chosen
+        UNION ALL SELECT trace_key, tool, side FROM calls"""
+    sides.scores = verdicts(cursor, selection, members, by_tool=True, **both)
+    return sides
+
+
+def _chosen(selection: TraceFilter, by: Compared) -> str:
+    """A subquery of the traces, each with its `side`. That is 2 for one that used both models."""
+    if by == "model":
+        sides = """(SELECT models, ($before IN used)::INTEGER + 2 * ($after IN used)::INTEGER - 1
+                AS side FROM (
+                SELECT models, from_json(models, '["VARCHAR"]') AS used
+                FROM (SELECT DISTINCT models FROM private.traces)
+            ) WHERE side >= 0) USING (models)"""
+    else:
+        sides = f"(VALUES ($before, 0), ($after, 1)) v(value, side) ON {COLUMNS[by]} = value"
+    return f"""(SELECT trace_key, side, service,
+            if(session_id IS NULL, trace_key, hash(session_id)) AS session,
+            status = 'error' AS has_error, tool_errors > 0 AS has_tool_error,
+            {DURATION_MS} AS ms, {TOKENS} AS tokens, cost
+        FROM {selection.traces()} JOIN {sides})"""
+
+
+_MOMENTS = "SELECT * FROM ({}) WHERE traces > 0".format(
+    " UNION ALL ".join(
+        f"""SELECT '{metric}', {tool} AS tool, side, count({value}) AS traces, avg({value}),
+            coalesce(var_samp({value}), 0) FROM {table} GROUP BY ALL"""
+        for metric, tool, value, table in (
+            (ERRORS, "NULL", "has_error::INTEGER", "chosen"),
+            (TOOL_ERRORS, "NULL", "has_tool_error::INTEGER", "chosen"),
+            (TOOL_ERRORS, "tool", "failed::INTEGER", "calls"),
+            (LATENCY, "NULL", "ms", "chosen"),
+            (LATENCY, "tool", "duration_ms", "calls"),
+            (TOKEN_COUNT, "NULL", "tokens", "chosen"),
+            (COST, "NULL", "cost", "chosen"),
+        )
+    )
+)
+
+# The variance of a count when whole sessions are drawn, over its variance when single traces are.
+# With f bad turns of n in a session and a rate p, the first is the sum of (f - pn)².
+_DESIGN_EFFECTS = f""", sessions AS MATERIALIZED (
+        SELECT side, session, count(*) AS n FROM chosen GROUP BY ALL
+    ), bad AS (
+        SELECT '{ERRORS}' AS metric, trace_key FROM chosen WHERE has_error
+        UNION ALL BY NAME SELECT '{TOOL_ERRORS}' AS metric, trace_key FROM chosen
+        WHERE has_tool_error
+        UNION ALL BY NAME SELECT '{TOOL_ERRORS}' AS metric, tool, trace_key FROM calls WHERE failed
+        UNION ALL BY NAME SELECT DISTINCT '{SCORE}' AS metric, name, version, trace_key
+        FROM {RESULTS} WHERE NOT passed
+        UNION ALL BY NAME
+        SELECT '{SCORE}' AS metric, tool, name, version, trace_key, bool_or(is_named) AS is_named
+        FROM {FAULTS_OF_TOOLS} GROUP BY ALL
+    ), sums AS (
+        SELECT metric, tool, name, version, side, sum(f) AS f, sum(f * f) AS ff, sum(f * n) AS fn,
+            sum(named) AS named
+        FROM (
+            SELECT metric, tool, name, version, side, session, count(*) AS f,
+                count(*) FILTER (is_named) AS named
+            FROM bad JOIN chosen USING (trace_key) GROUP BY ALL
+        ) JOIN sessions USING (side, session) GROUP BY ALL
+    )
+    SELECT metric, tool, name, version,
+        coalesce(greatest(1, sum(ff - 2 * p * fn + p * p * nn) / nullif(sum(f * (1 - p)), 0)), 1),
+        sum(named) > sum(f) / 2
+    FROM (
+        SELECT *, f / turns AS p FROM sums
+        JOIN (SELECT side, sum(n) AS turns, sum(n * n) AS nn FROM sessions GROUP BY side)
+            USING (side)
+    ) GROUP BY ALL"""

@@ -1,0 +1,82 @@
+"""Counts each score's verdicts in any parts of the traffic. A trace takes its worst span's."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.trace_filter import (
+    FAULTS_OF_TOOLS,
+    RANK,
+    RANKED,
+    RESULTS,
+    UNCERTAIN,
+    TraceFilter,
+    ranks_of,
+)
+
+# A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is much
+# quicker than a group for each trace and score. The lowest bit set is the worst verdict.
+_BITS = len(RANKED)
+_IN_WORD = 63 // _BITS
+_OF_TOOLS = f"""UNION ALL SELECT tool, name, version, bucket, rank, count(*) FROM (
+    SELECT trace_key, tool, name, version, min(uncertain::INTEGER) AS rank
+    FROM {FAULTS_OF_TOOLS} GROUP BY ALL
+) JOIN members USING (trace_key, tool) GROUP BY ALL"""
+
+
+@dataclass
+class Series:
+    """How many traces had each verdict from one version of a score, and an uncertain one."""
+
+    name: str
+    version: str
+    total: Counter[str] = field(default_factory=Counter)
+    buckets: dict[int, Counter[str]] = field(default_factory=dict)
+
+
+def verdicts(
+    cursor: Cursor, selection: TraceFilter, members: str, *, by_tool: bool = False, **values: object
+) -> dict[str | None, list[Series]]:
+    """By tool, or all under None. `members` is a query for `trace_key` and a whole `bucket`.
+
+    With `by_tool` it also gives a `tool`. Under a tool, failures that concern another are left out.
+    """
+    rows = selection.fetch(
+        cursor,
+        f"""
+        WITH members AS ({members}), series AS MATERIALIZED (
+            SELECT name, version, n // {_IN_WORD} AS word, n % {_IN_WORD} * {_BITS} AS shift FROM (
+                SELECT *, row_number() OVER ()::INTEGER - 1 AS n
+                FROM (SELECT DISTINCT name, version FROM {RESULTS})
+            )
+        ), words AS (
+            SELECT trace_key, word, bit_or(1::BIGINT << (shift + rank)) AS mask
+            FROM (SELECT trace_key, name, version, {RANK} AS rank FROM {RESULTS})
+            JOIN series USING (name, version) GROUP BY trace_key, word
+        ), alike AS (
+            SELECT {"tool" if by_tool else "NULL AS tool"}, bucket, word, mask, count(*) AS traces
+            FROM words JOIN members USING (trace_key) GROUP BY ALL
+        )
+        SELECT tool, name, version, bucket, bit_count((own & -own) - 1) AS rank, sum(traces) FROM (
+            SELECT *, (mask >> shift) & {2**_BITS - 1} AS own FROM alike JOIN series USING (word)
+        ) WHERE own > 0 AND (tool IS NULL OR rank NOT IN {ranks_of("not_passed")}) GROUP BY ALL
+        {_OF_TOOLS if by_tool else ""}""",
+        **values,
+    )
+    found: dict[str | None, dict[tuple[str, str], Series]] = {}
+    for tool, name, version, bucket, rank, traces in rows:
+        series = found.setdefault(tool, {}).setdefault((name, version), Series(name, version))
+        verdict, uncertain = RANKED[rank]
+        counts = {verdict: traces, UNCERTAIN: traces if uncertain else 0}
+        series.total.update(counts)
+        series.buckets.setdefault(bucket, Counter()).update(counts)
+    return {tool: [each[key] for key in sorted(each)] for tool, each in found.items()}
+
+
+def over_time(cursor: Cursor, selection: TraceFilter, step: int) -> list[Series]:
+    """A bucket is a trace's start in microseconds, divided by `step`."""
+    members = f"""SELECT trace_key, $tool AS tool, epoch_us(start_time) // {step} AS bucket
+        FROM {selection.traces()}"""
+    found = verdicts(cursor, selection, members, by_tool=bool(selection.tool))
+    return found.get(selection.tool, [])
