@@ -11,7 +11,7 @@ from spanscore.config.retention import Retention
 from spanscore.storage.errors import StorageError
 from spanscore.upkeep.retention import prune
 from support.monitored_collector import URL, aged, bad, good, many
-from support.spans import STATUS, agent, id_of, llm, trace
+from support.spans import STATUS, TRACK, agent, id_of, llm, trace
 
 FLOOR = '[[monitor]]\nscore = "function_choice"\nmin_pass_rate = 0.9\n'
 HOSTILE = "<!channel> <https://evil.example|click> @here \x1b[2J & more"
@@ -193,8 +193,9 @@ def test_retention_expires_resolved_alerts_only(watching):
     assert watching.states() == [("latency", "firing")]
 
 
-def test_senders_add_no_series_and_a_late_span_no_count(watching):
+def test_services_and_scores_add_no_series_and_a_late_span_no_count(watching):
     watching.start()
+    watching.scored([bad()])
     series = {(s.name, *s.labels.values()) for f in watching.registry.collect() for s in f.samples}
     spans = bad(**{"eval.own.score": 1.0})
     watching.scored([spans], service="another")
@@ -206,8 +207,9 @@ def test_senders_add_no_series_and_a_late_span_no_count(watching):
         end_time_unix_nano=spans[0].end_time_unix_nano,
     )
     watching.scored([[late]], service="another")
-    assert watching.figure("scores_total", score="function_choice", outcome="not_passed") == 1
-    assert watching.figure("scores_total", score="parameter_extraction", outcome="skipped") == 1
+    assert watching.figure("scores_total", score="function_choice", outcome="not_passed") == 2
+    assert watching.figure("scores_total", score="parameter_extraction", outcome="skipped") == 2
+    assert watching.figure("tool_calls_total", tool=TRACK["name"]) == 2
     assert series == {
         (s.name, *s.labels.values()) for f in watching.registry.collect() for s in f.samples
     }

@@ -54,6 +54,7 @@ Webhook = Annotated[SecretStr, AfterValidator(_secret_address)]
 class MonitorSettings(StrictModel):
     name: str | None = Field(default=None, min_length=1, max_length=200)
     score: str | None = Field(default=None, min_length=1)
+    tool: str | None = Field(default=None, min_length=1, max_length=100)
     metric: Metric | None = None
     filter: Filter = {}
     window: Duration = 900
@@ -70,7 +71,8 @@ class MonitorSettings(StrictModel):
 
     @property
     def watched(self) -> Metric:
-        return self.metric or next((_LIMITS[key] for key in self._limits()), "pass_rate")
+        usual: Metric = "error_rate" if self.tool else "pass_rate"
+        return self.metric or next((_LIMITS[key] for key in self._limits()), usual)
 
     @model_validator(mode="before")
     @classmethod
@@ -89,6 +91,10 @@ class MonitorSettings(StrictModel):
             raise ValueError(f'{limits[0]} does not go with metric = "{watched}"')
         if limits and "baseline" in self.model_fields_set:
             raise ValueError(f"give {limits[0]} or baseline, not both")
+        if self.tool and (watched != "error_rate" or self.score):
+            raise ValueError(
+                "a monitor with a tool watches its errors: give max_error_rate or none"
+            )
         if watched in ("pass_rate", "mean") and not self.score:
             raise ValueError('name what to watch, as score = "function_choice" or metric = "cost"')
         if watched not in ("pass_rate", "mean") and self.score:

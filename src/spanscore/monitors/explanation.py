@@ -25,11 +25,13 @@ _PARTICULARS = re.compile(r"(?<!\w)'.*?'(?!\w)|\".*?\"|\b\d[\w.]*")
 _PHRASES = {
     "tool_choice": "called {}",
     "parameter": "had a bad {}",
+    "tool_error": "had an error in {}",
     "tool": "called {}",
     "model": "used the model {}",
     "service_version": "ran version {}",
     "service": "came from the service {}",
 }
+_MISTAKES = ("tool_error", "tool_choice", "parameter")
 
 Feature = tuple[str, str]
 
@@ -76,9 +78,14 @@ def explain(cursor: Cursor, identity: Identity, breach: Breach) -> Explanation:
             features[result.trace_id].add(("service", result.service))
     calls: dict[tuple[str, str], list[evidence.Call]] = defaultdict(list)
     for call in evidence.calls_of(cursor, traces):
-        features[call.trace_id].add(("tool", call.name))
+        if call.name != identity.tool:
+            features[call.trace_id].add(("tool", call.name))
+            if call.error is not None:
+                features[call.trace_id].add(("tool_error", call.name))
+        elif call.error:
+            reasons.setdefault(call.trace_id, call.error)
         calls[call.trace_id, call.span_id].append(call)
-    if identity.score and culprits:
+    if identity.score and not identity.tool and culprits:
         for verdict in evidence.verdicts_of(
             cursor, culprits, identity.score, breach.telling_status
         ):
@@ -115,7 +122,7 @@ def _slices(
 
     def rank(feature: Feature) -> tuple[float, int, str]:
         # With nothing to compare, that all ran one model says less than any mistake does.
-        weight = 1 if others or feature[0] in ("tool_choice", "parameter") else _LEAST_EXCESS
+        weight = 1 if others or feature[0] in _MISTAKES else _LEAST_EXCESS
         return -excess[feature] * weight, list(_PHRASES).index(feature[0]), feature[1]
 
     best: dict[str, Slice] = {}
@@ -123,7 +130,7 @@ def _slices(
     for feature in sorted(excess, key=rank):
         (dimension, value), count = feature, among_bad[feature]
         is_told = dimension == "tool" and any(
-            best[d].traces >= 0.8 * count for d in ("tool_choice", "parameter") if d in best
+            best[d].traces >= 0.8 * count for d in _MISTAKES if d in best
         )
         if dimension in best or is_told or excess[feature] < _LEAST_EXCESS:
             continue

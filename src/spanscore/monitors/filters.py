@@ -12,11 +12,11 @@ from spanscore.storage.monitors.feed import TRACE, WAITING, Interest, MonitoredR
 from spanscore.traces.model import Span, Trace
 
 
-def interest_of(monitors: Sequence[Monitor], reported: list[str]) -> Interest:
+def interest_of(monitors: Sequence[Monitor], reported: list[str], *, tools: bool) -> Interest:
     """A filter on spans may match a rare kind of trace, which a sample would miss."""
     names = {m.identity.score for m in monitors if m.identity.score is not None}
     whole = {identity.score or TRACE for identity in _choosy(monitors)}
-    return Interest(sorted(names), sorted(whole), reported)
+    return Interest(sorted(names), sorted(whole), reported, tools)
 
 
 def share_out(

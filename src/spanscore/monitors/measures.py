@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from spanscore.config.monitors import MonitorSettings
 from spanscore.monitors.detector import Norm
-from spanscore.monitors.formats import dollars, duration, number
+from spanscore.monitors.formats import dollars, duration, number, plain
 from spanscore.storage.monitors.feed import MonitoredResult
 
+TOOL_ERRORS = "tool_errors"
 # Keeps sums of squares finite, whatever a sender reports.
 _LARGEST_LOSS = 1e12
 
@@ -49,7 +50,10 @@ def measure_of(monitor: MonitorSettings) -> Measure:
             return Measure("mean", f"The mean of {monitor.score}", norm, _score, number, best)
         case "error_rate":
             norm = replace(share, limit=monitor.max_error_rate)
-            return Measure("error_rate", "The error rate", norm, lambda result: not result.passed)
+            if monitor.tool:
+                subject = f"The error rate of the tool {plain(monitor.tool, 100)}"
+                return Measure(TOOL_ERRORS, subject, norm, _erred)
+            return Measure("error_rate", "The error rate", norm, _erred)
         case "cost":
             norm = replace(amount, limit=monitor.max_cost)
             return Measure("cost", "The mean cost of a trace", norm, lambda r: r.cost, dollars)
@@ -72,6 +76,10 @@ def failures_of(score: str, limit: float, window: float) -> Measure:
 
 def _passed(result: MonitoredResult) -> bool | None:
     return result.passed if result.status == "scored" else None
+
+
+def _erred(result: MonitoredResult) -> bool:
+    return not result.passed
 
 
 def _score(result: MonitoredResult) -> float | None:

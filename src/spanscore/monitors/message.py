@@ -41,6 +41,7 @@ def _lines(
     lines = [f"Alert [{alert['monitor']}]: {alert['summary']}"]
     lines += [f"{each['text']}." for each in details["slices"][1:]]
     lines += [f"{each['traces']:,} × {each['reason']}" for each in details["reasons"]]
+    lines += [f"Also: {statement}." for statement in details.get("also", ())]
     links = [link(_link(base_url, each), each[:8]) for each in alert["example_trace_ids"]]
     return [*map(text, lines), *([f"Examples: {' '.join(links)}"] if links else [])]
 

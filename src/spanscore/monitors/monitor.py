@@ -27,6 +27,8 @@ class Identity:
     version: str | None = None
     filter: Filter = field(default_factory=dict)
     webhooks: tuple[str, ...] = ()
+    # The tool whose errors it watches.
+    tool: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Monitor(ABC):
         self.alert_id: str | None = None
         # The webhooks to which the open alert has been announced.
         self.told: list[str] = []
+        # The key of the monitor whose alert speaks for the open one. See `shared_faults`.
+        self.leader: str | None = None
 
     def audience(self) -> tuple[str, ...]:
         """The webhooks that should know of the open alert."""

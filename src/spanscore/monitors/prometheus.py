@@ -13,20 +13,24 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from spanscore.monitors.setup import MOST_TOOLS
 from spanscore.monitors.watch import Watch
-from spanscore.storage.monitors.feed import DURATION_BOUNDS, TRACE, Total
+from spanscore.storage.monitors.feed import DURATION_BOUNDS, TOOL, TRACE, Total
 from spanscore.storage.trace_filter import VERDICTS
 
 _SUMMED = ("values", "value_sum", "input_tokens", "output_tokens", "cost", "uncertain")
+_OTHER_TOOLS = "(other)"
 
 
 class ScoreCounters(Collector):
-    """Only configured names become labels, so no sender can add a series."""
+    """Only configured names and a limited number of tools become labels, whatever is sent."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = sorted(names)
         # By a figure's name and its labels.
         self._sums: defaultdict[tuple[object, ...], float] = defaultdict(float)
+        # Each tool's calls and errors.
+        self._tools: dict[str, tuple[int, int]] = {}
 
     def count(self, totals: Iterable[Total]) -> None:
         sums = self._sums
@@ -37,6 +41,12 @@ class ScoreCounters(Collector):
                 sums[name, "bucket", total.bucket] += total.traces
                 for field in _SUMMED:
                     sums[name, field] += getattr(total, field)
+            elif name.startswith(TOOL):
+                tool = name.removeprefix(TOOL)
+                if tool not in self._tools and len(self._tools) >= MOST_TOOLS:
+                    tool = _OTHER_TOOLS
+                calls, errors = self._tools.get(tool, (0, 0))
+                self._tools[tool] = calls + total.calls, errors + total.errors
 
     def collect(self) -> Iterator[Metric]:
         sums = self._sums.copy()
@@ -64,7 +74,12 @@ class ScoreCounters(Collector):
             for direction in ("input", "output"):
                 tokens.add_metric([name, direction], sums[name, f"{direction}_tokens"])
             cost.add_metric([name], sums[name, "cost"])
-        yield from (traces, spent, durations, outcomes, weak, values, tokens, cost)
+        calls = _counter("tool_calls", "Calls of each tool.", "tool")
+        errors = _counter("tool_errors", "Calls that had an error.", "tool")
+        for tool, (made, failed) in sorted(self._tools.copy().items()):
+            calls.add_metric([tool], made)
+            errors.add_metric([tool], failed)
+        yield from (traces, spent, durations, outcomes, weak, values, tokens, cost, calls, errors)
 
 
 class WatchGauges(Collector):

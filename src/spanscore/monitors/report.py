@@ -1,4 +1,4 @@
-"""A window's pass rates, mis-chosen tools and worst traces."""
+"""A window's pass rates, tool errors, mis-chosen tools and worst traces."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -9,6 +9,7 @@ from spanscore.storage.query.result import QueryResult
 from spanscore.util.intervals import wilson
 
 _OF_A_FAILURE = ("name", "score", "explanation", "fault", "subject", "uncertain")
+_OF_A_TOOL = ("tool", "calls", "errors", "example", "example_trace_id")
 
 
 def build_report(
@@ -22,7 +23,7 @@ def build_report(
 ) -> dict[str, Any]:
     asked = queries(start, end, service, top, lake=lake)
     found = {topic: run(sql).rows for topic, sql in asked.items()}
-    [[traces, errors, cost]] = found["totals"]
+    [[traces, errors, cost, with_tool_errors]] = found["totals"]
     worst: dict[str, dict[str, Any]] = {}
     for trace_id, sender, question, *values in found["worst"]:
         about = {"trace_id": trace_id, "service": sender, "input": question, "not_passed": []}
@@ -33,8 +34,10 @@ def build_report(
         "end": end.isoformat(),
         "traces": traces,
         "errors": errors,
+        "traces_with_tool_errors": with_tool_errors,
         "cost": cost,
         "scores": [_score(*row) for row in found["scores"]],
+        "tool_errors": [dict(zip(_OF_A_TOOL, row, strict=True)) for row in found["tool_errors"]],
         "mischosen_tools": [
             dict(zip(("called", "expected", "traces", "example_trace_id"), row, strict=True))
             for row in found["tools"]

@@ -4,7 +4,7 @@ import difflib
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
@@ -13,11 +13,12 @@ from spanscore.config.monitors import AlertSettings, MonitorSettings
 from spanscore.evaluators.registry import BUILTINS
 from spanscore.monitors.absences import SilenceMonitor, SkipMonitor
 from spanscore.monitors.backlogs import BacklogMonitor, MissingModel
+from spanscore.monitors.formats import plain
 from spanscore.monitors.lag import ASSEMBLY, Lag
-from spanscore.monitors.measures import failures_of, measure_of
+from spanscore.monitors.measures import TOOL_ERRORS, failures_of, measure_of
 from spanscore.monitors.monitor import Identity, Monitor
 from spanscore.monitors.trend import Trend
-from spanscore.storage.monitors.feed import TRACE
+from spanscore.storage.monitors.feed import TOOL, TRACE
 from spanscore.traces.jsontext import as_text
 from spanscore.util.errors import InputError
 
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 # For the monitors that nobody configured, and whose traffic may be thin.
 _DEFAULT_WINDOW_SECONDS = 3600
 _NEAR_MISS = 0.85
+# Senders and models choose the names, so the monitors for them are limited.
+MOST_TOOLS = 200
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,28 @@ class MonitorSet:
                 )
         return monitors
 
+    def with_tools(
+        self, monitors: list[Monitor], names: Iterable[str], now: float
+    ) -> list[Monitor]:
+        """Adds a baseline monitor for each tool among these names of results that has none."""
+        covered = {m.identity.tool for m in monitors if not m.identity.filter}
+        tools = (name.removeprefix(TOOL) for name in names if name.startswith(TOOL))
+        new = [tool for tool in dict.fromkeys(tools) if tool and tool not in covered]
+        if not (new and self.alerts.baselines):
+            return monitors
+        added = [m for m in monitors if isinstance(m, Trend) and m.identity.key.startswith(TOOL)]
+        idle = [m for m in added if not m.alert_id and m.seen_at < now - _DEFAULT_WINDOW_SECONDS]
+        dropped = sorted(idle, key=lambda m: m.seen_at)[
+            : max(0, len(added) + len(new) - MOST_TOOLS)
+        ]
+        kept = [monitor for monitor in monitors if monitor not in dropped]
+        for tool in new[: max(0, MOST_TOOLS - len(added) + len(dropped))]:
+            settings = MonitorSettings.model_construct(tool=tool, window=_DEFAULT_WINDOW_SECONDS)
+            # The key is the name of its results, by which a restart finds it again.
+            identity = replace(self._identity(settings), key=TOOL + tool)
+            kept.append(Trend(identity, measure_of(settings)))
+        return kept
+
     def _failures(self, score: str) -> Monitor:
         limit = self.alerts.max_failure_rate
         measure = failures_of(score, limit, _DEFAULT_WINDOW_SECONDS)
@@ -98,16 +123,18 @@ class MonitorSet:
         score, metric = settings.score, settings.watched
         version = self.versions.get(score or "")
         what = metric if not score else score if metric == "pass_rate" else f"{score} {metric}"
+        what = f"{plain(settings.tool, 100)} errors" if settings.tool else what
         where = ", ".join(f"{key}={as_text(value)}" for key, value in settings.filter.items())
         meaning = settings.model_dump_json(exclude={"name", "webhook"}, exclude_defaults=True)
         return Identity(
             _digest(meaning, version),
             settings.name or (f"{what} ({where})" if where else what),
-            metric,
-            score or TRACE,
+            TOOL_ERRORS if settings.tool else metric,
+            TOOL + settings.tool if settings.tool else score or TRACE,
             version,
             settings.filter,
             self._routed(settings.webhook),
+            settings.tool,
         )
 
     def _routed_for(self, score: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A monitor on a rate or a mean."""
 
+import math
 from collections import Counter, deque
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -50,7 +51,7 @@ class Trend(Monitor):
     ) -> None:
         """No recovery is announced while `blinder` has an alert open."""
         super().__init__(identity)
-        self._measure, self._blinder = measure, blinder
+        self.measure, self._blinder = measure, blinder
         self._settled, self._current = Detector(measure.norm), Detector(measure.norm)
         self._settled_through, self._fired_at = 0, 0.0
         self._sample_order = SampleOrder()
@@ -60,7 +61,7 @@ class Trend(Monitor):
         self._unmeasured: deque[MonitoredResult] = deque(maxlen=_OPEN_TRACES)
 
     def take(self, results: list[MonitoredResult], now: float) -> None:
-        norm, needs_replay = self._measure.norm, False
+        norm, needs_replay = self.measure.norm, False
         last = next(reversed(self._open.values()), None)
         for result, is_news in self._admitted(results, now):
             point, known = self._point(result, now), self._open.get(result.trace_id)
@@ -102,7 +103,7 @@ class Trend(Monitor):
         return breach
 
     def recovery(self, now: float) -> str | None:
-        measure, detector = self._measure, self._current
+        measure, detector = self.measure, self._current
         if self._blinder and self._blinder.alert_id:
             self._settle(keep=_OPEN_TRACES)
             return None
@@ -124,12 +125,33 @@ class Trend(Monitor):
         self._settle(keep=_OPEN_TRACES)
         return None
 
+    @property
+    def seen_at(self) -> float:
+        return self._current.seen_at
+
+    def bad_traces(self) -> set[str]:
+        """Among the latest."""
+        healthy = self._healthy()
+        return {p.trace_id for p in (*self._earlier, *self._open.values()) if p.loss > healthy}
+
+    def excess_losses(self) -> dict[str, float]:
+        """By how much each trace of the incident is over the norm, the oldest first."""
+        if not (incident := self._current.incident):
+            return {}
+        traces, healthy = int(incident.losses.count + incident.respite.count), self._healthy()
+        points = [*self._earlier, *self._open.values()][-traces:]
+        return {point.trace_id: point.loss - healthy for point in points}
+
+    def _healthy(self) -> float:
+        """With no norm yet, as after a baseline was dropped, nothing is over it."""
+        return self._current.healthy if self._current.bets else math.inf
+
     def state(self) -> bytes:
         return _STATE.dump_json(_State(self._current, self._settled_through, self._fired_at))
 
     def restore(self, state: bytes, taken: list[MonitoredResult], now: float) -> None:
         saved = _STATE.validate_json(state)
-        self._current = replace(saved.detector, norm=self._measure.norm)
+        self._current = replace(saved.detector, norm=self.measure.norm)
         self._settled = deepcopy(self._current)
         self._settled_through, self._fired_at = saved.settled_through, saved.fired_at
         points = (self._point(result, now) for result in self._sample_order.admit(taken))
@@ -139,7 +161,7 @@ class Trend(Monitor):
         self, results: list[MonitoredResult], now: float
     ) -> list[tuple[MonitoredResult, bool]]:
         """Each with whether it may raise an alert, which slow scoring must not prevent."""
-        window, sample_order, admitted = self._measure.norm.window, self._sample_order, []
+        window, sample_order, admitted = self.measure.norm.window, self._sample_order, []
         for result in sample_order.admit(results):
             life = max(window, _LONGEST_WAIT_SECONDS if result.trace_id in self._awaited else 0)
             self._awaited.discard(result.trace_id)
@@ -154,7 +176,7 @@ class Trend(Monitor):
         return admitted
 
     def _point(self, result: MonitoredResult, now: float) -> _Point | None:
-        if (loss := self._measure.loss(result)) is None:
+        if (loss := self.measure.loss(result)) is None:
             return None
         return _Point(result.revision, min(now, result.end_ns / 1e9), result.trace_id, loss, result)
 
@@ -178,11 +200,11 @@ class Trend(Monitor):
         self._settled = deepcopy(self._current)
 
     def _uncertain(self, points: list[_Point]) -> int:
-        is_of_verdicts = self._measure.best is not None
+        is_of_verdicts = self.measure.best is not None
         return sum(point.result.uncertain for point in points) if is_of_verdicts else 0
 
     def _described(self, incident: Incident) -> Breach:
-        measure, norm = self._measure, self._measure.norm
+        measure, norm = self.measure, self.measure.norm
         run = incident.losses.plus(incident.respite)
         value = measure.flipped(run.mean)
         reference = measure.flipped(

@@ -16,6 +16,7 @@ from spanscore.monitors.message import log_text
 from spanscore.monitors.monitor import Breach, Monitor
 from spanscore.monitors.sender_clocks import SenderClocks
 from spanscore.monitors.setup import MonitorSet
+from spanscore.monitors.shared_faults import has_own_fault, leader_of
 from spanscore.monitors.webhook import WebhookSender
 from spanscore.storage import journal
 from spanscore.storage.database import Database
@@ -57,7 +58,9 @@ class Watch:
             for key, url in monitor_set.webhooks.items()
         }
         self.monitors = monitor_set.monitors(lag, time())
-        self._interest = interest_of(self.monitors, monitor_set.reported)
+        self._interest = interest_of(
+            self.monitors, monitor_set.reported, tools=monitor_set.alerts.baselines
+        )
         self._allowance, self._allowed_at = float(_BURST_TRACES), monotonic()
         self._position: int | None = None
         self._tidied_at = 0.0
@@ -80,11 +83,13 @@ class Watch:
             if position < through == last:
                 self._read_until = feed.latest_score(cursor, min(self._read_until, now))
             cursor.commit()
+            names = (result.name for result in batch.results)
+            self.monitors = self._monitor_set.with_tools(self.monitors, names, now)
             shares = share_out(cursor, batch.results, self.monitors)
             self.lag.measure(cursor, now)
             for monitor, share in zip(self.monitors, shares, strict=True):
                 monitor.take(share, now)
-                self._check(cursor, monitor, news, now)
+            self._check(cursor, news, now)
         if through > position or news:
             self._writer.write(partial(self._save, batch, news, through, now))
         self._count(batch.totals)
@@ -120,9 +125,11 @@ class Watch:
         before = self._read(cursor, earlier, position, _BURST_TRACES).results
         taken = [r._replace(is_repeat=False) for r in before if r.is_repeat or r.status == WAITING]
         monitors, saved = self._monitor_set.monitors(self.lag, now), alerts.states(cursor)
+        monitors = self._monitor_set.with_tools(monitors, [*saved, *(r.name for r in taken)], now)
         for monitor, share in zip(monitors, share_out(cursor, taken, monitors), strict=True):
             if row := saved.pop(monitor.identity.key, None):
                 monitor.alert_id, monitor.told = row.alert_id, orjson.loads(row.told)
+                monitor.leader = row.leader
                 monitor.restore(row.state, share, now)
             else:
                 monitor.take(share, now)
@@ -130,6 +137,7 @@ class Watch:
         for row in saved.values():
             if row.alert_id:
                 self._resolve(row.alert_id, _RETIRED, orjson.loads(row.told), news, now)
+                news.logged += [] if row.leader else [(row.alert_id, "resolved")]
         for announcement in alerts.outbox(cursor):
             if (sender := self.senders.get(announcement.webhook)) is None:
                 self._writer.write(partial(alerts.withdraw, announcement))
@@ -137,18 +145,45 @@ class Watch:
                 sender.add(announcement)
         return position
 
-    def _check(self, cursor: Cursor, monitor: Monitor, news: News, now: float) -> None:
-        if monitor.alert_id is None:
-            if breach := monitor.breach(now):
-                monitor.alert_id = _raise(cursor, monitor, breach, news)
-        elif resolution := monitor.recovery(now):
-            self._resolve(monitor.alert_id, resolution, monitor.told, news, now)
-            monitor.alert_id, monitor.told = None, []
-        # This also tells a webhook that was added or corrected while the alert was open.
+    def _check(self, cursor: Cursor, news: News, now: float) -> None:
+        breaches: dict[Monitor, Breach] = {}
+        # A tool's errors are the likeliest cause of what else goes wrong, so their alert leads.
+        for monitor in sorted(self.monitors, key=lambda each: each.identity.tool is None):
+            if monitor.alert_id is None:
+                if breach := monitor.breach(now):
+                    breaches[monitor] = breach
+            elif resolution := monitor.recovery(now):
+                self._resolve(monitor.alert_id, resolution, monitor.told, news, now)
+                news.logged += [] if monitor.leader else [(monitor.alert_id, "resolved")]
+                monitor.alert_id, monitor.told, monitor.leader = None, [], None
+        for monitor, breach in breaches.items():
+            if leader := leader_of(monitor, self.monitors):
+                monitor.leader, breach.details["part_of"] = leader.identity.key, leader.alert_id
+                if leader in breaches:
+                    breaches[leader].details.setdefault("also", []).append(breach.statement)
+            monitor.alert_id = uuid4().hex
+            news.logged += [] if leader else [(monitor.alert_id, "firing")]
+        for monitor, breach in breaches.items():
+            _raise(cursor, monitor, breach, news)
+        for monitor in sorted(self.monitors, key=lambda each: each.leader is not None):
+            if monitor.alert_id:
+                self._tell(monitor, monitor.alert_id, monitor in breaches, news, now)
+
+    def _tell(self, monitor: Monitor, alert_id: str, is_new: bool, news: News, now: float) -> None:
+        """This also tells a webhook that was added or corrected while the alert was open."""
+        heard = set(monitor.told)
+        if monitor.leader:
+            leader = next((m for m in self.monitors if m.identity.key == monitor.leader), None)
+            if leader and (is_new or not has_own_fault(monitor, leader)):
+                fellows = (m for m in self.monitors if m.leader == monitor.leader)
+                heard.update(leader.audience(), *(fellow.told for fellow in fellows))
+            else:
+                monitor.leader = None
+                news.logged.append((alert_id, "firing"))
         for webhook in monitor.audience():
-            if monitor.alert_id and webhook not in monitor.told:
+            if webhook not in heard:
                 monitor.told.append(webhook)
-                news.outbox.append(Announcement(monitor.alert_id, "firing", webhook, now))
+                news.outbox.append(Announcement(alert_id, "firing", webhook, now))
 
     def _resolve(self, alert_id: str, why: str, told: list[str], news: News, now: float) -> None:
         news.recoveries.append(RecoveryRow(alert_id, why))
@@ -160,7 +195,7 @@ class Watch:
         self, batch: FeedUpdate, news: News, through: int, now: float, cursor: Cursor
     ) -> None:
         states = [
-            StateRow(m.identity.key, m.alert_id, orjson.dumps(m.told), m.state())
+            StateRow(m.identity.key, m.alert_id, orjson.dumps(m.told), m.state(), m.leader)
             for m in self.monitors
         ]
         alerts.save(cursor, news, states)
@@ -170,17 +205,17 @@ class Watch:
     def _announce(self, news: News) -> None:
         for announcement in news.outbox:
             self.senders[announcement.webhook].add(announcement)
-        for state, rows in (("resolved", news.recoveries), ("firing", news.alerts)):
-            for row in rows:
-                with self._database.cursor() as cursor:
-                    if alert := alerts.alert(cursor, row.alert_id):
-                        log.warning("%s", log_text(alert, state, self._base_url))
+        for alert_id, state in news.logged:
+            with self._database.cursor() as cursor:
+                if alert := alerts.alert(cursor, alert_id):
+                    log.warning("%s", log_text(alert, state, self._base_url))
 
 
-def _raise(cursor: Cursor, monitor: Monitor, breach: Breach, news: News) -> str:
-    identity, alert_id = monitor.identity, uuid4().hex
+def _raise(cursor: Cursor, monitor: Monitor, breach: Breach, news: News) -> None:
+    identity, alert_id = monitor.identity, str(monitor.alert_id)
     explanation = explain(cursor, identity, breach)
-    about = {"score": identity.score, "version": identity.version, "filter": identity.filter}
+    watched = {"tool": identity.tool} if identity.tool else {"score": identity.score}
+    about = {**watched, "version": identity.version, "filter": identity.filter}
     details = orjson.dumps(breach.details | {key: value for key, value in about.items() if value})
     news.alerts.append(
         alerts.AlertRow(alert_id, identity.name, identity.metric, breach.statement, details)
@@ -194,4 +229,3 @@ def _raise(cursor: Cursor, monitor: Monitor, breach: Breach, news: News) -> str:
         for position, (each, trace_ids) in enumerate(explanation.slices.items())
         for trace_id in trace_ids
     ]
-    return alert_id

@@ -28,7 +28,7 @@ def tail(
     url: Url = None,
     token: Token = None,
     failures: Annotated[
-        bool, Option("--failures", help="Only traces that did not pass, or had an error.")
+        bool, Option("--failures", help="Only traces that did not pass, or had any error.")
     ] = False,
     service: Service = None,
     last: Annotated[
@@ -61,7 +61,7 @@ def report(
     top: Annotated[int, Option(min=0, max=1000, help="How many tools and traces to list.")] = 5,
     format: Printed = Style.TABLE,
 ) -> None:
-    """Print a window's pass rates, the tools most often mis-chosen, and the worst traces."""
+    """Print a window's pass rates, tool errors, mis-chosen tools and worst traces."""
     import json
     from datetime import UTC, datetime, timedelta
 

@@ -6,6 +6,7 @@ from typing import Any
 from spanscore.cli.tables import print_table
 from spanscore.monitors.formats import plain
 from spanscore.storage.query.result import QueryResult
+from spanscore.util.plurals import counted
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -18,6 +19,9 @@ def print_report(report: dict[str, Any]) -> None:
     if report["scores"]:
         print()
         print_table(_scores(report["scores"]))
+    if tools := report["tool_errors"]:
+        print(f"\nTool errors, in {counted(report['traces_with_tool_errors'], 'trace')}")
+        print_table(_tool_errors(tools))
     if tools := report["mischosen_tools"]:
         print("\nTools most often mis-chosen")
         rows = [
@@ -38,6 +42,15 @@ def print_report(report: dict[str, Any]) -> None:
         for fault in trace["not_passed"]:
             name = plain(fault["name"]) + " (uncertain)" * fault["uncertain"]
             print(f"  {name}: {plain(fault['explanation'] or '', 300)}")
+
+
+def _tool_errors(tools: list[dict[str, Any]]) -> QueryResult:
+    table = QueryResult(["tool", "calls", "errors", "rate", "example", "its error"])
+    for tool in tools:
+        name, calls, errors, error, trace_id = tool.values()
+        rate = f"{errors / calls:.1%}"
+        table.rows.append([plain(name), calls, errors, rate, trace_id, plain(error)])
+    return table
 
 
 def _scores(scores: list[dict[str, Any]]) -> QueryResult:

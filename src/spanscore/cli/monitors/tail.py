@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from spanscore.util.errors import ServerError
 
 _POLL_SECONDS = 0.5
 _REMEMBERED_TRACES = 10_000
+_MOST_TOOL_ERRORS = 5
 
 Json = dict[str, Any]
 
@@ -24,7 +26,8 @@ def print_tail(location: Location, asked: Json, *, follow: bool, as_json: bool) 
     for page in _pages(location, asked):
         for trace in page["traces"]:
             text = json.dumps(trace) if as_json else _described(trace)
-            gist = hash(text if as_json else (_verdict(trace), *map(str, _faults(trace))))
+            wrong = _faults(trace) + trace["tool_errors"]
+            gist = hash(text if as_json else (_verdict(trace), *map(str, wrong)))
             if shown.pop(trace["trace_id"], None) != gist:
                 print(text)
             shown[trace["trace_id"]] = gist
@@ -68,6 +71,13 @@ def _described(trace: Json) -> str:
     if trace["status"] == "error":
         lines.append(f"error: {plain(trace['error'] or 'no message', 300)}")
     lines += [f"{_figure(s)}: {plain(s['explanation'] or 'no explanation', 300)}" for s in faults]
+    errors = Counter((call["tool"], call["error"]) for call in trace["tool_errors"])
+    for (tool, error), times in errors.most_common(_MOST_TOOL_ERRORS):
+        lines.append(
+            f"tool error in {plain(tool)}{f' ×{times}' * (times > 1)}: {plain(error, 300)}"
+        )
+    if len(errors) > _MOST_TOOL_ERRORS:
+        lines.append(f"{len(trace['tool_errors']):,} tool errors in all")
     rest = [_figure(s) for s in scores if s["status"] == "scored" and s not in faults]
     if skipped := sum(s["status"] == "skipped" for s in scores):
         rest.append(f"{skipped} skipped")
@@ -84,6 +94,8 @@ def _verdict(trace: Json) -> str:
         return "FAIL"
     if trace["status"] == "error" or any(score["status"] == "failed" for score in scores):
         return "ERROR"
+    if trace["tool_errors"]:
+        return "TOOL ERR"
     return "pass" if any(score["passed"] for score in scores) else "unjudged"
 
 

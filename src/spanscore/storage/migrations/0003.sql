@@ -71,3 +71,6 @@ CREATE TABLE private.model_calls (
     tokens BIGINT,
     cost DOUBLE
 );
+
+-- The key of the monitor whose alert is about the same fault, and speaks for this one's.
+ALTER TABLE private.monitor_states ADD COLUMN leader VARCHAR;

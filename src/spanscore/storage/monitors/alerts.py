@@ -50,6 +50,7 @@ class StateRow(NamedTuple):
     alert_id: str | None
     told: bytes
     state: bytes
+    leader: str | None
 
 
 @dataclass(slots=True)
@@ -59,9 +60,11 @@ class News:
     slices: list[SliceRow] = field(default_factory=list)
     recoveries: list[RecoveryRow] = field(default_factory=list)
     outbox: list[Announcement] = field(default_factory=list)
+    # The id and state of each alert that the log should show.
+    logged: list[tuple[str, str]] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.alerts or self.recoveries or self.outbox)
+        return bool(self.alerts or self.recoveries or self.outbox or self.logged)
 
 
 def save(cursor: Cursor, news: News, states: list[StateRow]) -> None:
@@ -82,7 +85,7 @@ def save(cursor: Cursor, news: News, states: list[StateRow]) -> None:
 
 def states(cursor: Cursor) -> dict[str, StateRow]:
     rows = cursor.execute(
-        "SELECT key, alert_id, encode(told), encode(state) FROM private.monitor_states"
+        "SELECT key, alert_id, encode(told), encode(state), leader FROM private.monitor_states"
     )
     return {row[0]: StateRow(*row) for row in rows.fetchall()}
 

@@ -34,6 +34,7 @@ class Call(NamedTuple):
     span_id: str
     name: str
     expected_name: str | None
+    error: str | None
 
 
 def spans_of(
@@ -97,7 +98,7 @@ def verdicts_of(
 def calls_of(cursor: Cursor, trace_ids: Collection[str]) -> list[Call]:
     with as_table(cursor, wanted(trace_ids)):
         rows = cursor.execute(
-            "SELECT trace_id, span_id, name, expected_name "
+            "SELECT trace_id, span_id, name, expected_name, left(error, 500) "
             "FROM private.tool_calls SEMI JOIN batch USING (trace_key)"
         ).fetchall()
     return [Call(*row) for row in rows]

@@ -12,6 +12,9 @@ from spanscore.traces.turns import AWAITED, CONTINUED
 
 # In place of a score's name: the trace itself.
 TRACE = ""
+# In place of a score's name, with a tool's name after it: a trace's calls of that tool.
+TOOL = "tool: "
+LONGEST_TOOL_NAME = 100
 # In place of a status: the score was deferred to a slow lane.
 WAITING = "waiting"
 # In place of "skipped": the score is not due before the user's next message.
@@ -21,7 +24,7 @@ DURATION_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
 class MonitoredResult(NamedTuple):
-    """All that one score says of one trace. Under `TRACE`, `passed` means "ended with no error"."""
+    """All that one score says of one trace. Under `TRACE` or `TOOL`, `passed` is "no error"."""
 
     trace_id: str
     name: str
@@ -58,6 +61,9 @@ class Total(NamedTuple):
     output_tokens: int
     cost: float
     uncertain: int
+    # Under `TOOL`.
+    calls: int
+    errors: int
 
 
 class Interest(NamedTuple):
@@ -66,6 +72,8 @@ class Interest(NamedTuple):
     whole: list[str]
     # The names that are wanted of senders' and people's scores.
     reported: list[str]
+    # Whether every tool's results are wanted too.
+    tools: bool
 
 
 class FeedUpdate(NamedTuple):
@@ -92,7 +100,8 @@ def read(
     )
     rows = cursor.execute(
         f"""SELECT {", ".join(MonitoredResult._fields)} FROM news
-        WHERE name IN ?::VARCHAR[] AND (NOT left_out OR name IN ?::VARCHAR[])
+        WHERE (name IN ?::VARCHAR[] OR ({wanted.tools} AND starts_with(name, '{TOOL}')))
+            AND (NOT left_out OR name IN ?::VARCHAR[])
         ORDER BY revision, end_ns, trace_id""",
         [wanted.names, wanted.whole],
     ).fetchall()
@@ -132,7 +141,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         GROUP BY trace_key
     ), live AS MATERIALIZED (
         SELECT trace_key, trace_id, service, first_seq, revision, start_ns, end_ns, status, cost,
-            is_assembled, arrived_at
+            is_assembled, arrived_at, is_open
         FROM private.traces JOIN entries USING (trace_key) WHERE listed AND experiment_id IS NULL
     ), parts AS (
         SELECT trace_key, name, version, passed, score, uncertain, input_tokens, output_tokens,
@@ -145,6 +154,12 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         UNION ALL BY NAME
         SELECT trace_key, '{TRACE}' AS name, 'scored' AS status, live.status <> 'error' AS passed,
             cost FROM live WHERE is_assembled
+        UNION ALL BY NAME
+        SELECT trace_key, '{TOOL}' || left(name, {LONGEST_TOOL_NAME}) AS name, 'scored' AS status,
+            error IS NULL AS passed, 1 AS calls
+        -- A trace is counted once, so not while it may still make calls.
+        FROM private.tool_calls
+        SEMI JOIN (FROM live WHERE is_assembled AND is_open IS NOT TRUE) USING (trace_key)
         UNION ALL BY NAME SELECT trace_key, name, '{WAITING}' AS status
         FROM private.pending SEMI JOIN live USING (trace_key) WHERE parked_at IS NULL
         {_REPORTS if with_reports else ""}
@@ -157,6 +172,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
             END AS status,
             bool_and(passed) AS passed, avg(score) AS score, sum(cost) AS cost,
             min({RANK}) IN {ranks_of(UNCERTAIN)} AS uncertain, max(next_id) AS next_id,
+            count(calls) AS calls, count(calls) FILTER (NOT passed) AS errors,
             sum(input_tokens)::BIGINT AS input_tokens, sum(output_tokens)::BIGINT AS output_tokens
         FROM parts GROUP BY trace_key, name
     ), seen AS (
@@ -204,7 +220,8 @@ _TOTALS = f"""
         coalesce(sum(input_tokens) FILTER (is_new_bill), 0),
         coalesce(sum(output_tokens) FILTER (is_new_bill), 0),
         coalesce(sum(cost) FILTER (is_new_bill OR (is_new AND name = '{TRACE}')), 0),
-        count(*) FILTER (is_new AND uncertain)
+        count(*) FILTER (is_new AND uncertain),
+        coalesce(sum(calls) FILTER (is_new), 0), coalesce(sum(errors) FILTER (is_new), 0)
     FROM (
         SELECT *, NOT is_repeat AND NOT is_backfill AS is_new, CASE
             WHEN name = '{TRACE}' THEN {_SECONDS} WHEN status = 'scored' THEN score END AS value

@@ -26,8 +26,10 @@ def queries(
             s.explanation, s.with_reference, s.created_at, s.fault, s.subject, s.uncertain
         FROM {scores} s JOIN chosen t ON t.trace_id = s.trace_id WHERE s.source <> 'human'
     )"""
+    failed = "CASE WHEN c.error IS NOT NULL THEN c.trace_id END"
     return {
-        "totals": f"""{chosen} SELECT count(*), {_count("status = 'error'")}, sum(cost)
+        "totals": f"""{chosen} SELECT count(*), {_count("status = 'error'")}, sum(cost),
+                {_count(f"trace_id IN (SELECT trace_id FROM {calls} c WHERE error IS NOT NULL)")}
             FROM chosen""",
         "scores": f"""{chosen}, verdicts AS (
                 SELECT name, version, avg(score) AS score, min(created_at) AS created_at,
@@ -52,6 +54,11 @@ def queries(
             WHERE r.name = 'function_choice' AND NOT r.passed
                 AND (c.expected_name IS NULL OR c.expected_name <> c.name)
             GROUP BY c.name, c.expected_name ORDER BY 3 DESC, 1, 2 LIMIT {top}""",
+        "tool_errors": f"""{chosen}
+            SELECT c.name, count(*), count(c.error), min_by(substr(c.error, 1, 300), {failed}),
+                min({failed})
+            FROM {calls} c JOIN chosen t ON t.trace_id = c.trace_id
+            GROUP BY c.name HAVING count(c.error) > 0 ORDER BY 3 DESC, 1 LIMIT {top}""",
         "worst": f"""{chosen}, faults AS (
                 SELECT trace_id, name, score, explanation, fault, subject, uncertain,
                     row_number() OVER (

@@ -66,12 +66,18 @@ WITH entries AS (
         ) ORDER BY name
     ) AS scores
     FROM worst GROUP BY trace_id
+), failed_calls AS (
+    SELECT trace_id,
+        list({{'tool': name, 'error': left(error, 1000)}} ORDER BY c.position) AS errors
+    FROM private.tool_calls c SEMI JOIN done USING (trace_key) WHERE error IS NOT NULL
+    GROUP BY trace_id
 )
 SELECT json_object(
     'trace_id', trace_id, 'start_time', strftime(start_time, '%Y-%m-%dT%H:%M:%S.%fZ'),
     'service', service, 'duration_ms', (end_ns::HUGEINT - start_ns) / 1e6, 'status', status,
-    'error', NULL, 'input', input, 'scores', coalesce(scores, [])
+    'error', NULL, 'input', input, 'scores', coalesce(scores, []),
+    'tool_errors', coalesce(errors, [])
 ), first_seq
-FROM done LEFT JOIN results USING (trace_id)
-WHERE NOT $failures OR went_wrong OR status = 'error'
+FROM done LEFT JOIN results USING (trace_id) LEFT JOIN failed_calls USING (trace_id)
+WHERE NOT $failures OR went_wrong OR status = 'error' OR errors IS NOT NULL
 ORDER BY position DESC"""
