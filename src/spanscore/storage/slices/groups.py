@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.slices.verdicts import verdicts
+from spanscore.storage.slices.verdicts import gather_tool_faults, verdicts
 from spanscore.storage.trace_filter import (
     DURATION_MS,
-    FAULTS_OF_TOOLS,
     RESULTS,
     TOKENS,
     TraceFilter,
@@ -70,7 +69,8 @@ def groups(
     members = _members(selection, by)
     faulty = f"trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed)"
     if by == "tool":
-        faulty = f"(trace_key, value) IN (SELECT trace_key, tool FROM {FAULTS_OF_TOOLS})"
+        gather_tool_faults(cursor, selection)
+        faulty = "hash(trace_key, value) IN (SELECT hash(trace_key, tool) FROM tool_faults)"
     rows = selection.fetch(
         cursor,
         f"""

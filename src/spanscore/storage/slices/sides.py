@@ -6,10 +6,9 @@ from typing import Literal, NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.slices.groups import COLUMNS
-from spanscore.storage.slices.verdicts import Series, verdicts
+from spanscore.storage.slices.verdicts import Series, gather_tool_faults, verdicts
 from spanscore.storage.trace_filter import (
     DURATION_MS,
-    FAULTS_OF_TOOLS,
     RESULTS,
     TOKENS,
     TraceFilter,
@@ -54,17 +53,19 @@ class Sides:
 
 
 def read(cursor: Cursor, selection: TraceFilter, by: Compared, before: str, after: str) -> Sides:
-    chosen = _chosen(selection, by)
-    both = {"before": before, "after": after}
-    sides, services = Sides(), set[str]()
-    for side, traces, waiting, names in selection.fetch(
+    selection.fetch(
         cursor,
-        f"""SELECT side, count(*),
+        f"CREATE OR REPLACE TEMP TABLE chosen AS FROM {_chosen(selection, by)}",
+        before=before,
+        after=after,
+    )
+    sides, services = Sides(), set[str]()
+    for side, traces, waiting, names in cursor.execute(
+        """SELECT side, count(*),
             count(*) FILTER (trace_key IN (SELECT trace_key FROM private.pending)),
             list(DISTINCT service)[:10]
-        FROM {chosen} GROUP BY side""",
-        **both,
-    ):
+        FROM chosen GROUP BY side"""
+    ).fetchall():
         if side > 1:
             sides.in_both = traces
         else:
@@ -73,19 +74,21 @@ def read(cursor: Cursor, selection: TraceFilter, by: Compared, before: str, afte
     sides.services = sorted(services)
     if not all(sides.traces):
         return sides
-    start = f"""WITH chosen AS MATERIALIZED (FROM {chosen} WHERE side < 2), calls AS MATERIALIZED (
-        SELECT trace_key, side, session, name AS tool, bool_or(error IS NOT NULL) AS failed,
-            avg(c.duration_ms) AS duration_ms
-        FROM private.tool_calls c JOIN chosen USING (trace_key) GROUP BY ALL
-    )"""
-    for metric, tool, side, *moments in selection.fetch(cursor, start + _MOMENTS, **both):
+    cursor.execute("""
+        DELETE FROM chosen WHERE side > 1;
+        CREATE OR REPLACE TEMP TABLE calls AS
+        SELECT trace_key, side, name AS tool, bool_or(error IS NOT NULL) AS failed,
+            avg(duration_ms) AS duration_ms
+        FROM private.tool_calls JOIN chosen USING (trace_key) GROUP BY ALL""")
+    gather_tool_faults(cursor, selection, "chosen")
+    for metric, tool, side, *moments in cursor.execute(_MOMENTS).fetchall():
         sides.figures.setdefault(Key(metric, tool), {})[side] = Moments(*moments)
-    for *key, effect, is_named in selection.fetch(cursor, start + _DESIGN_EFFECTS, **both):
+    for *key, effect, is_named in cursor.execute(_DESIGN_EFFECTS).fetchall():
         sides.design_effects[Key(*key)] = effect
         sides.named |= {Key(*key)} if is_named else set()
-    members = f"""{start} SELECT trace_key, NULL AS tool, side AS bucket FROM chosen
+    members = """SELECT trace_key, NULL AS tool, side AS bucket FROM chosen
         UNION ALL SELECT trace_key, tool, side FROM calls"""
-    sides.scores = verdicts(cursor, selection, members, by_tool=True, **both)
+    sides.scores = verdicts(cursor, selection, members, by_tool=True)
     return sides
 
 
@@ -124,7 +127,8 @@ _MOMENTS = "SELECT * FROM ({}) WHERE traces > 0".format(
 
 # The variance of a count when whole sessions are drawn, over its variance when single traces are.
 # With f bad turns of n in a session and a rate p, the first is the sum of (f - pn)².
-_DESIGN_EFFECTS = f""", sessions AS MATERIALIZED (
+_DESIGN_EFFECTS = f"""
+    WITH sessions AS MATERIALIZED (
         SELECT side, session, count(*) AS n FROM chosen GROUP BY ALL
     ), bad AS (
         SELECT '{ERRORS}' AS metric, trace_key FROM chosen WHERE has_error
@@ -133,9 +137,7 @@ _DESIGN_EFFECTS = f""", sessions AS MATERIALIZED (
         UNION ALL BY NAME SELECT '{TOOL_ERRORS}' AS metric, tool, trace_key FROM calls WHERE failed
         UNION ALL BY NAME SELECT DISTINCT '{SCORE}' AS metric, name, version, trace_key
         FROM {RESULTS} WHERE NOT passed
-        UNION ALL BY NAME
-        SELECT '{SCORE}' AS metric, tool, name, version, trace_key, bool_or(is_named) AS is_named
-        FROM {FAULTS_OF_TOOLS} GROUP BY ALL
+        UNION ALL BY NAME SELECT '{SCORE}' AS metric, * FROM tool_faults
     ), sums AS (
         SELECT metric, tool, name, version, side, sum(f) AS f, sum(f * f) AS ff, sum(f * n) AS fn,
             sum(named) AS named

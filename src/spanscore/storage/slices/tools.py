@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.slices.verdicts import Series, verdicts
+from spanscore.storage.slices.verdicts import Series, gather_tool_faults, verdicts
 from spanscore.storage.trace_filter import REASON, TraceFilter
 
 
@@ -81,6 +81,7 @@ def tools(
     if not found:
         return [], 0
     members = f"SELECT DISTINCT trace_key, tool, bucket FROM {calls} WHERE tool IN $shown"
+    gather_tool_faults(cursor, selection)
     scores = verdicts(cursor, selection, members, by_tool=True, shown=list(found))
     for name, use in found.items():
         use.scores = scores.get(name, [])

@@ -19,10 +19,8 @@ from spanscore.storage.trace_filter import (
 # quicker than a group for each trace and score. The lowest bit set is the worst verdict.
 _BITS = len(RANKED)
 _IN_WORD = 63 // _BITS
-_OF_TOOLS = f"""UNION ALL SELECT tool, name, version, bucket, rank, count(*) FROM (
-    SELECT trace_key, tool, name, version, min(uncertain::INTEGER) AS rank
-    FROM {FAULTS_OF_TOOLS} GROUP BY ALL
-) JOIN members USING (trace_key, tool) GROUP BY ALL"""
+_OF_TOOLS = """UNION ALL SELECT tool, name, version, bucket, uncertain::INTEGER, count(*)
+    FROM tool_faults JOIN members USING (trace_key, tool) GROUP BY ALL"""
 
 
 @dataclass
@@ -35,12 +33,27 @@ class Series:
     buckets: dict[int, Counter[str]] = field(default_factory=dict)
 
 
+def gather_tool_faults(cursor: Cursor, selection: TraceFilter, traces: str | None = None) -> None:
+    """Makes the temporary table `tool_faults`, with a row for each trace, tool and score.
+
+    `traces` is a table of fewer traces than the selection has.
+    """
+    selection.fetch(
+        cursor,
+        f"""CREATE OR REPLACE TEMP TABLE tool_faults AS
+        SELECT trace_key, tool, name, version, bool_and(uncertain) AS uncertain,
+            bool_or(is_named) AS is_named
+        FROM {FAULTS_OF_TOOLS} SEMI JOIN {traces or selection.traces()} USING (trace_key)
+        GROUP BY ALL""",
+    )
+
+
 def verdicts(
     cursor: Cursor, selection: TraceFilter, members: str, *, by_tool: bool = False, **values: object
 ) -> dict[str | None, list[Series]]:
     """By tool, or all under None. `members` is a query for `trace_key` and a whole `bucket`.
 
-    With `by_tool` it also gives a `tool`. Under a tool, failures that concern another are left out.
+    With `by_tool` it also gives a `tool`, under which only the failures in `tool_faults` count.
     """
     rows = selection.fetch(
         cursor,
@@ -78,5 +91,7 @@ def over_time(cursor: Cursor, selection: TraceFilter, step: int) -> list[Series]
     """A bucket is a trace's start in microseconds, divided by `step`."""
     members = f"""SELECT trace_key, $tool AS tool, epoch_us(start_time) // {step} AS bucket
         FROM {selection.traces()}"""
+    if selection.tool:
+        gather_tool_faults(cursor, selection)
     found = verdicts(cursor, selection, members, by_tool=bool(selection.tool))
     return found.get(selection.tool, [])
