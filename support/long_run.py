@@ -56,9 +56,11 @@ def long_run(steps=50, broken=37):
         spans.insert(0, span)
         return span
 
-    root = add("research_agent", agent(QUESTION, ANSWER), None, 0, steps + 1)
-    for n in range(steps):
-        call = {"name": "read_ledger", "arguments": {"page": n + 1}}
+    calls = [{"name": "read_ledger", "arguments": {"page": n + 1}} for n in range(steps)]
+    # With ground truth, the calls and the documents are scored without a model.
+    truth = {"tool_calls": calls, "documents": ["doc-0"]}
+    root = add("research_agent", agent(QUESTION, ANSWER, **truth), None, 0, steps + 1)
+    for n, call in enumerate(calls):
         step = add(f"analyse_ledger_page_{n + 1}", {KIND: "CHAIN"}, root, n, n + 1)
         add("plan", llm(call, question=QUESTION, tools=_TOOLS, tokens=900), step, n, n + 0.5)
         rows = json.dumps({"page": n + 1, "North": 1204, "South": 980})

@@ -5,7 +5,7 @@ from functools import cache
 from html.parser import HTMLParser
 from urllib.parse import urlencode
 
-from support.spans import QUESTION, STATUS, agent, llm, tool, trace
+from support.spans import QUESTION, STATUS, TRACK, agent, llm, pairs, tool, trace
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "text/html"}
 _VOID = {"meta", "link", "input", "img", "br", "wbr"}
@@ -119,3 +119,29 @@ def turn(made=STATUS, expected=STATUS, *, question=QUESTION, minutes_ago=0, sess
 def stored(server, service, *traces):
     server.send(*traces, service=service)
     server.flush()
+
+
+def bad_release(server, service):
+    """Release 1.1 makes `shipping_status` fail. Returns the three turns of a user who complains."""
+
+    def said(minutes_ago, made=TRACK, *, fails=False, user="bob", session=None, **words):
+        spans = turn(made, made, minutes_ago=minutes_ago, session=session, **words)
+        spans[-1].attributes.extend(pairs({"user.id": user}))
+        if fails:
+            spans[1].status.code, spans[1].status.message = 2, "503 from the carrier"
+        return spans
+
+    def release(first_minute, fails):
+        tracked = [said(first_minute - n, fails=fails) for n in range(12)]
+        return [*tracked, *(said(first_minute - n, STATUS) for n in range(12))]
+
+    maria = {"user": f"maria-{service}", "session": f"chat/{service}?"}
+    talk = [
+        said(9, STATUS, question="Has my lamp shipped?", answer="**Yes**, it has.", **maria),
+        said(8, fails=True, question="When does it arrive?", answer="On Friday.", **maria),
+        said(7, STATUS, question=f"{'Well. ' * 80}Friday came, and no parcel did!", **maria),
+    ]
+    server.send(*release(200, False), service=service, release="1.0")
+    server.send(*release(60, True), *talk, service=service, release="1.1")
+    server.flush()
+    return talk

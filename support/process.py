@@ -102,9 +102,9 @@ class Served:
     def api(self, name, payload=None):
         return self.post(f"/api/{name}", json.dumps(payload).encode(), JSON)
 
-    def send(self, *traces, service="shop"):
+    def send(self, *traces, service="shop", release=None):
         spans = [span for spans in traces for span in spans]
-        reply = self.post("/v1/traces", request(spans, service).SerializeToString())
+        reply = self.post("/v1/traces", request(spans, service, release).SerializeToString())
         assert reply.status == 200, reply.body
         return reply
 

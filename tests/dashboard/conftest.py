@@ -2,6 +2,7 @@ import pytest
 
 from support.browser import tab, window  # noqa: F401
 from support.embedded_server import embed  # noqa: F401
+from support.pages import bad_release
 from support.process import Served
 
 # Given ground truth, these need no model.
@@ -14,3 +15,9 @@ def site(tmp_path_factory):
     server = Served(tmp_path_factory.mktemp("site"), "--evaluators", EVALUATORS)
     yield server
     server.kill()
+
+
+@pytest.fixture(scope="session")
+def complaint(site):
+    """The service `released`, and the turns of its one conversation."""
+    return bad_release(site, "released")

@@ -2,25 +2,101 @@
 
 import tomllib
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from support.labelled_traces import call, evaluation, scored
+from support.long_run import RAISED_AT, long_run
 from support.pages import stored, turn
 from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
-from tests.dashboard.test_safety import MARKUP, poisoned
+from tests.dashboard.test_safety import LISTS, MARKUP, poisoned
 
 TAGS = "</textarea>\"'><img src=x onerror=alert(1)><script>alert(2)</script>"
 
 expect.set_options(timeout=60_000)
 
 
+@pytest.fixture(params=[(1280, 720), (390, 740)], ids=["laptop", "phone"])
+def screen(tab, request):
+    """A tab whose pages must fit its width, and fetch from no other host."""
+    width, height = request.param
+    tab.set_viewport_size({"width": width, "height": height})
+    hosts = set()
+
+    def note(asked):
+        hosts.add(urlsplit(asked.url).netloc)
+
+    tab.on("request", note)
+    yield tab
+    tab.remove_listener("request", note)
+    assert len(hosts) == 1
+
+
+def in_view(tab, *elements):
+    for element in elements:
+        expect(element).to_be_in_viewport()
+    assert tab.evaluate("document.documentElement.scrollWidth") == tab.viewport_size["width"]
+
+
+@pytest.fixture(scope="module")
+def long_trace(site):
+    stored(site, "research", spans := long_run())
+    return id_of(spans)
+
+
+def test_a_complaint_leads_to_its_conversation(site, complaint, screen):
+    screen.goto(f"{site.url}/conversations")
+    screen.get_by_text("More filters").click()
+    screen.get_by_label("From, in UTC").fill("2020-01-01T00:00")
+    screen.get_by_label("Search").fill("no parcel maria-released")
+    press(screen, "Enter")
+    expect(screen.locator(".chip")).to_contain_text("2020-01-01")
+    in_view(screen, screen.locator("mark", has_text="parcel"))
+    screen.get_by_text("Has my lamp shipped?").click()
+    in_view(screen, screen.locator(".turn[aria-current]", has_text="no parcel did"))
+    expect(screen.locator(".turn").nth(1).locator(".failure")).to_contain_text("503 from")
+
+
+def test_a_bad_release_leads_to_its_tool(site, complaint, screen):
+    screen.goto(f"{site.url}/?service=released")
+    screen.get_by_role("link", name="Compare with 1.0").click()
+    in_view(screen, screen.locator("#finding.fail", has_text="shipping_status: errors"))
+    screen.get_by_role("link", name="See those traces").click()
+    expect(screen.locator("#total")).to_have_text("13 traces")
+    in_view(screen, screen.get_by_text("503 from the carrier").first)
+
+
+def test_a_run_of_200_spans_is_read_from_its_first_screen(site, long_trace, screen):
+    screen.goto(f"{site.url}/traces/{long_trace}")
+    tree, chosen = screen.locator("#tree"), screen.locator("#chosen")
+    in_view(screen, screen.locator("#findings summary", has_text=RAISED_AT), tree)
+    screen.evaluate("window.neverLeft = true")
+    screen.get_by_role("link", name="read_ledger →").click()
+    in_view(screen, chosen.get_by_text('{"page":38}').first)
+    screen.keyboard.type("k")
+    expect(chosen.locator("h2")).to_have_text("llm plan")
+    for _ in range(2):
+        screen.keyboard.press("ArrowLeft")
+    expect(chosen.locator("h2")).to_contain_text("page_38")
+    expect(tree.locator(".span.tool")).to_be_hidden()
+    chosen.get_by_text("Close").click()
+
+    screen.get_by_label("Find a span").fill("llm answer")
+    expect(tree.locator("a:visible .name")).to_have_text(["research_agent", "answer"])
+    tree.get_by_text("answer").click()
+    expect(chosen.locator(".markdown td").first).to_have_text("North")
+    chosen.locator("img").scroll_into_view_if_needed()
+    expect(chosen.locator("img")).to_have_js_property("naturalWidth", 240)
+    assert screen.evaluate("neverLeft")
+
+
 def test_from_a_failure_on_the_overview_to_its_ground_truth(site, tab):
     stored(site, "clicked", turn(), wrong := turn(TRACK, question="When does it come?"))
     tab.goto(site.url)
     tab.get_by_label("Service").select_option("clicked")
-    tab.wait_for_url("**/?service=clicked*")
+    tab.wait_for_url("**/?*service=clicked")
     tab.get_by_role("region", name="function_choice").get_by_text("1 did not pass").click()
     expect(tab.locator("#total")).to_have_text("1 trace")
     tab.get_by_text("It has shipped.").click()
@@ -51,13 +127,13 @@ def test_the_keyboard_is_enough(site, tab):
 
     tab.goto(f"{site.url}/traces?service=keys")
     tab.keyboard.type("/key\n")
-    tab.wait_for_url("**/traces?q=key&service=keys*")
+    tab.wait_for_url("**/traces?q=key&*service=keys")
     tab.keyboard.type("jjkj\n")
     tab.wait_for_url(f"**/traces/{id_of(older)}?*")
     tab.keyboard.type("jj")
     expect(tab.locator("#chosen .kind")).to_have_text("llm")
     tab.keyboard.press("u")
-    tab.wait_for_url("**/traces?q=key&service=keys*")
+    tab.wait_for_url("**/traces?q=key&*service=keys")
 
 
 def test_a_query_is_run_and_downloaded(site, tab):
@@ -80,7 +156,7 @@ def test_pages_fit_a_narrow_window_and_keep_their_theme(site, tab):
     tab.set_viewport_size({"width": 380, "height": 700})
     tab.goto(f"{site.url}/experiments")
     tab.locator("#theme").click()
-    lists = [f"{path}?service=narrow" for path in ("/", "/traces", "/conversations")]
+    lists = [f"{path}?service=narrow" for path in (*LISTS, "/breakdown", "/compare")]
     opened = f"/traces/{id_of(spans)}?span={spans[0].span_id.hex()}"
     for path in [*lists, opened, "/sql?ready=tools"]:
         tab.goto(site.url + path)

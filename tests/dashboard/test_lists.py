@@ -2,18 +2,19 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from spanscore.dashboard.filters import OF_TRACES
 from support.pages import get, stored, submit, turn
 from support.spans import TRACK, id_of
 
 
-def test_a_row_has_its_verdict_in_words_and_every_score(site):
+def test_a_row_has_its_verdict_in_words_and_names_what_failed(site):
     good, bad = turn(minutes_ago=1), turn(TRACK, question="Where is it?", answer="No idea.")
     stored(site, "rows", good, bad)
     first, second = get(site, "/traces", service="rows").all("tbody tr")
     assert (first["class"], first.all(".sign")[0]["aria-label"]) == ("fail", "did not pass")
     assert "Where is it? No idea." in first.text and "Expected order_status; called" in first.text
     assert second["class"] == "pass"
-    assert [b.text for b in second.all(".badge")] == ["✓function_choice", "✓parameter_extraction"]
+    assert [b.text for b in second.all(".badge")] == ["✓2 passed"]
 
 
 def test_a_filtered_list_becomes_a_queue_of_the_same_traces(site):
@@ -50,17 +51,28 @@ def test_pages_hold_each_trace_once_while_more_arrive(site):
     assert "past the end of 61 traces" in get(site, "/traces", service="paged", page=9).text
 
 
-def test_a_conversation_has_all_its_turns_in_order_if_one_matches(site):
-    ann = [turn(session="a/b?", minutes_ago=9), turn(TRACK, session="a/b?", minutes_ago=8)]
-    bob = turn(session="b", minutes_ago=2)
-    stored(site, "talk", *ann, bob, turn())
-    everyone = get(site, "/conversations", service="talk")
-    assert [group.text for group in everyone.all(".group")] == ["b 1 turn", "a/b? 2 turns"]
-    failing = get(site, "/conversations", service="talk", verdict="not_passed")
-    assert failing.trace_ids() == list(map(id_of, ann))
-    assert get(site, failing.one(".group a")["href"]).trace_ids() == list(map(id_of, ann))
-    turns = get(site, f"/traces/{id_of(ann[1])}").all("#conversation li a")
-    assert [link["aria-current"] for link in turns] == ["", "page"]
+def test_a_trace_whose_tool_failed_is_marked_and_can_be_filtered(site, complaint):
+    asked = {"service": "released", "user": "maria-released"}
+    states = [row["class"] for row in get(site, "/traces", **asked).all("tbody tr")]
+    assert states == ["pass", "tool", "pass"]
+    row = get(site, "/traces", tool_error="shipping_status", **asked).one("tbody tr")
+    assert "shipping_status failed" in row.one(".badges").text and "503 from" in row.text
+    page = get(site, row.one(".asked")["href"])
+    assert "503 from" in page.one("#findings").text and "maria-released" in page.one(".facts").text
+    assert [link["aria-current"] for link in page.all("#conversation li a")] == ["", "page", ""]
+
+
+def test_every_filter_has_a_control_that_keeps_its_value(site):
+    given = dict.fromkeys(OF_TRACES, "x") | {"verdict": "passed", "status": "ok", "cost": "unknown"}
+    given |= {"since": "2026-01-02T03:04:05", "until": "2026-02-03T00:00:00"}
+    given |= {"slower": "5", "feedback": "up"}
+    del given["upto"], given["trace_ids"]
+    form = get(site, "/traces", **given).one(".filters")
+    kept = {field["name"]: field["value"] for field in form.all("input")}
+    for select in form.all("select"):
+        [chosen] = [it for it in select.all("option") if "selected" in it.attributes]
+        kept.setdefault(select["name"], chosen["value"])
+    assert kept == given
 
 
 @pytest.mark.parametrize(
@@ -75,6 +87,9 @@ def test_a_conversation_has_all_its_turns_in_order_if_one_matches(site):
         ("/traces?order=cost;DROP", "order: "),
         ("/conversations?upto=%C2%B2", "upto: "),
         ("/experiments/compare?before=a", "Choose two runs"),
+        ("/breakdown?by=colour", "by: 'colour' is not one of service"),
+        ("/breakdown?sort=cost;DROP", "sort: "),
+        ("/compare?by=user", "by: 'user' is not one of release"),
         ("/sql?ready=mistake", "Did you mean mistakes?"),
     ],
     ids=lambda text: text[:24],

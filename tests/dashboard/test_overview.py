@@ -5,12 +5,10 @@ import pytest
 
 from spanscore.dashboard import overview
 from spanscore.dashboard.formats import percent_range
-from spanscore.storage.dashboard import overview as figures
-from spanscore.storage.database import Database
-from spanscore.storage.trace_filter import NO_CALL, TraceFilter
+from spanscore.storage.trace_filter import NO_CALL
 from support.pages import get, number_in, stored, turn
 from support.process import eventually
-from support.spans import STATUS, TRACK, agent, id_of, llm, trace
+from support.spans import STATUS, TRACK, agent, id_of, llm, pairs, trace
 
 SERVICE = "overview & co"
 
@@ -123,7 +121,7 @@ def test_old_traces_show_when_there_are_no_new_ones(site):
     assert "No trace matches" in get(site, "/", service="imported", since="1h").text
 
 
-def test_a_collectors_life_from_empty_to_alerting_and_behind(embed, monkeypatch):
+def test_a_collectors_life_from_empty_to_alerting_and_behind(embed):
     config = """
         [[score]]
         name = "choice"
@@ -152,9 +150,18 @@ def test_a_collectors_life_from_empty_to_alerting_and_behind(embed, monkeypatch)
     assert "latest version" in latest.text and latest.one(".figure").text == "100%"
     assert "earlier version" in earlier.text and earlier.one(".figure").text == "0%"
     assert get(server, earlier.one(".figure")["href"]).total() == 45
-    server.stop()
 
-    monkeypatch.setattr(figures, "REASONED_TRACES", 4)
-    with Database(server.db, read_only=True) as database, database.cursor() as cursor:
-        [reason], since = figures.reasons(cursor, TraceFilter())
-    assert since and reason.traces == 5
+
+def test_reasons_are_counted_over_the_whole_range_and_by_fault(site):
+    def graded(minutes_ago, explanation, **own):
+        spans = turn(minutes_ago=minutes_ago)
+        said = {"name": "tone", "score.label": "fail", "explanation": explanation}
+        given = {f"gen_ai.evaluation.{key}": value for key, value in said.items()}
+        given |= {f"spanscore.evaluation.{key}": value for key, value in own.items()}
+        spans[-1].attributes.extend(pairs(given))
+        return spans
+
+    older = [graded(90, f"Rude {word}.", fault="rude") for word in ("start", "middle", "end")]
+    stored(site, "reasons", *older, graded(1, "Said 'a' 2 times."), graded(1, "Said 'b' 3 times."))
+    links = get(site, "/", service="reasons").all("#reasons .num a")
+    assert [(link.text, get(site, link["href"]).total()) for link in links] == [("3", 3), ("2", 2)]

@@ -1,5 +1,5 @@
 from base64 import b64encode
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -8,6 +8,7 @@ from support.pages import FORM, form_token, get, run_query, stored, submit, turn
 from support.spans import agent, id_of, llm, pairs, retriever, tool, trace
 
 MARKUP = """'"></textarea></title><x-evil onclick="a()">{{ 7*7 }}\0"""
+LISTS = ("/", "/traces", "/conversations", "/tools")
 IMAGE = "data:image/png;base64," + "QUJD" * 5000
 
 
@@ -17,7 +18,9 @@ def poisoned(text):
     truth = agent(text, text, tool_calls=[other, call | {"arguments": {}}], documents=[text])
     grade = {"gen_ai.evaluation.name": text, "gen_ai.evaluation.explanation": text}
     spans = trace(
-        truth | {"session.id": text, "spanscore.expected.answer": text, text: text} | grade,
+        truth
+        | {"session.id": text, "user.id": text, "spanscore.expected.answer": text, text: text}
+        | grade,
         llm(call, question=text, text=text, tools=[{"name": text}]) | {"llm.model_name": text},
         tool(call, text),
         retriever(text, [text]) | {"retrieval.documents.0.document.id": f"{text}!"},
@@ -31,7 +34,8 @@ def poisoned(text):
 def pages_of(site, service, spans):
     query = f"SELECT s.*, 1 AS \"<x-evil>\" FROM spans s WHERE trace_id = '{id_of(spans)}'"
     return [
-        *(get(site, path, service=service) for path in ("/", "/traces", "/conversations")),
+        *(get(site, path, service=service) for path in LISTS),
+        *(get(site, "/breakdown", service=service, by=by) for by in ("user", "model", "tool")),
         get(site, f"/traces/{id_of(spans)}"),
         get(site, f"/traces/{id_of(spans)}/spans/{spans[0].span_id.hex()}"),
         run_query(site, query),
@@ -55,6 +59,10 @@ def test_markup_is_text_in_every_field(site):
     pages = [
         *pages_of(site, MARKUP, spans),
         get(site, "/traces", **asked),
+        get(site, "/conversations", service=MARKUP, q="<x-evil"),
+        get(site, f"/conversations/{quote(MARKUP, safe='')}", q="<x-evil"),
+        get(site, "/tools", service=MARKUP, tool=MARKUP + "1"),
+        get(site, "/compare", before=MARKUP, after="b"),
         get(site, "/", 400, since=MARKUP),
         get(site, "/sql", q=MARKUP),
         run_query(site, f"SELECT {MARKUP}"),

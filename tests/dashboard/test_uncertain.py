@@ -42,7 +42,7 @@ def test_every_rate_has_its_uncertain_count(embed):
         get(server, "/traces", verdict="uncertain"),
     ):
         assert set(listed.trace_ids()) == set(map(id_of, weak))
-        assert len(listed.all(".badges .uncertain .uncertain")) == 7
+        assert len(listed.all(".exchange .uncertain")) == 7
     rows = get(server, f"/traces/{id_of(sure[0])}").all("#findings .failure")
     assert [bool(row.all(".uncertain")) for row in rows] == [False, True]
     assert [code.text for code in rows[0].all("code")] == ["rude", "greet.name"]

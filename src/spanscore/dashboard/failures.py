@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from spanscore.storage.dashboard.trace_lists import ListedTrace
+from spanscore.storage.slices.tools import ErrorKind
+
+ENDED_IN_ERROR = "The run ended in an error"
+
 
 class Failure(NamedTuple):
     # A score that did not pass, one that could not be computed, or an error of a tool or a span.
@@ -25,6 +30,40 @@ class Failure(NamedTuple):
         lines = [line.strip() for line in (self.stack or "").splitlines()]
         frames = [line for line in reversed(lines) if line.startswith('File "')]
         return next(iter(frames or [line for line in lines if line.startswith("at ")]), None)
+
+
+def of_listed(trace: ListedTrace) -> list[Failure]:
+    """One for each score and each tool, the gravest first."""
+    trace_id = trace.trace_id
+    ended = Failure("span", ENDED_IN_ERROR, trace.status_message, trace_id, trace.root_span_id)
+
+    def scores(kind: Literal["not_passed", "failed"]) -> list[Failure]:
+        return [
+            Failure(
+                kind,
+                it.name,
+                it.explanation,
+                trace_id,
+                it.span_id,
+                it.uncertain,
+                it.fault,
+                it.subject,
+            )
+            for it in trace.scores
+            if it.verdict == kind
+        ]
+
+    return [
+        *([ended] if trace.status == "error" else []),
+        *scores("not_passed"),
+        *(Failure("tool", it.name, it.error, trace_id, it.span_id) for it in trace.tool_errors),
+        *scores("failed"),
+    ]
+
+
+def of_error_kinds(kinds: list[ErrorKind]) -> list[tuple[Failure, int]]:
+    """An example of each kind, with how many calls had one like it."""
+    return [(Failure("tool", it.tool, it.example, it.trace_id), it.calls) for it in kinds]
 
 
 def alike(failures: Iterable[Failure]) -> list[list[Failure]]:

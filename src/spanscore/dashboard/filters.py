@@ -1,13 +1,16 @@
 """A page's query string: checked, turned into a selection of traces, and changed for links."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
+
+from starlette.datastructures import ImmutableMultiDict
 
 from spanscore.dashboard.formats import clip, url
 from spanscore.storage.dashboard.trace_lists import ORDERS
+from spanscore.storage.slices import groups
 from spanscore.storage.trace_filter import DECIDED, UNCERTAIN, VERDICTS, TraceFilter
 from spanscore.util.config_types import moment
 from spanscore.util.errors import InputError
@@ -23,6 +26,10 @@ RANGES = {
     ALL_TIME: "All time",
 }
 OF_TRACES = tuple(field.name for field in fields(TraceFilter))
+# The filters that every page about live traffic has, and that the links between those keep.
+OF_SLICES = (
+    *("since", "until", "service", "release", "environment", "model", "tool", "tool_error", "user"),
+)
 OF_LISTS = (*OF_TRACES, "order", "page")
 # Of an experiment's rows, in the order in which they are shown.
 ROW_STATUSES = ("wrong", "failed", "skipped", "passed")
@@ -36,9 +43,13 @@ class Filters:
     given: dict[str, str]
 
     @classmethod
-    def read(cls, query: Mapping[str, str], allowed: Collection[str]) -> "Filters":
-        """Other parameters are ignored, since mail and chat programs add their own to links."""
-        return cls({name: text for name, text in query.items() if name in allowed and text.strip()})
+    def read(cls, query: ImmutableMultiDict[str, str], allowed: Collection[str]) -> "Filters":
+        """Other parameters are ignored, since mail and chat programs add their own to links.
+
+        A form has two controls for `since`, of which the last that is filled in counts.
+        """
+        pairs = query.multi_items()
+        return cls({name: text for name, text in pairs if name in allowed and text.strip()})
 
     def value(self, name: str) -> Any:
         if name not in self.given:
@@ -58,6 +69,9 @@ class Filters:
         """Any change leads back to the first page. None takes a parameter out."""
         merged = {**self.given, "page": None, "upto": None, **changes}
         return Filters({name: _written(v) for name, v in merged.items() if v is not None})
+
+    def only(self, names: Collection[str] = OF_SLICES) -> "Filters":
+        return Filters({name: text for name, text in self.given.items() if name in names})
 
     def link(self, path: str, /, **changes: object) -> str:
         return url(path, **self.changed(**changes).given)
@@ -107,6 +121,8 @@ _READERS: dict[str, Callable[[str], object]] = {
     "cost": _one_of(("unknown",)),
     "rows": _one_of(ROW_STATUSES),
     "order": _one_of(ORDERS),
+    "by": _one_of(get_args(groups.Dimension)),
+    "sort": _one_of(get_args(groups.Order)),
     "slower": _milliseconds,
     "page": _count,
     "upto": _count,

@@ -2,16 +2,21 @@
 
 import json
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from itertools import cycle
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
+
+from markupsafe import Markup
 
 from spanscore.traces.jsontext import as_text, decode, without_data_uris
 from spanscore.util.plurals import counted
 
 NOTHING = "–"
 _ONE_LINE = 80
+_LONGEST_ID = 500
 _LONGEST_INDENTED = 100_000
 # Control characters get their printable pictures, such as ␀, since a browser would drop them.
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
@@ -96,6 +101,22 @@ def clip_middle(text: str, length: int) -> str:
     return f"{text[: length // 2]}\n… {left_out} left out …\n{text[-length // 2 :]}"
 
 
+def marked(text: str, words: Sequence[str]) -> str:
+    """With the words of a search highlighted."""
+    if not words:
+        return text
+    parts = re.split(f"({'|'.join(map(re.escape, words))})", text, flags=re.IGNORECASE)
+    forms = cycle((Markup("{}"), Markup("<mark>{}</mark>")))
+    return Markup().join(next(forms).format(visible(part)) for part in parts)
+
+
+def conversation_path(session_id: str) -> str | None:
+    """None if no address can hold the id."""
+    if len(session_id) > _LONGEST_ID or not session_id.strip(".") or "\n" in session_id:
+        return None
+    return f"/conversations/{quote(session_id, safe='')}"
+
+
 def compact(value: object) -> str:
     """As JSON on one line, so that the text "1" can be told from the number."""
     return json.dumps(value, ensure_ascii=False, default=str)
@@ -117,6 +138,6 @@ def readable(value: object) -> str:
 
 _FILTERS = (
     *(number, percent, percent_range, duration, money, moment, ago, counted),
-    *(clip, clip_middle, compact, plain, readable),
+    *(clip, clip_middle, marked, conversation_path, compact, plain, readable),
 )
 FILTERS: dict[str, Callable[..., Any]] = {show.__name__: show for show in _FILTERS}

@@ -31,7 +31,7 @@ class PageRequest:
     form: ImmutableMultiDict[str, str] = field(default_factory=ImmutableMultiDict)
 
     @property
-    def query(self) -> Mapping[str, str]:
+    def query(self) -> ImmutableMultiDict[str, str]:
         return self.request.query_params
 
     @property

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from starlette.responses import HTMLResponse, Response
 
-from spanscore.dashboard import formats
+from spanscore.dashboard import charts, failures, formats
+from spanscore.dashboard.filters import RANGES
 from spanscore.dashboard.markdown import markdown, unmarked
 
 if TYPE_CHECKING:
@@ -71,4 +72,7 @@ def _environment() -> "Environment":
     environment.filters |= formats.FILTERS | {"markdown": markdown, "unmarked": unmarked}
     environment.globals["static"] = lambda name: f"{STATIC}{name}?v={assets()[name].digest}"
     environment.globals["url"] = formats.url
+    environment.globals["failures_of"] = failures.of_listed
+    environment.globals["height"] = charts.height
+    environment.globals["ranges"] = RANGES
     return environment

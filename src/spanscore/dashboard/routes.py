@@ -5,7 +5,15 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from spanscore.collector.http_replies import Refusal
-from spanscore.dashboard import experiments, overview, postings, query
+from spanscore.dashboard import (
+    breakdown,
+    conversations,
+    experiments,
+    overview,
+    postings,
+    query,
+    tools,
+)
 from spanscore.dashboard.handlers import form, page
 from spanscore.dashboard.labels import agreement, queues, review
 from spanscore.dashboard.render import STATIC, assets
@@ -17,12 +25,16 @@ def page_routes(collector: Collector) -> list[BaseRoute]:
     return [
         page(collector, "/", overview.show),
         page(collector, "/traces", lists.show),
-        page(collector, "/conversations", lists.conversations),
+        page(collector, "/conversations", conversations.show_all),
+        page(collector, "/conversations/{session_id:path}", conversations.show_one),
         page(collector, "/traces/{trace_id}", detail.show),
         page(collector, "/traces/{trace_id}/spans/{span_id}", detail.show_span),
         page(collector, "/traces/{trace_id}/images/{digest}", detail.show_image),
         form(collector, "/traces/{trace_id}/truth", forms.set_truth),
         form(collector, "/traces/{trace_id}/label", forms.add_label),
+        page(collector, "/tools", tools.show),
+        page(collector, "/breakdown", breakdown.show),
+        page(collector, "/compare", breakdown.compare),
         page(collector, "/ground-truth", postings.show),
         form(collector, "/ground-truth", postings.remove),
         page(collector, "/experiments", experiments.show_all),

@@ -44,7 +44,8 @@ class Guard:
                 "Send the collector's token, as Authorization: Bearer TOKEN."
                 " In a browser, give it as the password, with any user name."
             )
-        if level is Level.INGEST and not (is_otlp(request) or path == "/api/feedback"):
+        sends = request.method == "POST" and (is_otlp(request) or path == "/api/feedback")
+        if level is Level.INGEST and not sends:
             # A browser would send the same password for ever, unless a 401 makes it ask again.
             status = 401 if wants_page(request) else 403
             return status, "This token may only send traces. Use the token for full access."

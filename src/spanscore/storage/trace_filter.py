@@ -32,10 +32,12 @@ REPORTS = f"""(
     SELECT * REPLACE (if(role = 'end_user', {THUMB}, passed) AS passed) FROM private.current_reports
 )"""
 RESULTS = f"""(
-    SELECT trace_key, name, version, status, passed, uncertain, explanation, span_id, subject
+    SELECT trace_key, name, version, status, passed, uncertain, explanation, span_id, subject,
+        fault
     FROM private.scores
     UNION ALL
-    SELECT trace_key, r.name, '{SENDER}', r.status, passed, uncertain, explanation, span_id, subject
+    SELECT trace_key, r.name, '{SENDER}', r.status, passed, uncertain, explanation, span_id,
+        subject, fault
     FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
 )"""
 # Each failure with the `tool` that it concerns: the one that its subject names, or else those that
@@ -55,6 +57,8 @@ _NO_REASON = "No reason was given."
 REASON = f"""coalesce(nullif(trim(left(regexp_replace(
     left(explanation, 500), '{_PARTICULAR}(?:, {_PARTICULAR})*', '…', 'g'
 ), 120)), ''), '{_NO_REASON}')"""
+# The kind of a failure whose evaluator names its fault. Any other's kind is its `REASON`.
+NAMED_REASON = "fault || coalesce(' in ' || subject, '')"
 DURATION_MS = "(end_ns::DOUBLE - start_ns::DOUBLE) / 1e6"
 TOKENS = "coalesce(input_tokens::DOUBLE + output_tokens, input_tokens, output_tokens)"
 PAIRS = f"""[
@@ -169,14 +173,15 @@ class TraceFilter:
             # Rewording is slow, so it is done once for each text that might be of the kind.
             within = TraceFilter(self.since, self.until, self.service).traces()
             status = {"not_passed": "NOT passed", "failed": "status = 'failed'"}
+            faults = f"""{RESULTS} SEMI JOIN {within} USING (trace_key)
+                WHERE {where} AND {status.get(self.verdict or "", IS_FAULT)}"""
             return f"""WITH faults AS MATERIALIZED (
-                SELECT trace_key, coalesce(explanation, '') AS explanation
-                FROM {RESULTS} SEMI JOIN {within} USING (trace_key)
-                WHERE {where} AND {status.get(self.verdict or "", IS_FAULT)}
-                    AND contains(coalesce(explanation, ''), $reason_words)
+                SELECT trace_key, coalesce(explanation, '') AS explanation FROM {faults}
+                    AND fault IS NULL AND contains(coalesce(explanation, ''), $reason_words)
             ), texts AS MATERIALIZED (SELECT DISTINCT explanation FROM faults)
             SELECT trace_key FROM faults
-            SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)"""
+            SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)
+            UNION ALL SELECT trace_key FROM {faults} AND {NAMED_REASON} = $reason"""
         if self.verdict is None:
             return keys
         if self.verdict == "not_passed" and self.tool:

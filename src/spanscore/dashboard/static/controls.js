@@ -29,7 +29,7 @@
       step([...chart.querySelectorAll("a")], key === "ArrowRight" ? 1 : -1);
     } else if (control) {
       // A key that is held down must not label a run of traces unseen.
-      if (!event.repeat) control.matches("a, button") ? control.click() : control.focus();
+      if (!event.repeat) control.matches("a, button, summary") ? control.click() : control.focus();
     } else return;
     event.preventDefault();
   });
@@ -42,12 +42,22 @@
   });
   on("keyup", "[data-apply] select", () => (isArrowing = false));
   on("change", "[data-apply] select", (select) => {
-    if (isArrowing) select.dataset.changed = "yes";
+    if (select.name === "since") select.form.querySelectorAll("[type=datetime-local]").forEach((it) => (it.value = ""));
+    if (isArrowing || select.closest(".more")) select.dataset.changed = "yes";
     else select.form.requestSubmit();
   });
   on("formdata", "[data-apply]", (_, { formData }) => {
-    for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+    const filled = new Map([...formData].filter(([, value]) => value));
+    for (const name of [...formData.keys()]) formData.delete(name);
+    for (const [name, value] of filled) formData.set(name, value);
   });
+
+  const menus = () => document.querySelectorAll(".more[open]");
+  document.addEventListener("click", ({ target }) => menus().forEach((it) => (it.open = it.contains(target))));
+  on("keydown", ".more", (menu, { key }) => key === "Escape" && (menu.open = false));
+
+  const tab = document.querySelector(".top [aria-current]");
+  if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - (innerWidth - tab.offsetWidth) / 2;
 
   on("submit", "[data-confirm]", (form, event) => {
     if (!confirm(form.dataset.confirm)) event.preventDefault();

@@ -21,7 +21,7 @@ from spanscore.dashboard.traces.calls import compared_calls
 from spanscore.dashboard.traces.findings import failures_in, notes_on
 from spanscore.dashboard.traces.ground_truth import calls_as_truth, fields_of
 from spanscore.dashboard.traces.timeline import timeline
-from spanscore.scoring.stored_traces import PortableTrace, spans_of
+from spanscore.scoring.stored_traces import PortableTrace, origin_in, spans_of
 from spanscore.storage.dashboard import trace_detail, trace_lists
 from spanscore.storage.dashboard.trace_detail import ShownResult, TraceState
 from spanscore.storage.read_back import StoredTrace
@@ -68,6 +68,7 @@ def show(visit: PageRequest, refused: Refused | None = None) -> Response:
         400 if refused else 200,
         **shared,
         standing=standing,
+        origin=origin_in(found.stored, trace, trace.root),
         rows=timeline(trace.spans, {asked.get("span"), *shared["failures_at"]}),
         causes=alike(shared["failures"]),
         gallery=images.gallery(found.stored, None),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from spanscore.dashboard.failures import Failure
+from spanscore.dashboard.failures import ENDED_IN_ERROR, Failure
 from spanscore.dashboard.formats import clip, number
 from spanscore.storage.dashboard.trace_detail import ShownResult
 from spanscore.storage.trace_filter import SENDER
@@ -11,8 +11,6 @@ from spanscore.traces.model import Span, Trace
 from spanscore.traces.span_reader import error_of
 from spanscore.traces.tool_errors import is_pause
 from spanscore.traces.tree import Tree
-
-ENDED_IN_ERROR = "The run ended in an error"
 
 
 def failures_in(trace: Trace, scores: list[ShownResult]) -> list[Failure]:

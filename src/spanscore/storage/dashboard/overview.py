@@ -1,6 +1,5 @@
 """The overview's figures. A bucket is a trace's start in microseconds, divided by `step`."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,7 +7,9 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.trace_filter import (
     DURATION_MS,
+    FAULTS_OF_TOOLS,
     IS_FAULT,
+    NAMED_REASON,
     PAIRS,
     REASON,
     REPORTS,
@@ -19,14 +20,14 @@ from spanscore.storage.trace_filter import (
 
 _MOST_NAMES = 200
 _MOST_REASONS = 8
-# Wording a reason is slow, so the commonest are found among this many of the latest traces.
-REASONED_TRACES = 1000
 
 
 class Traffic(NamedTuple):
     traces: int
     not_passed: int
     errors: int
+    # Traces in which a tool had one: the chosen tool, if there is one.
+    tool_errors: int
     median_ms: float
     p95_ms: float
     cost: float | None
@@ -63,18 +64,24 @@ def extent(cursor: Cursor, selection: TraceFilter) -> tuple[int, int] | None:
 
 def traffic(cursor: Cursor, selection: TraceFilter, step: int) -> dict[int | None, Traffic]:
     """By bucket, and in all under None."""
+    faulty = f"SELECT trace_key FROM {RESULTS} WHERE NOT passed"
+    has_tool_error = "tool_errors > 0"
+    if selection.tool:
+        faulty = f"SELECT trace_key FROM {FAULTS_OF_TOOLS} WHERE tool = $tool"
+        has_tool_error = """trace_key IN (
+            SELECT trace_key FROM private.tool_calls WHERE name = $tool AND error IS NOT NULL)"""
     rows = selection.fetch(
         cursor,
         f"""
         SELECT epoch_us(start_time) // {step} AS bucket, count(*),
-            count(*) FILTER (trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed)),
-            count(*) FILTER (status = 'error'), quantile_disc({DURATION_MS}, [0.5, 0.95]),
+            count(*) FILTER (trace_key IN ({faulty})), count(*) FILTER (status = 'error'),
+            count(*) FILTER ({has_tool_error}), quantile_disc({DURATION_MS}, [0.5, 0.95]),
             sum(cost), count(cost), coalesce(sum(input_tokens), 0) + coalesce(sum(output_tokens), 0)
         FROM {selection.traces()} GROUP BY ROLLUP (bucket)""",
     )
     return {
-        bucket: Traffic._make((traces, wrong, errors, *ms, *spent))
-        for bucket, traces, wrong, errors, ms, *spent in rows
+        bucket: Traffic._make((traces, wrong, errors, tool_errors, *ms, *spent))
+        for bucket, traces, wrong, errors, tool_errors, ms, *spent in rows
         if traces
     }
 
@@ -92,27 +99,23 @@ def tool_choices(cursor: Cursor, selection: TraceFilter) -> dict[tuple[str, str]
     return {(expected, chosen): traces for (expected, chosen), traces in rows}
 
 
-def reasons(cursor: Cursor, selection: TraceFilter) -> tuple[list[Reason], datetime | None]:
-    """The commonest first; and the time since which they were counted, if not from the start."""
-    faulty = selection.fetch(
+def reasons(cursor: Cursor, selection: TraceFilter) -> list[Reason]:
+    """The commonest first. Finding the kind of a text is slow, so it is done once for each."""
+    rows = selection.fetch(
         cursor,
         f"""
-        SELECT epoch_us(start_time) FROM {selection.traces()}
-        SEMI JOIN (FROM {RESULTS} WHERE {IS_FAULT}) USING (trace_key)
-        ORDER BY start_time DESC LIMIT 1 OFFSET {REASONED_TRACES}""",
-    )
-    since = time_at(faulty[0][0]) if faulty else None
-    recent = replace(selection, since=since or selection.since)
-    rows = recent.fetch(
-        cursor,
-        f"""
-        SELECT name, if(status = 'failed', 'failed', 'not_passed'), {REASON},
-            count(DISTINCT trace_key) AS traces,
+        WITH faults AS MATERIALIZED (
+            SELECT trace_key, name, if(status = 'failed', 'failed', 'not_passed') AS verdict,
+                {NAMED_REASON} AS named, coalesce(explanation, '') AS explanation
+            FROM {RESULTS} SEMI JOIN {selection.traces()} USING (trace_key) WHERE {IS_FAULT}
+        ), texts AS MATERIALIZED (SELECT DISTINCT explanation FROM faults WHERE named IS NULL)
+        SELECT name, verdict, coalesce(named, worded), count(DISTINCT trace_key) AS traces,
             left(arg_min(explanation, (strlen(explanation), trace_key)), 300)
-        FROM {RESULTS} SEMI JOIN {recent.traces()} USING (trace_key) WHERE {IS_FAULT}
+        FROM faults
+        LEFT JOIN (SELECT explanation, {REASON} AS worded FROM texts) USING (explanation)
         GROUP BY ALL ORDER BY traces DESC, 1, 3 LIMIT {_MOST_REASONS}""",
     )
-    return list(map(Reason._make, rows)), since
+    return list(map(Reason._make, rows))
 
 
 def feedback(cursor: Cursor, selection: TraceFilter) -> dict[str, int]:

@@ -1,6 +1,6 @@
-"""Pages of traces and of conversations. Rows are found by their numbers, and their text after."""
+"""Pages of traces. Rows are found by their numbers, and their text after."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from spanscore.storage.trace_filter import (
     RANKED,
     REPORTS,
     TraceFilter,
+    search_words,
     time_at,
 )
 
@@ -23,6 +24,8 @@ ORDERS = {
     "costliest": "cost DESC NULLS LAST",
 }
 _EXCERPT = 300
+# How much of a text an excerpt keeps before the word that was searched for.
+_LEAD = 50
 
 
 class ListedScore(NamedTuple):
@@ -30,8 +33,21 @@ class ListedScore(NamedTuple):
     verdict: str
     uncertain: bool
     explanation: str | None
+    span_id: str | None
+    fault: str | None
+    subject: str | None
+    label: str | None
     # `reviewer` or `end_user` for a person's label, and None for a score.
     role: str | None
+
+
+class ToolError(NamedTuple):
+    """The first error of one tool in a trace."""
+
+    name: str
+    error: str
+    span_id: str | None
+    calls: int
 
 
 @dataclass
@@ -41,22 +57,20 @@ class ListedTrace:
     name: str
     service: str | None
     session_id: str | None
+    user_id: str | None
+    release: str | None
     status: str
+    root_span_id: str | None
     duration_ms: float
     cost: float | None
     input: str | None
     output: str | None
     waiting: bool = False
+    status_message: str | None = None
+    tool_errors: list[ToolError] = field(default_factory=list)
     # The worst first.
     scores: list[ListedScore] = field(default_factory=list)
     labels: list[ListedScore] = field(default_factory=list)
-
-
-class Conversation(NamedTuple):
-    session_id: str
-    turns: int
-    # The last few, oldest first.
-    latest: list[ListedTrace]
 
 
 def last_arrival(cursor: Cursor) -> int:
@@ -83,67 +97,74 @@ def traces(
         SELECT (SELECT count(*) FROM found), list(trace_key ORDER BY {ORDERS[order]}, trace_key)
         FROM (FROM found ORDER BY {ORDERS[order]}, trace_key LIMIT {limit} OFFSET {offset})""",
     )
-    return _listed(cursor, keys or []), total
+    return listed(cursor, keys or [], search_words(selection.q)), total
 
 
-def conversations(
-    cursor: Cursor, selection: TraceFilter, offset: int, limit: int, turns: int
-) -> tuple[list[Conversation], int]:
-    """The sessions with a chosen trace, the latest first, and each with all of its traces."""
-    [(total, sessions)] = selection.fetch(
-        cursor,
-        f"""
-        WITH found AS MATERIALIZED (
-            SELECT session_id, max(start_ns) AS last FROM {selection.traces()}
-            WHERE session_id IS NOT NULL GROUP BY session_id
-        )
-        SELECT (SELECT count(*) FROM found), list(session_id ORDER BY last DESC, session_id)
-        FROM (FROM found ORDER BY last DESC, session_id LIMIT {limit} OFFSET {offset})""",
-    )
-    if not sessions:
-        return [], total
-    rows = cursor.execute(
-        f"""SELECT session_id, count(*), arg_max(trace_key, start_ns, {turns})
-        FROM {TraceFilter().traces()} WHERE session_id IN ({", ".join("?" * len(sessions))})
-        GROUP BY session_id""",
-        sessions,
-    ).fetchall()
-    listed = _listed(cursor, [key for *_, keys in rows for key in reversed(keys)])
-    counts = {session: count for session, count, _ in rows}
-    return [
-        Conversation(session, counts[session], [t for t in listed if t.session_id == session])
-        for session in sessions
-        if session in counts
-    ], total
-
-
-def _listed(cursor: Cursor, keys: Sequence[int]) -> list[ListedTrace]:
+def listed(
+    cursor: Cursor, keys: Sequence[int], words: Sequence[str] = (), length: int = _EXCERPT
+) -> list[ListedTrace]:
+    """In the order of `keys`. An excerpt begins shortly before the first of `words` in it."""
     if not keys:
         return []
-    among = f"trace_key IN ({', '.join(f'{key}::UBIGINT' for key in keys)})"
-    rows = cursor.execute(f"""
+    among = _among(keys)
+    rows = cursor.execute(
+        f"""
         SELECT trace_key, epoch_us(start_time), trace_id, left(name, {_EXCERPT}), service,
-            session_id, status, {DURATION_MS}, cost, left(input, {_EXCERPT}),
-            left(output, {_EXCERPT}),
+            session_id, user_id, service_version, status, root_span_id, {DURATION_MS}, cost,
+            {_excerpt("input", length)}, {_excerpt("output", length)},
             trace_key IN (SELECT trace_key FROM private.pending WHERE {among} AND parked_at IS NULL)
-        FROM private.traces WHERE {among}""").fetchall()
+        FROM private.traces WHERE {among}""",
+        {"words": list(words)},
+    ).fetchall()
     by_key = {key: ListedTrace(time_at(start), *rest) for key, start, *rest in rows}
-    by_id = {trace.trace_id: trace for trace in by_key.values()}
+    _add_verdicts(cursor, by_key, length)
+    _add_errors(cursor, by_key)
+    return [by_key[key] for key in keys if key in by_key]
+
+
+def _among(keys: Iterable[int]) -> str:
+    return f"trace_key IN ({', '.join(f'{key}::UBIGINT' for key in keys) or 'NULL'})"
+
+
+def _excerpt(column: str, length: int) -> str:
+    places = f"[nullif(strpos(lower({column}), lower(word)), 0) FOR word IN $words::VARCHAR[]]"
+    start = f"list_min({places}) - {_LEAD}"
+    return f"""if({start} > {_LEAD}, '…' || substr({column}, {start}, {length}),
+        left({column}, {length}))"""
+
+
+def _add_verdicts(cursor: Cursor, traces: dict[int, ListedTrace], length: int) -> None:
+    by_id = {trace.trace_id: trace for trace in traces.values()}
+    about = f"(left(explanation, {length}), span_id, fault, subject, label) AS about"
     # Unlike a subquery, a list of ids is applied before the view sorts every label.
     verdicts = cursor.execute(
         f"""
-        SELECT trace_id, min(rank) AS worst, name,
-            left(arg_min(explanation, rank), {_EXCERPT}), role
+        SELECT trace_id, min(rank) AS worst, name, arg_min(about, rank), role
         FROM (
-            SELECT trace_id, name, {RANK} AS rank, explanation, NULL AS role
-            FROM private.scores WHERE {among}
-            UNION ALL SELECT trace_id, name, {RANK}, explanation, role
-            FROM {REPORTS} WHERE trace_id IN ({", ".join("?" * len(by_id))})
+            SELECT trace_id, name, {RANK} AS rank, {about}, NULL AS role
+            FROM private.scores WHERE {_among(traces)}
+            UNION ALL SELECT trace_id, name, {RANK}, {about}, role
+            FROM {REPORTS} WHERE trace_id IN ({", ".join("?" * len(by_id)) or "NULL"})
         ) GROUP BY ALL ORDER BY worst, name""",
         list(by_id),
     ).fetchall()
-    for trace_id, rank, name, explanation, role in verdicts:
+    for trace_id, rank, name, particulars, role in verdicts:
         if trace := by_id.get(trace_id):
-            verdict = ListedScore(name, *RANKED[rank], explanation, role)
+            verdict = ListedScore._make((name, *RANKED[rank], *particulars, role))
             (trace.labels if role else trace.scores).append(verdict)
-    return [by_key[key] for key in keys if key in by_key]
+
+
+def _add_errors(cursor: Cursor, traces: dict[int, ListedTrace]) -> None:
+    for key, *error in cursor.execute(f"""
+        SELECT trace_key, name, left(arg_min(error, position), {_EXCERPT}),
+            arg_min(span_id, position), count(*)
+        FROM private.tool_calls WHERE {_among(traces)} AND error IS NOT NULL
+        GROUP BY ALL ORDER BY min(position)""").fetchall():
+        traces[key].tool_errors.append(ToolError(*error))
+    if ended := {key: trace for key, trace in traces.items() if trace.status == "error"}:
+        for key, span_id, message in cursor.execute(
+            f"SELECT trace_key, span_id, left(status_message, {_EXCERPT}) FROM private.spans "
+            f"WHERE {_among(ended)} AND status = 'error'"
+        ).fetchall():
+            if span_id == ended[key].root_span_id:
+                ended[key].status_message = message

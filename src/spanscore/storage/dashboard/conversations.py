@@ -1,0 +1,149 @@
+"""Pages of conversations, and the turns of one."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection as Cursor
+
+from spanscore.storage.dashboard.trace_lists import ListedTrace, listed
+from spanscore.storage.trace_filter import REPORTS, RESULTS, TraceFilter, search_words, time_at
+
+_MATCHES_SHOWN = 2
+_LONGEST_TURN = 12_000
+_MOST_CALLS = 30
+
+
+class TurnMark(NamedTuple):
+    trace_id: str
+    not_passed: bool
+    has_error: bool
+    has_tool_error: bool
+    thumb_down: bool
+
+
+class Conversation(NamedTuple):
+    """Of all of a session's turns, whichever of them were chosen."""
+
+    session_id: str
+    start_time: datetime
+    last_time: datetime
+    service: str | None
+    user_id: str | None
+    releases: list[str]
+    cost: float | None
+    opening: str
+    # Oldest first.
+    turns: list[TurnMark]
+
+
+class Found(NamedTuple):
+    conversation: Conversation
+    # How many of its turns were chosen, and the latest of those, oldest first.
+    matching: int
+    matches: list[ListedTrace]
+
+
+class Call(NamedTuple):
+    span_id: str | None
+    name: str
+    # As JSON, cut short.
+    arguments: str | None
+    result: str | None
+    error: str | None
+    duration_ms: float | None
+    # How many its turn made in all.
+    of: int
+
+
+def page(
+    cursor: Cursor, selection: TraceFilter, offset: int, limit: int
+) -> tuple[list[Found], int]:
+    """The sessions with a chosen trace, the latest first, and how many there are in all."""
+    [(total, sessions)] = selection.fetch(
+        cursor,
+        f"""
+        WITH found AS MATERIALIZED (
+            SELECT session_id, max(start_ns) AS last FROM {selection.traces()}
+            WHERE session_id IS NOT NULL GROUP BY session_id
+        )
+        SELECT (SELECT count(*) FROM found), list(session_id ORDER BY last DESC, session_id)
+        FROM (FROM found ORDER BY last DESC, session_id LIMIT {limit} OFFSET {offset})""",
+    )
+    if not sessions:
+        return [], total
+    whole = summaries(cursor, sessions)
+    chosen = selection.fetch(
+        cursor,
+        f"""SELECT session_id, count(*), arg_max(trace_key, start_ns, {_MATCHES_SHOWN})
+        FROM {selection.traces()} WHERE session_id IN $sessions GROUP BY session_id""",
+        sessions=sessions,
+    )
+    counts = {session: count for session, count, _ in chosen}
+    keys = [key for *_, keys in chosen for key in reversed(keys)]
+    matches = listed(cursor, keys, search_words(selection.q))
+    return [
+        Found(whole[session], counts[session], [it for it in matches if it.session_id == session])
+        for session in sessions
+    ], total
+
+
+def summaries(cursor: Cursor, sessions: list[str]) -> dict[str, Conversation]:
+    among = f"session_id IN ({', '.join('?' * len(sessions))})"
+    rows = cursor.execute(
+        f"""
+        WITH turns AS MATERIALIZED (
+            SELECT session_id, trace_key, trace_id, start_ns, start_time, service_version, status,
+                tool_errors
+            FROM {TraceFilter().traces()} WHERE {among}
+        )
+        SELECT session_id, epoch_us(min(t.start_time)), epoch_us(max(t.start_time)),
+            any_value(service), any_value(user_id),
+            list(service_version ORDER BY start_ns), any_value(cost),
+            list((
+                trace_id, trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed),
+                status = 'error', coalesce(tool_errors > 0, false),
+                trace_id IN (SELECT trace_id FROM {REPORTS} WHERE role = 'end_user' AND NOT passed)
+            ) ORDER BY start_ns, trace_key),
+            arg_min(trace_key, start_ns)
+        FROM turns t
+        JOIN (SELECT session_id, service, user_id, cost FROM conversations WHERE {among})
+            USING (session_id)
+        GROUP BY session_id""",
+        sessions * 2,
+    ).fetchall()
+    firsts = ", ".join(f"{key}::UBIGINT" for *_, key in rows) or "NULL"
+    openings = dict(
+        cursor.execute(
+            "SELECT session_id, left(coalesce(input, name), 300) FROM private.traces "
+            f"WHERE trace_key IN ({firsts})"
+        ).fetchall()
+    )
+    return {
+        session: Conversation(
+            session,
+            time_at(first),
+            time_at(last),
+            service,
+            user,
+            list(dict.fromkeys(filter(None, releases))),
+            cost,
+            openings[session],
+            list(map(TurnMark._make, turns)),
+        )
+        for session, first, last, service, user, releases, cost, turns, _ in rows
+    }
+
+
+def transcript(cursor: Cursor, keys: list[int]) -> list[tuple[ListedTrace, list[Call]]]:
+    """These turns at length, each with its first calls."""
+    calls: dict[str, list[Call]] = {}
+    among = ", ".join(f"{key}::UBIGINT" for key in keys) or "NULL"
+    for trace_id, *call in cursor.execute(f"""
+        SELECT trace_id, span_id, name, left(arguments, 1000), left(result, 1000),
+            left(error, 1000), duration_ms, count(*) OVER (PARTITION BY trace_key)
+        FROM private.tool_calls WHERE trace_key IN ({among})
+        QUALIFY row_number() OVER (PARTITION BY trace_key ORDER BY position) <= {_MOST_CALLS}
+        ORDER BY position""").fetchall():
+        calls.setdefault(trace_id, []).append(Call(*call))
+    turns = listed(cursor, keys, length=_LONGEST_TURN)
+    return [(turn, calls.get(turn.trace_id, [])) for turn in turns]
