@@ -16,6 +16,12 @@ TOOLS = {
     "reads": ["cancel"],
 }
 OBJECTS = {"name": "objects", "evaluator": "support.own_evaluators:objects"}
+WHOLE = {
+    "name": "whole",
+    "evaluator": "support.own_evaluators:whole",
+    "on": "conversation",
+    "filter": {"whole": True},
+}
 
 
 def as_told(output):
@@ -35,3 +41,8 @@ def kinds(tool_calls, tools, documents):
         "documents": [document.content for document in documents],
     }
     return {"score": 1, "explanation": json.dumps(found)}
+
+
+def whole(input, messages, tool_calls=()):
+    said = [f"{m.role}: {m.text or m.tool_calls[0].name}" for m in messages]
+    return {"score": len(tool_calls), "explanation": json.dumps([input, *said])}

@@ -141,14 +141,16 @@ def test_every_built_in_rubric_scores_a_full_case(server, build, name):
         target="the reference",
         tool_calls=[ToolCall("track", {"id": 1})],
         documents=[Document("a", "the document")],
+        messages=[Message("system", "the rules"), Message("user", "the question")],
     )
     [request] = server.requests
+    assert request.prompt.count("the rules") <= 1
     assert outcome.passed and outcome.with_reference == ("the reference" in request.prompt)
     assert "the question" in request.prompt and "{{" not in request.prompt
 
 
 def test_the_cascade_names_built_in_rubrics():
-    assert len(RUBRICS) == 10 and set(RUBRIC_FOR.values()) < set(RUBRICS)
+    assert len(RUBRICS) == 13 and set(RUBRIC_FOR.values()) < set(RUBRICS)
 
 
 def test_a_choice_is_judged_with_tool_definitions_and_without_hindsight(server, build):

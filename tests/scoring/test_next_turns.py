@@ -45,6 +45,7 @@ def session(*exchanges, history=False):
 
 def column(collector, traces, what="explanation", name="objects"):
     rows = collector.queries.run(f"SELECT trace_id, {what} FROM scores WHERE name = '{name}'").rows
+    rows = [row for row in rows if row[0] in map(id_of, traces)]
     assert len(rows) == len(dict(rows))
     return [dict(rows).get(id_of(spans)) for spans in traces]
 

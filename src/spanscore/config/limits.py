@@ -14,4 +14,5 @@ class Limits(StrictModel):
     quiet_seconds: float = Field(default=1, ge=0)
     idle_seconds: float = Field(default=30, ge=0)
     open_seconds: float = Field(default=600, ge=0)
+    session_seconds: float = Field(default=300, ge=0)
     workers: int | None = Field(default=None, ge=1, le=64)

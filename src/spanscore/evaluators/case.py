@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trace
 
-Scope = Literal["router", "tool", "retriever", "response"]
+Scope = Literal["router", "tool", "retriever", "response", "conversation"]
 
 STILL_RUNNING = (
     "The trace may still be running. It is scored when its root span arrives, or after "
@@ -31,6 +31,9 @@ class Case:
 
     On the response, `next_messages` are the user's next message in the session, and then the
     agent's answer to it, if it gave one.
+
+    On the conversation, `messages` and `tool_calls` are those of the whole session, and `input` is
+    its first question. The other fields are as on the response of its latest turn.
 
     Ground truth that was sent but is malformed stands in `target` as a `Failed`.
     """

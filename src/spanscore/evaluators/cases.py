@@ -11,6 +11,7 @@ from spanscore.traces.gaps import NO_ROOT, TRUNCATED, no_ground_truth, why_missi
 from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed
 from spanscore.traces.shapes.texts import last_said, question_in
+from spanscore.traces.transcripts import transcript
 from spanscore.traces.turns import AWAITED, NO_NEXT_TURN, NO_SESSION
 
 
@@ -37,6 +38,7 @@ class Cases:
                 "tool": lambda: [self._tool(span) for span in self._trace.tool_runs],
                 "retriever": self._retrievers,
                 "response": lambda: [self._response()],
+                "conversation": lambda: [self._whole_session()],
             }
             self._built[scope] = builders[scope]()
         return self._built[scope]
@@ -170,6 +172,19 @@ class Cases:
             _withhold(case, "output", "messages", "tool_calls", "documents")
             # Only an evaluator that takes the whole case, and so can see `is_open`, gets these.
             case.gaps |= dict.fromkeys(("span", "trace"), STILL_RUNNING)
+        return case
+
+    def _whole_session(self) -> Case:
+        trace, case = self._trace, self._response()
+        if self._is_open:
+            return case
+        messages = transcript(trace)
+        asked = (m.text for m in messages if m.role == "user" and not m.cut)
+        calls = [call for message in messages for call in message.tool_calls]
+        case.input = next(asked, case.input)
+        case.messages = messages if case.input or case.output else None
+        case.tool_calls = calls or case.tool_calls
+        case.gaps["messages"] = case.gaps.get("input", "")
         return case
 
 

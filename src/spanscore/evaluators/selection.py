@@ -17,8 +17,9 @@ class Selection:
     filter: Filter = field(default_factory=dict)
     sample: float = 1
 
-    def takes(self, trace: Trace, resources: Resources) -> bool:
-        if self.sample < 1 and _place(trace.trace_id) >= self.sample:
+    def takes(self, trace: Trace, resources: Resources, *, by_session: bool = False) -> bool:
+        sampled = (by_session and trace.session_id) or trace.trace_id
+        if self.sample < 1 and _place(sampled) >= self.sample:
             return False
         return all(
             not _texts(wanted).isdisjoint(_found(key, trace, resources))

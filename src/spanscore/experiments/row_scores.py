@@ -119,7 +119,7 @@ class _RowCases:
         self._shows_calls = self.is_traced or self._trace.expected.tool_calls is not None
 
     def of(self, scorer: Scorer) -> list[Case | Outcome]:
-        if scorer.scope == "response":
+        if scorer.scope in ("response", "conversation"):
             return [self._response(scorer)]
         unsearched = self.is_traced and not self._trace.retrievers
         if scorer.scope == "retriever" and unsearched and (ids := self._trace.expected.documents):
@@ -131,7 +131,7 @@ class _RowCases:
 
     def _response(self, scorer: Scorer) -> Case:
         """The row's own values stand in for the text that a trace would have."""
-        [case] = self._cases.on("response")
+        [case] = self._cases.on(scorer.scope)
         target = case.target if self._task.target is None else self._task.target
         output = self._output
         if not scorer.own:

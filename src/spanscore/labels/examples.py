@@ -6,7 +6,14 @@ from typing import Any, get_args
 
 from spanscore.evaluators.case import Case, Scope
 from spanscore.evaluators.cases import Cases
-from spanscore.evaluators.judge.fields import PLACEHOLDERS, Lines, evidence, has_text, render
+from spanscore.evaluators.judge.fields import (
+    PLACEHOLDERS,
+    Lines,
+    evidence,
+    has_text,
+    render,
+    with_system_prompt,
+)
 from spanscore.evaluators.judge.prompts import cut
 from spanscore.evaluators.judge.rubric import Rubric
 from spanscore.labels.figures import Json
@@ -93,6 +100,8 @@ def _values(case: Case, rubric: Rubric | None) -> dict[str, Any]:
     names = PLACEHOLDERS - (_BULKY - {*rubric.placeholders} if rubric else _BULKY)
     values = {name: getattr(case, name) for name in Case.__slots__ if name in names}
     values["evidence"] = Lines(evidence(values)) or None
+    if rubric and "system_prompt" in rubric.placeholders:
+        values = with_system_prompt(values)
     values["document"] = next((d.content for d in case.documents or () if has_text(d)), None)
     return {name: v for name, v in values.items() if v is not None and not isinstance(v, Failed)}
 

@@ -70,7 +70,7 @@ def _builder(settings: Settings, config: Path) -> Callable[[ScoreSettings], Rule
 
 
 def _trial(
-    load: Callable[[list[str]], Iterator[list[Trace]]],
+    load: Callable[[list[str], Rule], Iterator[list[Trace]]],
     candidate: Candidate,
     given: Json,
     limit: int,
@@ -79,7 +79,7 @@ def _trial(
     meanings = meanings_of([], candidate.score) | given["meanings"]
     results: list[MachineResult] = []
     in_prompt, left_one_out, texts = set(), 0, {}
-    for traces in load(sorted({label.trace_id for label in labels})):
+    for traces in load(sorted({label.trace_id for label in labels}), rule):
         work: list[tuple[Rule, Case]] = []
         for trace in traces:
             cases = Cases(trace).on(rule.scope)
@@ -102,10 +102,13 @@ def _trial(
     return entry
 
 
-def _traces(read: ReadTraces, tools: ToolKinds, trace_ids: list[str]) -> Iterator[list[Trace]]:
+def _traces(
+    read: ReadTraces, tools: ToolKinds, trace_ids: list[str], rule: Rule
+) -> Iterator[list[Trace]]:
     reader = TypeAdapter(list[PortableTrace])
+    asked = {"with_sessions": rule.scope == "conversation"}
     for start in range(0, len(trace_ids), TRACES_AT_ONCE):
-        sent = read({"trace_ids": trace_ids[start : start + TRACES_AT_ONCE]})
+        sent = read(asked | {"trace_ids": trace_ids[start : start + TRACES_AT_ONCE]})
         yield [found.trace(tools) for found in reader.validate_python(sent)]
 
 

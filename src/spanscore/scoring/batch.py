@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,15 +15,24 @@ from spanscore.scoring import derive
 from spanscore.scoring.jobs import READING, Job
 from spanscore.scoring.stored_traces import add_context, read_trace, resources_of
 from spanscore.scoring.time_limit import TimeLimit
-from spanscore.storage.read_back import QuestionContext
-from spanscore.storage.rows import MAX_TRACE_BYTES, MAX_TRACE_SPANS, PendingRow, Results, trace_key
+from spanscore.storage.read_back import QuestionContext, StoredTrace
+from spanscore.storage.rows import (
+    MAX_TRACE_BYTES,
+    MAX_TRACE_SPANS,
+    NotedTurnRow,
+    PendingRow,
+    Results,
+    ScoreRow,
+    trace_key,
+)
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import is_agent_trace
-from spanscore.traces.jsontext import well_formed
+from spanscore.traces.jsontext import dumps, loads, well_formed
 from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped
 from spanscore.traces.tool_kinds import ToolKinds
+from spanscore.traces.transcripts import NO_CONVERSATION, SESSION_TURNS
 
 _OVERSIZED = Skipped(
     f"The trace is too large to score: the limits are {MAX_TRACE_SPANS:,} spans and "
@@ -109,16 +119,30 @@ class JobBatch:
         is_live = is_agent_trace(trace) and not is_judges_own(trace) and not trace.experiment_id
         resources = partial(resources_of, job.trace)
         named = (self._rules[name] for name in job.names if is_live)
-        rules = [rule for rule in named if rule.selection.takes(trace, resources)]
-        evaluations = [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
+        rules = [r for r in named if r.selection.takes(trace, resources, by_session=_is_whole(r))]
+        if self._lane is not Lane.QUICK and not job.trace.is_latest_turn:
+            rules = [rule for rule in rules if not _is_whole(rule)]
         if self._lane is Lane.QUICK:
             self._results.extend(rows := derive.trace_rows(job.trace, trace, cases, self._versions))
             imported = {result.name for result in rows.restored if result.computed}
-            evaluations = [e for e in evaluations if e.rule.name not in imported]
-        return evaluations
+            rules = [rule for rule in rules if rule.name not in imported]
+            if session_id := trace.session_id:
+                # An export holds a session's score on its last turn alone.
+                self._note_turn(job, session_id, [] if imported else filter(_is_whole, rules))
+                rules = [rule for rule in rules if not _is_whole(rule)]
+        return [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
+
+    def _note_turn(self, job: Job, session_id: str, rules: Iterable[Rule]) -> None:
+        trace_id, revision = job.trace.trace_id, job.trace.revision
+        self._results.noted_turns += [
+            NotedTurnRow(trace_key(trace_id), trace_id, r.name, session_id, revision, time.time())
+            for r in rules
+        ]
 
     async def _run(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:
         rule = evaluation.rule
+        if _is_whole(rule) and not self._traces[evaluation.index].session_id:
+            return Skipped(NO_CONVERSATION)
         if rule.lane > self._lane:
             return Deferred(rule.lane)
         if error := self._jobs[evaluation.index].blamed.get(rule.name):
@@ -164,6 +188,8 @@ class JobBatch:
         for case, outcome in zip(evaluation.cases, outcomes, strict=True):
             span_id = case.span.span_id if case.span else ""
             row = derive.score_row(stored.trace_id, span_id, rule, outcome)
+            if _is_whole(rule) and self._traces[evaluation.index].session_id:
+                row = _of_session(row, stored)
             self._results.scores.append(
                 row._replace(next_turn=stored.next_turn) if in_session else row
             )
@@ -178,6 +204,19 @@ class JobBatch:
             derive.score_row(job.trace.trace_id, root.span_id, self._rules[name], outcome)
             for name in job.names
         ]
+
+
+def _is_whole(rule: Rule) -> bool:
+    return rule.scope == "conversation"
+
+
+def _of_session(row: ScoreRow, stored: StoredTrace) -> ScoreRow:
+    turns = stored.turns_left_out + len(stored.earlier_turns) + 1
+    return row._replace(
+        metrics=dumps(loads(row.metrics or "{}") | {SESSION_TURNS: turns}),
+        # What was not read might have changed the verdict.
+        uncertain=row.uncertain or (row.status == "scored" and stored.is_session_cut),
+    )
 
 
 def _unread(error: str) -> Failed:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from spanscore.collector.intake import Unavailable
 from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
+from spanscore.evaluators.rules import Rule
 from spanscore.scoring.quick_lane import QuickLane
 from spanscore.scoring.slow_lane import SlowLane
 from spanscore.storage.database import Database
@@ -21,13 +22,16 @@ _POLL_SECONDS = 0.03
 
 
 class ScoringLoop:
-    def __init__(self, database: Database, writer: Writer, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, writer: Writer, settings: Settings, rules: list[Rule]
+    ) -> None:
         if sys.platform == "win32":
             raise InputError("A collector needs Linux or macOS. On Windows, use WSL or Docker.")
         self._database = database
         self._names = [score.name for score in settings.score]
+        on_sessions = {rule.name for rule in rules if rule.scope == "conversation"}
         self._slow = [
-            SlowLane(lane, database, writer, settings, self.wake)
+            SlowLane(lane, database, writer, settings, self.wake, on_sessions)
             for lane in Lane
             if lane is not Lane.QUICK
         ]

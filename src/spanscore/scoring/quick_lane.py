@@ -13,7 +13,7 @@ from spanscore.scoring.trace_queue import QueuedTrace, TraceQueue
 from spanscore.storage.database import Database
 from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.rows import Results
-from spanscore.storage.scoring import older_traces, work
+from spanscore.storage.scoring import older_traces, sessions, work
 from spanscore.storage.scoring.results import save_assembled
 from spanscore.storage.writer import Writer
 from spanscore.util.fair_lock import FairLock
@@ -54,6 +54,7 @@ class QuickLane(LaneThread):
         # All input up to this `seq` has been assembled.
         self.done_through = self._queue.seen
         self._open_seconds = settings.limits.open_seconds
+        self._session_seconds = settings.limits.session_seconds
         self._closing_through, self._looked_for_open_at = 0, 0.0
         # No trace whose input ends by this `seq` is open.
         self.closed_through = 0
@@ -127,7 +128,10 @@ class QuickLane(LaneThread):
         return self._save_derived(due, known)
 
     def _close_open_traces(self, now: float) -> bool:
-        """Gives the withheld verdicts to traces whose root is no longer awaited."""
+        """Gives the withheld verdicts to traces whose root is no longer awaited.
+
+        When none is left, the sessions that have gone quiet are queued.
+        """
         through = min(self._closing_through, self.done_through)
         if through <= self.closed_through and now - self._looked_for_open_at < _CLOSE_SECONDS:
             return False
@@ -140,8 +144,17 @@ class QuickLane(LaneThread):
             if due:
                 self._save_derived(due, {t: a._replace(is_open=False) for t, a in known.items()})
                 return True
+        self._queue_quiet_sessions(through)
         self.closed_through, self._looked_for_open_at = through, now
         return False
+
+    def _queue_quiet_sessions(self, through: int) -> None:
+        quiet_since = time.time() - self._session_seconds
+        with self._database.cursor() as cursor:
+            if not sessions.any_due(cursor, quiet_since, through):
+                return
+        self._writer.write(partial(sessions.enqueue_due, quiet_since, through))
+        self._deferred()
 
     def _upgrade_older_traces(self) -> bool:
         """Does one batch, and says whether there was one."""

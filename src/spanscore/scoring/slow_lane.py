@@ -11,7 +11,7 @@ from spanscore.scoring.lane import LaneThread
 from spanscore.storage.database import Database
 from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.rows import PendingRow
-from spanscore.storage.scoring import next_turns, work
+from spanscore.storage.scoring import next_turns, sessions, work
 from spanscore.storage.scoring.results import save_scored
 from spanscore.storage.writer import Writer
 
@@ -30,9 +30,11 @@ class SlowLane(LaneThread):
         writer: Writer,
         settings: Settings,
         deferred: Callable[[], None],
+        on_sessions: set[str],
     ) -> None:
+        """`on_sessions` are the names of the rules that score whole conversations."""
         super().__init__(lane, database, writer, settings)
-        self._deferred = deferred
+        self._deferred, self._on_sessions = deferred, on_sessions
         self._unparked_at = self._probed_at = time.time()
         self._urgent_through = 0
         self._has_parked = False
@@ -58,6 +60,8 @@ class SlowLane(LaneThread):
             jobs = _jobs(rows)
             loaded = work.load(cursor, [job.trace for job in jobs.values()]) if jobs else []
             next_turns.fill_in(cursor, loaded)
+            whole = {row.trace_id for row in rows if row.name in self._on_sessions}
+            sessions.fill_in(cursor, [t for t in loaded if t.trace_id in whole], latest_only=True)
             if rootless := {t.trace_id: t for t in loaded if not t.has_root}:
                 for trace_id, assembled in work.assembled(cursor, rootless).items():
                     rootless[trace_id].is_open = assembled.is_open

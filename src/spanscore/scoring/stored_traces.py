@@ -7,12 +7,12 @@ from typing import Any
 import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.read_back import QuestionContext, StoredSpan, StoredTrace
-from spanscore.storage.scoring import next_turns, work
+from spanscore.storage.read_back import QuestionContext, StoredSpan, StoredTrace, StoredTurn
+from spanscore.storage.scoring import next_turns, sessions, work
 from spanscore.traces.assembly import assemble
 from spanscore.traces.expected import question_key, read_expected
-from spanscore.traces.jsontext import without_data_uris
-from spanscore.traces.model import Event, Message, Span, Trace
+from spanscore.traces.jsontext import loads, without_data_uris
+from spanscore.traces.model import EarlierTurn, Event, Message, Span, ToolCall, Trace
 from spanscore.traces.origins import Origin, origin_of
 from spanscore.traces.tool_kinds import ToolKinds
 
@@ -22,6 +22,8 @@ def read_trace(stored: StoredTrace, tools: ToolKinds) -> Trace:
     trace = tools.assemble(spans_of(stored))
     add_context(trace, stored, None)
     trace.next_messages = list(map(Message, ("user", "assistant"), stored.next_texts)) or None
+    trace.earlier_turns = list(map(_earlier, stored.earlier_turns))
+    trace.turns_left_out = stored.turns_left_out
     return trace
 
 
@@ -45,7 +47,9 @@ class PortableTrace:
         return trace
 
 
-def load_traces(cursor: Cursor, trace_ids: Collection[str]) -> Iterator[PortableTrace]:
+def load_traces(
+    cursor: Cursor, trace_ids: Collection[str], *, with_sessions: bool = False
+) -> Iterator[PortableTrace]:
     """Leaves out the traces that are not there, or cannot be read."""
     known = work.assembled(cursor, trace_ids) if trace_ids else {}
     waiting = [StoredTrace(trace_id, it.first_seq, it.revision) for trace_id, it in known.items()]
@@ -53,6 +57,7 @@ def load_traces(cursor: Cursor, trace_ids: Collection[str]) -> Iterator[Portable
         loaded = work.load(cursor, waiting)
         del waiting[: len(loaded)]
         next_turns.fill_in(cursor, loaded)
+        sessions.fill_in(cursor, loaded if with_sessions else [], latest_only=False)
         readable = {it.trace_id: (it, key) for it in loaded if (key := _question(it)) is not None}
         questions = {trace_id: key for trace_id, (_, key) in readable.items() if key}
         contexts = work.question_contexts(cursor, questions, with_runs=True)
@@ -96,6 +101,20 @@ def origin_in(stored: StoredTrace, trace: Trace | None, root: Span | StoredSpan)
         [attributes for service, attributes in places if service == root.service],
         [attributes for service, attributes in places if service != root.service],
     )
+
+
+def _earlier(turn: StoredTurn) -> EarlierTurn:
+    def value(text: str | None) -> Any:
+        try:
+            return text and loads(text)
+        except ValueError:
+            return text
+
+    calls = [
+        ToolCall(name, value(arguments), call_id, value(result), error, cut=cut)
+        for name, arguments, call_id, result, error, cut in turn.calls
+    ]
+    return EarlierTurn(turn.input, turn.output, calls)
 
 
 def _span(trace_id: str, row: StoredSpan) -> Span:

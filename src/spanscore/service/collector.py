@@ -34,5 +34,5 @@ class Collector(Store):
         plan_checker = PlanChecker(seconds)
         parts.callback(plan_checker.close)
         self.queries = Queries(self.database, seconds, plan_checker)
-        self.scoring = ScoringLoop(self.database, self.writer, self.settings)
+        self.scoring = ScoringLoop(self.database, self.writer, self.settings, self.rules)
         parts.callback(self.scoring.close)

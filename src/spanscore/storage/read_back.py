@@ -32,6 +32,24 @@ class StoredLog(NamedTuple):
     attributes: str
 
 
+class StoredCall(NamedTuple):
+    """Its `arguments` and `result` are JSON, or if it is `cut`, perhaps only the start of that."""
+
+    name: str
+    arguments: str | None
+    id: str | None
+    result: str | None
+    error: str | None
+    cut: bool
+
+
+class StoredTurn(NamedTuple):
+    input: str | None
+    output: str | None
+    cut: bool
+    calls: list[StoredCall]
+
+
 @dataclass(slots=True)
 class StoredTrace:
     """Of an `oversized` trace only one span is read."""
@@ -52,6 +70,15 @@ class StoredTrace:
     # The key of the session's next turn, with its question and answer; or why there is none.
     next_turn: str = AWAITED
     next_texts: list[str] = field(default_factory=list)
+    # Read only for a rule on the conversation.
+    earlier_turns: list[StoredTurn] = field(default_factory=list)
+    turns_left_out: int = 0
+    is_latest_turn: bool = True
+
+    @property
+    def is_session_cut(self) -> bool:
+        turns = self.earlier_turns
+        return bool(self.turns_left_out) or any(t.cut or any(c.cut for c in t.calls) for t in turns)
 
     @property
     def has_root(self) -> bool:

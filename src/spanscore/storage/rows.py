@@ -200,6 +200,17 @@ class PendingRow(NamedTuple):
     parked_at: float | None = None
 
 
+class NotedTurnRow(NamedTuple):
+    """A turn for which a rule has yet to score the whole session."""
+
+    trace_key: int
+    trace_id: str
+    name: str
+    session_id: str
+    revision: int
+    noted_at: float
+
+
 @dataclass(slots=True)
 class Delivery:
     """What one request brought."""
@@ -256,6 +267,7 @@ class Results:
     reports: list[ReportRow] = field(default_factory=list)
     scores: list[ScoreRow] = field(default_factory=list)
     pending: list[PendingRow] = field(default_factory=list)
+    noted_turns: list[NotedTurnRow] = field(default_factory=list)
     restored: list[WholeResult] = field(default_factory=list)
 
     def extend(self, other: "Results") -> None:

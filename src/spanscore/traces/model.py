@@ -103,6 +103,14 @@ class Expected:
     errors: dict[str, str] = field(default_factory=dict)
 
 
+class EarlierTurn(NamedTuple):
+    """What a trace adds to its session's transcript."""
+
+    input: str | None
+    output: str | None
+    tool_calls: list[ToolCall]
+
+
 @dataclass(slots=True)
 class Span:
     """A span as it was sent, followed by what a convention's reader found in it."""
@@ -186,6 +194,9 @@ class Trace:
     fewest_calls: int | None = None
     # The session's next turn, once it has come: the user's message, and then the agent's answer.
     next_messages: list[Message] | None = None
+    # Only for a rule on the conversation: the session's earlier turns, less the first of very many.
+    earlier_turns: list[EarlierTurn] = field(default_factory=list)
+    turns_left_out: int = 0
 
     @property
     def experiment_id(self) -> str | None:

@@ -20,6 +20,7 @@ from spanscore.util.validation import validated
 
 class _Traces(StrictModel):
     trace_ids: Annotated[list[str], Field(max_length=TRACES_AT_ONCE)]
+    with_sessions: bool = False
 
 
 @operation("agreement")
@@ -40,11 +41,13 @@ def examples(store: Store, given: Any) -> Json:
         [(name, items)] = labelled.items(names).items()
         wrong = [item for item in items if item.is_disagreement]
         chosen = by_turns(wrong)[: min(asked.limit, TRACES_AT_ONCE)]
-        found = load_traces(cursor, {item.trace_id for item in chosen})
+        score = next((score for score in store.settings.score if score.name == name), None)
+        rubric = rubric_of(score) if score else None
+        scope = scope_of(score, rubric) if score else None
+        trace_ids = {item.trace_id for item in chosen}
+        found = load_traces(cursor, trace_ids, with_sessions=scope == "conversation")
         traces = {each.stored.trace_id: each.trace(store.settings.tools) for each in found}
-    score = next((score for score in store.settings.score if score.name == name), None)
-    rubric = rubric_of(score) if score else None
-    file = examples_file(name, chosen, traces, rubric, scope_of(score, rubric) if score else None)
+    file = examples_file(name, chosen, traces, rubric, scope)
     compared = sum(item.verdicts is not None for item in items)
     return {"name": name, "compared": compared, "disagreements": len(wrong), **file}
 
@@ -67,6 +70,7 @@ def labelled_set(store: Store, given: Any) -> Json:
 
 @operation("agreement/traces")
 def stored_traces(store: Store, given: Any) -> list[Json]:
+    asked = validated(_Traces, given)
     with store.database.cursor() as cursor:
-        found = list(load_traces(cursor, validated(_Traces, given).trace_ids))
+        found = list(load_traces(cursor, asked.trace_ids, with_sessions=asked.with_sessions))
     return list(TypeAdapter(list[PortableTrace]).dump_python(found, mode="json"))

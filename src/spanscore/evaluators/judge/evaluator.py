@@ -9,7 +9,7 @@ from typing import Any
 
 from spanscore.evaluators.explanations import as_text, shorten
 from spanscore.evaluators.judge.client import Judge
-from spanscore.evaluators.judge.fields import DERIVED, Lines, evidence, has_text
+from spanscore.evaluators.judge.fields import DERIVED, Lines, evidence, has_text, with_system_prompt
 from spanscore.evaluators.judge.prompts import Question, Template
 from spanscore.evaluators.judge.rubric import Rubric, choose_rubric
 from spanscore.evaluators.judge.verdicts import Verdict
@@ -19,6 +19,7 @@ from spanscore.traces.model import Document
 from spanscore.traces.outcomes import DocumentVerdict, Failed, Outcome, Score, Skipped, Usage
 
 _NO_EVIDENCE = "There are no documents or tool results to check the answer against."
+_NO_SYSTEM_PROMPT = "The trace records no system prompt to check the agent against."
 _NO_TEXT = "The documents have no text to judge. Record their content, not only their ids."
 
 
@@ -47,6 +48,10 @@ def judge(
             values["evidence"] = Lines(evidence(values)) or None
             if not values["evidence"] and "evidence" not in chosen.optional:
                 return Skipped(_NO_EVIDENCE, source="llm")
+        if "system_prompt" in chosen.placeholders:
+            values = with_system_prompt(values)
+            if not values.get("system_prompt") and "system_prompt" not in chosen.optional:
+                return Skipped(_NO_SYSTEM_PROMPT, source="llm")
         for name, reason in chosen.skip_if_empty.items():
             if values.get(name) in ("", [], {}):
                 return Skipped(reason, source="llm")

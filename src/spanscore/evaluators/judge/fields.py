@@ -11,7 +11,11 @@ from spanscore.evaluators.judge.verdicts import mend
 from spanscore.traces.model import Document, Message, Span, Tool, ToolCall, Trace
 
 # Placeholders beyond the fields of a case, with the fields that each is made from.
-DERIVED = {"document": ("documents",), "evidence": ("documents", "tool_calls", "messages")}
+DERIVED = {
+    "document": ("documents",),
+    "evidence": ("documents", "tool_calls", "messages"),
+    "system_prompt": ("messages",),
+}
 PLACEHOLDERS = (FIELDS - {"ignored_faults", "is_open"}) | DERIVED.keys()
 
 # RFC 2397. Inside JSON, slashes and line breaks may be escaped.
@@ -48,6 +52,15 @@ def evidence(fields: Mapping[str, Any]) -> list[str]:
         if message.role == "tool" and message.text and _normal(message.text) not in results:
             found.append(f"A tool returned: {message.text}")
     return list(dict.fromkeys(found))
+
+
+def with_system_prompt(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Moves it out of `messages`, so that it is shown once, and is not cut with them."""
+    if not (messages := fields.get("messages")):
+        return dict(fields)
+    prompt = "\n\n".join(m.text for m in messages if m.role == "system" and m.text)
+    rest = [message for message in messages if message.role != "system"]
+    return {**fields, "system_prompt": prompt or None, "messages": rest}
 
 
 def has_text(document: Document | str) -> bool:

@@ -74,3 +74,13 @@ CREATE TABLE private.model_calls (
 
 -- The key of the monitor whose alert is about the same fault, and speaks for this one's.
 ALTER TABLE private.monitor_states ADD COLUMN leader VARCHAR;
+
+-- Turns whose session is to be scored whole once it is quiet. See storage/scoring/sessions.py.
+CREATE TABLE private.noted_turns (
+    trace_key UBIGINT NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    name VARCHAR NOT NULL,
+    session_id VARCHAR NOT NULL,
+    revision BIGINT NOT NULL,
+    noted_at DOUBLE NOT NULL
+);

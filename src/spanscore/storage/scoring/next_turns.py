@@ -13,14 +13,12 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.arrow import as_table
 from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.rows import ScoreRow, trace_key
-from spanscore.storage.scoring.work import assembled, wanted
+from spanscore.storage.scoring.work import FIRST_SLOW_LANE, assembled, wanted
 from spanscore.traces.turns import AWAITED, NO_NEXT_TURN, REACH, Turn, next_turn
 
 # By trace id: the next turn, or why there is none.
 NextTurns = dict[str, Turn | str]
 
-# The first slow lane, which passes on what it cannot do.
-_MODEL_LANE = 1
 _NEAR = f"""
 WITH sessions AS (
     SELECT row_number() OVER () AS number, session_id, service, min(start_ns) AS first_ns
@@ -122,7 +120,7 @@ def enqueue(cursor: Cursor, scores: Collection[tuple[str, str]], revision: int) 
     with as_table(cursor, [_Due(trace_key(trace_id), name) for trace_id, name in scores]):
         cursor.execute(f"""
             INSERT INTO private.pending (trace_key, trace_id, name, lane, first_seq, revision)
-            SELECT trace_key, trace_id, b.name, {_MODEL_LANE}, first_seq, {revision}
+            SELECT trace_key, trace_id, b.name, {FIRST_SLOW_LANE}, first_seq, {revision}
             FROM batch b JOIN private.traces USING (trace_key)""")
 
 

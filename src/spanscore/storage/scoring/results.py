@@ -10,7 +10,7 @@ from spanscore.storage.arrow import append, as_table
 from spanscore.storage.export.whole_results import restore
 from spanscore.storage.inbox import START_TIME
 from spanscore.storage.rows import PendingRow, Results, ScoreRow
-from spanscore.storage.scoring import next_turns
+from spanscore.storage.scoring import next_turns, sessions
 from spanscore.storage.scoring.work import wanted
 
 _SAME_TRACE = "t.trace_key = b.trace_key AND t.trace_id = b.trace_id"
@@ -37,6 +37,7 @@ def save_assembled(
     if again:
         # A slow evaluator's score stands until its lane replaces it.
         waiting = overtaken | {(row.trace_id, row.name) for row in results.pending}
+        waiting |= {(row.trace_id, row.name) for row in results.noted_turns}
         # An experiment's scores came with it, and are not made again here.
         offline = [row.trace_id for row in results.traces if row.experiment_id]
         with as_table(cursor, wanted(again)):
@@ -46,7 +47,7 @@ def save_assembled(
                 "AND t.trace_id NOT IN ?::VARCHAR[]",
                 [names, [t + name for t, name in waiting if t in again], offline],
             )
-    for table in ("tool_calls", "model_calls", "documents", "reports", "pending"):
+    for table in ("tool_calls", "model_calls", "documents", "reports", "pending", "noted_turns"):
         append(cursor, table, getattr(results, table))
     append(cursor, "scores", [s for s in results.scores if (s.trace_id, s.name) not in overtaken])
     restore(cursor, results.restored)
@@ -93,7 +94,8 @@ def save_scored(results: Results, done: list[PendingRow], cursor: Cursor) -> Non
     scores = [row for row in results.scores if (row.trace_id, row.name) in finished]
     append(cursor, "scores", [_with_spending(row, spent) for row in scores])
     append(cursor, "pending", pending)
-    journal.note(cursor, (trace_id for trace_id, _ in finished), "scored")
+    outdated = sessions.keep_latest(cursor, scores)
+    journal.note(cursor, [*outdated, *(trace_id for trace_id, _ in finished)], "scored")
 
 
 def _with_spending(row: ScoreRow, spent: dict[tuple[Any, ...], tuple[Any, ...]]) -> ScoreRow:

@@ -9,6 +9,8 @@ from spanscore.storage.arrow import as_table, clusters
 from spanscore.storage.read_back import QuestionContext, StoredLog, StoredSpan, StoredTrace
 from spanscore.storage.rows import MAX_TRACE_BYTES, MAX_TRACE_SPANS, PendingRow, trace_key
 
+# It passes on what it cannot do.
+FIRST_SLOW_LANE = 1
 _BATCH_BYTES = 8 * 2**20
 _SEQ_GAP = 4096
 _MOST_RANGES = 64

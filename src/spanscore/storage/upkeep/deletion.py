@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage import journal
 from spanscore.storage.arrow import as_table
 from spanscore.storage.experiments import delete_if_empty
+from spanscore.storage.scoring import sessions
 from spanscore.storage.scoring.work import wanted
 from spanscore.storage.upkeep import quoted_turns
 
@@ -80,6 +81,8 @@ def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> C
             "SEMI JOIN batch USING (trace_id)"
         ).fetchall()
         quoted_turns.note_gaps(cursor)
+        withdrawn = sessions.withdraw(cursor) if everywhere else set()
+        quoted_turns.unquote_sessions(cursor, withdrawn)
         for table, column in tables.items():
             if table != "journal":
                 [(deleted[table],)] = cursor.execute(
@@ -88,7 +91,7 @@ def delete(cursor: Cursor, trace_ids: Collection[str], *, everywhere: bool) -> C
         unquoted = quoted_turns.unquote(cursor, keep_verdicts=not everywhere)
     delete_if_empty(cursor, [experiment_id for (experiment_id,) in runs])
     journal.note(cursor, labelled - set(trace_ids), "labelled")
-    journal.note(cursor, unquoted if everywhere else (), "unquoted")
+    journal.note(cursor, unquoted | withdrawn if everywhere else (), "unquoted")
     return deleted
 
 

@@ -1,9 +1,13 @@
-"""What deleting a trace means for the turn before it, whose scores may quote it."""
+"""What deleting a trace means for the other turns, whose scores may quote it."""
+
+from collections.abc import Collection
 
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.quotes import literal
+from spanscore.storage.rows import trace_key
 from spanscore.traces.reported import OWN_PREFIX
+from spanscore.traces.transcripts import SESSION_TURNS
 from spanscore.traces.turns import MISSING, NO_NEXT_TURN
 
 _READ_FROM_BATCH = "left({}, 32) IN (SELECT trace_id FROM batch)"
@@ -32,22 +36,31 @@ def note_gaps(cursor: Cursor) -> None:
 def unquote(cursor: Cursor, *, keep_verdicts: bool) -> set[str]:
     """After the traces in `batch` have gone. Returns the traces whose scores had read them."""
     quoting = f"FROM private.scores WHERE {_READ_FROM_BATCH.format('next_turn')}"
-    rows = cursor.execute(f"SELECT trace_id, trace_key {quoting}").fetchall()
+    rows = cursor.execute(f"SELECT trace_id {quoting}").fetchall()
     if not rows:
         return set()
-    keys = f"trace_key IN ({', '.join(str(key) for _, key in rows)})"
     changes = _VERDICT_ALONE if keep_verdicts else _SKIP
     cursor.execute(f"INSERT INTO private.scores SELECT * REPLACE ({changes}) {quoting}")
     cursor.execute(f"DELETE {quoting}")
-    ids = [trace_id for trace_id, _ in rows]
-    cursor.execute("DELETE FROM private.alert_examples WHERE trace_id IN ?::VARCHAR[]", [ids])
-    _unquote_imported(cursor, keys)
+    ids = [trace_id for (trace_id,) in rows]
+    _unquote_copies(cursor, ids, _READ_FROM_BATCH.format(f"attributes->>'{OWN_PREFIX}next_turn'"))
     return set(ids)
 
 
-def _unquote_imported(cursor: Cursor, keys: str) -> None:
-    """An export holds each score twice more: as a log record, and in its span's attributes."""
-    read = _READ_FROM_BATCH.format(f"attributes->>'{OWN_PREFIX}next_turn'")
+def unquote_sessions(cursor: Cursor, trace_ids: Collection[str]) -> None:
+    """For traces whose scores of a whole session were withdrawn."""
+    if trace_ids:
+        is_whole = f"contains(attributes->>'{OWN_PREFIX}metrics', '{SESSION_TURNS}')"
+        _unquote_copies(cursor, list(trace_ids), is_whole)
+
+
+def _unquote_copies(cursor: Cursor, ids: list[str], read: str) -> None:
+    """An alert may hold a score's words, and an import has them in a log record and in its span.
+
+    `read` is the condition on such a record.
+    """
+    cursor.execute("DELETE FROM private.alert_examples WHERE trace_id IN ?::VARCHAR[]", [ids])
+    keys = f"trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
     names = cursor.execute(
         f"DELETE FROM private.logs WHERE {keys} AND {read} "
         "RETURNING attributes->>'gen_ai.evaluation.name'"
