@@ -22,7 +22,7 @@ def following(server, name, reviewer, **options):
     [
         ({"since": "1h"}, range(40)),
         ({"verdict": "not_passed"}, range(10)),
-        ({"search": "ANSWER 3"}, [3, *range(30, 40)]),
+        ({"search": '"ANSWER 3"'}, [3, *range(30, 40)]),
         ({"feedback": "down"}, [9, 10]),
         ({"feedback": "down", "verdict": "passed"}, [10]),
     ],

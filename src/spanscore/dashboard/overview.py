@@ -54,9 +54,10 @@ def show(visit: PageRequest) -> Response:
 
 
 def _figures(cursor: Cursor, selection: TraceFilter, step: int) -> dict[str, object]:
+    # This also gathers the chosen tool's failures, which the traffic then counts.
+    found = rates(verdicts.over_time(cursor, selection, step))
     traffic = overview.traffic(cursor, selection, step)
     total = traffic.pop(None)
-    found = rates(verdicts.over_time(cursor, selection, step))
     errors = tools.error_kinds(cursor, selection, _MOST_ERRORS) if total.tool_errors else []
     return {
         "total": total,

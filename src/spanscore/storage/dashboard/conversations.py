@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.dashboard.trace_lists import ListedTrace, listed
+from spanscore.storage.dashboard.trace_lists import ListedTrace, listed, rows_of
 from spanscore.storage.trace_filter import REPORTS, RESULTS, TraceFilter, search_words, time_at
 
 _MATCHES_SHOWN = 2
@@ -59,31 +59,32 @@ def page(
     cursor: Cursor, selection: TraceFilter, offset: int, limit: int
 ) -> tuple[list[Found], int]:
     """The sessions with a chosen trace, the latest first, and how many there are in all."""
-    [(total, sessions)] = selection.fetch(
+    [(total, chosen)] = selection.fetch(
         cursor,
         f"""
-        WITH found AS MATERIALIZED (
-            SELECT session_id, max(start_ns) AS last FROM {selection.traces()}
-            WHERE session_id IS NOT NULL GROUP BY session_id
+        WITH turns AS MATERIALIZED (
+            SELECT session_id, trace_key, start_ns FROM {selection.traces()}
+            WHERE session_id IS NOT NULL
+        ), found AS MATERIALIZED (
+            SELECT session_id, max(start_ns) AS last FROM turns GROUP BY session_id
         )
-        SELECT (SELECT count(*) FROM found), list(session_id ORDER BY last DESC, session_id)
-        FROM (FROM found ORDER BY last DESC, session_id LIMIT {limit} OFFSET {offset})""",
+        SELECT (SELECT count(*) FROM found),
+            list((session_id, matching, keys) ORDER BY last DESC, session_id)
+        FROM (
+            SELECT session_id, last, count(*) AS matching,
+                arg_max(trace_key, start_ns, {_MATCHES_SHOWN}) AS keys
+            FROM (FROM found ORDER BY last DESC, session_id LIMIT {limit} OFFSET {offset})
+            JOIN turns USING (session_id) GROUP BY ALL
+        )""",
     )
-    if not sessions:
+    if not chosen:
         return [], total
-    whole = summaries(cursor, sessions)
-    chosen = selection.fetch(
-        cursor,
-        f"""SELECT session_id, count(*), arg_max(trace_key, start_ns, {_MATCHES_SHOWN})
-        FROM {selection.traces()} WHERE session_id IN $sessions GROUP BY session_id""",
-        sessions=sessions,
-    )
-    counts = {session: count for session, count, _ in chosen}
+    whole = summaries(cursor, [session for session, *_ in chosen])
     keys = [key for *_, keys in chosen for key in reversed(keys)]
     matches = listed(cursor, keys, search_words(selection.q))
     return [
-        Found(whole[session], counts[session], [it for it in matches if it.session_id == session])
-        for session in sessions
+        Found(whole[session], matching, [it for it in matches if it.session_id == session])
+        for session, matching, _ in chosen
     ], total
 
 
@@ -100,24 +101,23 @@ def summaries(cursor: Cursor, sessions: list[str]) -> dict[str, Conversation]:
             any_value(service), any_value(user_id),
             list(service_version ORDER BY start_ns), any_value(cost),
             list((
-                trace_id, trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed),
-                status = 'error', coalesce(tool_errors > 0, false),
+                trace_id, faulty IS NOT NULL, status = 'error', coalesce(tool_errors > 0, false),
                 trace_id IN (SELECT trace_id FROM {REPORTS} WHERE role = 'end_user' AND NOT passed)
             ) ORDER BY start_ns, trace_key),
             arg_min(trace_key, start_ns)
         FROM turns t
+        LEFT JOIN (
+            SELECT DISTINCT trace_key AS faulty FROM {RESULTS} SEMI JOIN turns USING (trace_key)
+            WHERE NOT passed
+        ) ON faulty = trace_key
         JOIN (SELECT session_id, service, user_id, cost FROM conversations WHERE {among})
             USING (session_id)
         GROUP BY session_id""",
         sessions * 2,
     ).fetchall()
-    firsts = ", ".join(f"{key}::UBIGINT" for *_, key in rows) or "NULL"
-    openings = dict(
-        cursor.execute(
-            "SELECT session_id, left(coalesce(input, name), 300) FROM private.traces "
-            f"WHERE trace_key IN ({firsts})"
-        ).fetchall()
-    )
+    firsts = rows_of("traces", (key for *_, key in rows))
+    query = f"SELECT session_id, left(coalesce(input, name), 300) FROM {firsts}"
+    openings = dict(cursor.execute(query).fetchall())
     return {
         session: Conversation(
             session,
@@ -137,11 +137,10 @@ def summaries(cursor: Cursor, sessions: list[str]) -> dict[str, Conversation]:
 def transcript(cursor: Cursor, keys: list[int]) -> list[tuple[ListedTrace, list[Call]]]:
     """These turns at length, each with its first calls."""
     calls: dict[str, list[Call]] = {}
-    among = ", ".join(f"{key}::UBIGINT" for key in keys) or "NULL"
     for trace_id, *call in cursor.execute(f"""
         SELECT trace_id, span_id, name, left(arguments, 1000), left(result, 1000),
             left(error, 1000), duration_ms, count(*) OVER (PARTITION BY trace_key)
-        FROM private.tool_calls WHERE trace_key IN ({among})
+        FROM {rows_of("tool_calls", keys)}
         QUALIFY row_number() OVER (PARTITION BY trace_key ORDER BY position) <= {_MOST_CALLS}
         ORDER BY position""").fetchall():
         calls.setdefault(trace_id, []).append(Call(*call))

@@ -7,7 +7,6 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.trace_filter import (
     DURATION_MS,
-    FAULTS_OF_TOOLS,
     IS_FAULT,
     NAMED_REASON,
     PAIRS,
@@ -63,11 +62,11 @@ def extent(cursor: Cursor, selection: TraceFilter) -> tuple[int, int] | None:
 
 
 def traffic(cursor: Cursor, selection: TraceFilter, step: int) -> dict[int | None, Traffic]:
-    """By bucket, and in all under None."""
+    """By bucket, and in all under None. With a tool, `gather_tool_faults` must have run."""
     faulty = f"SELECT trace_key FROM {RESULTS} WHERE NOT passed"
     has_tool_error = "tool_errors > 0"
     if selection.tool:
-        faulty = f"SELECT trace_key FROM {FAULTS_OF_TOOLS} WHERE tool = $tool"
+        faulty = "SELECT trace_key FROM tool_faults WHERE tool = $tool"
         has_tool_error = """trace_key IN (
             SELECT trace_key FROM private.tool_calls WHERE name = $tool AND error IS NOT NULL)"""
     rows = selection.fetch(

@@ -113,7 +113,7 @@ def listed(
             session_id, user_id, service_version, status, root_span_id, {DURATION_MS}, cost,
             {_excerpt("input", length)}, {_excerpt("output", length)},
             trace_key IN (SELECT trace_key FROM private.pending WHERE {among} AND parked_at IS NULL)
-        FROM private.traces WHERE {among}""",
+        FROM {rows_of("traces", keys)}""",
         {"words": list(words)},
     ).fetchall()
     by_key = {key: ListedTrace(time_at(start), *rest) for key, start, *rest in rows}
@@ -124,6 +124,12 @@ def listed(
 
 def _among(keys: Iterable[int]) -> str:
     return f"trace_key IN ({', '.join(f'{key}::UBIGINT' for key in keys) or 'NULL'})"
+
+
+def rows_of(table: str, keys: Iterable[int]) -> str:
+    """A subquery. Found by their row ids, the rows' texts are read only where they lie."""
+    ids = f"SELECT rowid FROM private.{table} WHERE {_among(keys)}"
+    return f"(FROM private.{table} WHERE rowid IN ({ids}))"
 
 
 def _excerpt(column: str, length: int) -> str:
@@ -142,7 +148,7 @@ def _add_verdicts(cursor: Cursor, traces: dict[int, ListedTrace], length: int) -
         SELECT trace_id, min(rank) AS worst, name, arg_min(about, rank), role
         FROM (
             SELECT trace_id, name, {RANK} AS rank, {about}, NULL AS role
-            FROM private.scores WHERE {_among(traces)}
+            FROM {rows_of("scores", traces)}
             UNION ALL SELECT trace_id, name, {RANK}, {about}, role
             FROM {REPORTS} WHERE trace_id IN ({", ".join("?" * len(by_id)) or "NULL"})
         ) GROUP BY ALL ORDER BY worst, name""",
