@@ -2,6 +2,17 @@ from spanscore.dashboard import conversations
 from support.pages import get, stored, turn
 from support.spans import TRACK, id_of
 
+WHOLE = """
+[[score]]
+name = "function_choice"
+evaluator = "function_choice"
+[[score]]
+name = "polite"
+evaluator = "contains"
+on = "conversation"
+phrases = ["please"]
+"""
+
 
 def test_a_row_is_a_whole_conversation_with_the_match_in_view(site, complaint):
     row = get(site, "/conversations", service="released", q="PARCEL friday").one("tbody tr")
@@ -33,12 +44,13 @@ def test_a_transcript_has_calls_verdicts_and_reactions_in_place(site, complaint)
 
 def test_a_long_conversation_opens_at_the_page_of_the_turn(embed, monkeypatch):
     monkeypatch.setattr(conversations, "_TURNS_A_PAGE", 2)
-    server = embed("function_choice", token="full", ingest_token="ingest")
+    server = embed(None, config=WHOLE, token="full", ingest_token="ingest")
     turns = [turn(TRACK, session="a/v1/b", minutes_ago=9 - n) for n in range(5)]
     stored(server, "long", *turns)
     page = get(server, "/conversations/a/v1/b", turn=id_of(turns[3]))
     assert [it["id"] for it in page.all(".turn")] == [f"turn-{id_of(it)}" for it in turns[2:4]]
     assert "Expected order_status" in page.all(".failure")[0].text
+    assert "polite" in page.one("#verdict .failure").text
     assert len(get(server, page.all(".transcript footer a")[1]["href"]).all(".turn")) == 1
 
     # The path looks like OTLP's, and the ingest token still cannot read it.

@@ -8,11 +8,13 @@ from spanscore.dashboard.handlers import PageRequest
 from spanscore.dashboard.pagination import Pagination
 from spanscore.dashboard.traces.lists import frozen, list_page
 from spanscore.storage.dashboard import conversations
+from spanscore.storage.dashboard.trace_lists import listed
 from spanscore.storage.rows import trace_key
 from spanscore.storage.trace_filter import search_words
 
 _CONVERSATIONS_A_PAGE = 25
 _TURNS_A_PAGE = 50
+_LONGEST_REASON = 1001
 # Filters that choose whole conversations, as a rule, so that no turn is worth pointing out.
 _OF_WHOLES = {"since", "until", "service", "environment", "user", "session", "upto", "page"}
 
@@ -40,6 +42,9 @@ def show_one(visit: PageRequest) -> Response:
             filters = filters.changed(page=ids.index(turn) // _TURNS_A_PAGE + 1)
         paging = Pagination(filters, _TURNS_A_PAGE)
         turns = conversations.transcript(cursor, list(map(trace_key, paging.of(ids))))
+        # The scores of the whole conversation are on its latest turn.
+        of_whole = {rule.name for rule in visit.collector.rules if rule.scope == "conversation"}
+        latest = listed(cursor, [trace_key(ids[-1])], length=_LONGEST_REASON) if of_whole else []
     return visit.render(
         "conversations/transcript.html",
         conversation=whole,
@@ -48,5 +53,6 @@ def show_one(visit: PageRequest) -> Response:
         filters=filters,
         words=search_words(filters.value("q")),
         chosen=turn,
-        of_whole=(),
+        of_whole=of_whole,
+        latest=latest,
     )

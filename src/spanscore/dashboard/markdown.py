@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 # The parser reads about a megabyte a second, and much less of some texts.
 _LONGEST = 20_000
+# The parser drops what is nested deeper, and fills each short row of a table with cells.
+_DEEPEST = 20
+_WIDE_TABLE = re.compile(r"(?:\|[ :]*-+[ :]*){30}")
 _SYNTAX = re.compile(r"[*_`#>|\[~]|^\s*- ", re.MULTILINE)
 # What `clip` leaves of an image that was embedded in the text.
 _EMBEDDED = re.compile(r"!\[([^\[\]]*)\]\((\[image/[\w.+-]+ data\])\)")
@@ -24,16 +27,18 @@ _HEADING = "h3"
 
 
 def markdown(text: str) -> Markup:
-    """JSON, and text that is too long to parse, are shown as they are."""
+    """JSON, and text that is too long or too deep to parse, are shown as they are."""
     text = clip(text, len(text))
     if isinstance(decode(text), dict | list):
         return Markup('<div class="text mono">{}</div>').format(visible(readable(text)))
     text = _EMBEDDED.sub(r"\1 \2", str(visible(text)))
-    if len(text) > _LONGEST:
+    is_parsed = len(text) <= _LONGEST and not _WIDE_TABLE.search(text)
+    parser = _parser()
+    tokens = parser.parse(text) if is_parsed else []
+    if not tokens or max(token.level for token in tokens) >= _DEEPEST - 1:
         return Markup('<div class="text">{}</div>').format(text)
-    return Markup('<div class="markdown" dir="auto">{}</div>').format(
-        Markup(_parser().render(text))
-    )
+    html = Markup(parser.renderer.render(tokens, parser.options, {}))
+    return Markup('<div class="markdown" dir="auto">{}</div>').format(html)
 
 
 def unmarked(text: str) -> str:
@@ -57,7 +62,9 @@ def _parser() -> "MarkdownIt":
         def validateLink(self, url: str) -> bool:
             return url.lower().startswith(("http://", "https://", "mailto:"))
 
-    parser = Parser("js-default", {"html": False, "breaks": True, "maxNesting": 20})
+    parser = Parser("js-default", {"html": False, "breaks": True, "maxNesting": _DEEPEST})
+    # Each use of a reference would repeat its address, however long.
+    parser.disable("reference")
     parser.add_render_rule("image", _image_as_link)
     for name in ("link_open", "th_open", "td_open", "heading_open", "heading_close"):
         parser.add_render_rule(name, _adapted)
