@@ -59,6 +59,7 @@ def prove(folder, endpoint, port, total):
     databases = [collector.db for collector in collectors]
     compare(url, databases, expected_traces=len(traces) - 1)
     compare_reports(url, databases)
+    compare_conversations(url, databases)
     check_pruning(port)
     check_workers(port)
     check_folder(f"{url}/spanscore/in_a_folder", databases[0], folder / "lake")
@@ -171,6 +172,18 @@ def compare(url, databases, expected_traces):
     ]
     for name in sorted(judged):
         say(f"{name}: {passed[name]:,} of {judged[name]:,} traces pass, in Trino as in the sum.")
+
+
+def compare_conversations(url, databases):
+    query = "SELECT session_id, turns, failed_turns, round(cost * 1e9) FROM conversations"
+
+    def figures(db, address=None):
+        with Location.of(db, address).queries() as run:
+            rows = run(query).rows
+        return Counter({(session, n): it for session, *row in rows for n, it in enumerate(row)})
+
+    assert +figures(None, url) == sum(map(figures, databases), Counter())
+    say("Trino's conversations are the sum of the collectors' conversations.")
 
 
 def compare_reports(url, databases):

@@ -12,8 +12,10 @@ from spanscore.service.reader import Reader
 from spanscore.storage.slices import groups
 from spanscore.storage.trace_filter import TraceFilter
 from spanscore.util.errors import InputError
+from support.embedded_server import embed  # noqa: F401
 from support.local_collector import Local
-from support.spans import STATUS, TRACK, agent, llm, request, tool, trace
+from support.pages import get
+from support.spans import STATUS, TRACK, agent, id_of, llm, request, tool, trace
 
 ORDER, PARCEL = STATUS["name"], TRACK["name"]
 
@@ -173,3 +175,13 @@ def test_releases_are_marked_where_they_began(reader):
             groups.values(cursor, TraceFilter(), by, 1) for by in ("release", "model", "tool")
         ]
     assert choices == [["mixed"], ["gpt-4o-mini"], [PARCEL]]
+
+
+def test_a_user_is_found_by_an_address_that_was_redacted(embed):  # noqa: F811
+    server = embed(config='[redact]\npresets = ["email"]')
+    server.send(spans := turn(**{"user.id": "maria@example.com"}))
+    server.flush()
+    for name in ("user", "q"):
+        assert get(server, "/traces", **{name: "maria@example.com"}).trace_ids() == [id_of(spans)]
+    [group] = server.api("slices", {"by": "user", "user": "maria@example.com"}).json()["groups"]
+    assert group["value"].startswith("[email:")

@@ -10,6 +10,7 @@ from spanscore.api import operation
 from spanscore.comparisons.slice_text import summary
 from spanscore.comparisons.slices import compare_slices
 from spanscore.service.reader import Reader
+from spanscore.service.store import Store
 from spanscore.storage.slices import groups, tools
 from spanscore.storage.slices.sides import Compared
 from spanscore.storage.slices.verdicts import Series
@@ -35,10 +36,14 @@ class _Chosen(StrictModel):
     tool: _Text | None = None
     tool_error: _Text | None = None
 
-    def selection(self) -> TraceFilter:
+    def selection(self, reader: Reader) -> TraceFilter:
         if self.since and self.until and self.since >= self.until:
             raise InputError("The range is empty: since must be earlier than until.")
-        return TraceFilter(**{name: getattr(self, name) for name in _Chosen.model_fields})
+        given = {name: getattr(self, name) for name in _Chosen.model_fields}
+        if self.user and isinstance(reader, Store):
+            # An e-mail address may be stored as its mark.
+            given["user"] = reader.intake.redact(self.user)
+        return TraceFilter(**given)
 
 
 class _Listed(_Chosen):
@@ -65,7 +70,9 @@ def slices(reader: Reader, given: Any) -> Any:
     asked = validated(_Grouped, given)
     with reader.database.cursor() as cursor:
         cursor.begin()
-        found, total = groups.groups(cursor, asked.selection(), asked.by, asked.order, asked.limit)
+        found, total = groups.groups(
+            cursor, asked.selection(reader), asked.by, asked.order, asked.limit
+        )
     return _plain({"groups": found, "total": total})
 
 
@@ -73,13 +80,13 @@ def slices(reader: Reader, given: Any) -> Any:
 def releases(reader: Reader, given: Any) -> Any:
     asked = validated(_Listed, given)
     with reader.database.cursor() as cursor:
-        return _plain({"releases": groups.releases(cursor, asked.selection(), asked.limit)})
+        return _plain({"releases": groups.releases(cursor, asked.selection(reader), asked.limit)})
 
 
 @operation("tools")
 def tool_use(reader: Reader, given: Any) -> Any:
     asked = validated(_OverTime, given)
-    selection, step = asked.selection(), int(asked.step * 1e6)
+    selection, step = asked.selection(reader), int(asked.step * 1e6)
     with reader.database.cursor() as cursor:
         cursor.begin()
         found, total = tools.tools(cursor, selection, step, asked.limit)
@@ -103,7 +110,7 @@ def compare(reader: Reader, given: Any) -> Any:
     asked = validated(_Pair, given)
     with reader.database.cursor() as cursor:
         cursor.begin()
-        found = compare_slices(cursor, asked.selection(), asked.by, asked.before, asked.after)
+        found = compare_slices(cursor, asked.selection(reader), asked.by, asked.before, asked.after)
     return _plain({"summary": summary(found), "regressed": bool(found.regressions)} | asdict(found))
 
 

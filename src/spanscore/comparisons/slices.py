@@ -27,6 +27,11 @@ _TITLES = {
     sides.TOKEN_COUNT: "mean tokens",
     sides.COST: "mean cost",
 }
+_ATTRIBUTES = {
+    "release": "service.version",
+    "environment": "deployment.environment.name",
+    "model": "the model's name",
+}
 # With enough traces, any difference in an amount is significant.
 _LEAST_CHANGE = 0.1
 # A tool's figure is not tested with fewer bad traces than this, which could show nothing.
@@ -120,7 +125,7 @@ def compare_slices(
 def _why_empty(value: str, by: str, known: list[str], in_both: int) -> str:
     if in_both:
         return f"Every trace that used {value!r} also used the other model."
-    hint = suggestion(value, known) if known else "See Users, releases and environments in sql.md."
+    hint = suggestion(value, known) if known else f"Send {_ATTRIBUTES[by]} with your spans."
     return f"No chosen trace has the {by} {value!r}. {hint}"
 
 

@@ -32,7 +32,14 @@ class PageRequest:
 
     @property
     def query(self) -> ImmutableMultiDict[str, str]:
-        return self.request.query_params
+        """What is looked for is redacted, since an e-mail address may be stored as its mark."""
+        redact = self.collector.intake.redact
+        return ImmutableMultiDict(
+            [
+                (name, redact(text) if name in ("user", "session", "q") else text)
+                for name, text in self.request.query_params.multi_items()
+            ]
+        )
 
     @property
     def path(self) -> Mapping[str, str]:

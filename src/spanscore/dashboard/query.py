@@ -31,7 +31,7 @@ _DOWNLOAD = {
 
 def show(visit: PageRequest) -> Response:
     """`ready` runs one of our questions. `q` only fills in the editor, unless `run` signs it."""
-    asked = Filters.read(visit.query, ("ready", "q", "run")).given
+    asked = Filters.read(visit.request.query_params, ("ready", "q", "run")).given
     sql = asked.get("q", "")
     if hmac.compare_digest(asked.get("run", "").encode(), visit.signature(sql).encode()):
         return _answer(visit, sql)

@@ -40,16 +40,6 @@ RESULTS = f"""(
         subject, fault
     FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
 )"""
-# Each failure with the `tool` that it concerns: the one that its subject names, or else those that
-# its span called, or else every tool that its trace called. The first two are `is_named`.
-FAULTS_OF_TOOLS = f"""(
-    SELECT trace_key, r.name, version, uncertain, c.name AS tool, CASE
-            WHEN starts_with(subject || '.', c.name || '.') THEN 2
-            WHEN r.span_id = c.span_id THEN 1 ELSE 0
-        END AS nearness, nearness > 0 AS is_named
-    FROM {RESULTS} r JOIN private.tool_calls c USING (trace_key) WHERE NOT passed
-    QUALIFY nearness = max(nearness) OVER (PARTITION BY trace_key, r.span_id, r.name)
-)"""
 IS_FAULT = "(NOT passed OR status = 'failed')"
 # An explanation's kind: its words without quotations, numbers and line breaks, or lists of them.
 _PARTICULAR = r"""(?:\B''.*?(?:''\B|$)|".*?(?:"|$)|\b\d\w*(?:[.,]\d+)*|[\r\n]+)"""
@@ -185,11 +175,29 @@ class TraceFilter:
         if self.verdict is None:
             return keys
         if self.verdict == "not_passed" and self.tool:
-            return f"SELECT trace_key FROM {FAULTS_OF_TOOLS} WHERE {where} AND tool = $tool"
+            faults = faults_of_tools(TraceFilter(self.since, self.until, tool=self.tool).traces())
+            return f"SELECT trace_key FROM {faults} WHERE {where} AND tool = $tool"
         if self.verdict == "not_passed":
             return f"{keys} AND NOT passed"
         each = "trace_key, name, version" if self.verdict == UNCERTAIN else "trace_key"
         return f"{keys} GROUP BY {each} HAVING min({RANK}) IN {ranks_of(self.verdict)}"
+
+
+def faults_of_tools(traces: str) -> str:
+    """A subquery: the failures in some traces, each with every `tool` that it concerns.
+
+    That is the tool that its subject names, or else those that its span called. Then it
+    `is_named`. Otherwise it concerns every tool that its trace called.
+    """
+    return f"""(
+        SELECT trace_key, r.name, version, uncertain, c.name AS tool, CASE
+                WHEN starts_with(subject || '.', c.name || '.') THEN 2
+                WHEN r.span_id = c.span_id THEN 1 ELSE 0
+            END AS nearness, nearness > 0 AS is_named
+        FROM (FROM {RESULTS} SEMI JOIN {traces} USING (trace_key) WHERE NOT passed) r
+        JOIN private.tool_calls c USING (trace_key)
+        QUALIFY nearness = max(nearness) OVER (PARTITION BY trace_key, hash(r.span_id, r.name))
+    )"""
 
 
 def ranks_of(wanted: str) -> list[int]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.trace_filter import (
-    FAULTS_OF_TOOLS,
     RANK,
     RANKED,
     RESULTS,
     UNCERTAIN,
     TraceFilter,
+    faults_of_tools,
     ranks_of,
 )
 
@@ -43,8 +43,7 @@ def gather_tool_faults(cursor: Cursor, selection: TraceFilter, traces: str | Non
         f"""CREATE OR REPLACE TEMP TABLE tool_faults AS
         SELECT trace_key, tool, name, version, bool_and(uncertain) AS uncertain,
             bool_or(is_named) AS is_named
-        FROM {FAULTS_OF_TOOLS} SEMI JOIN {traces or selection.traces()} USING (trace_key)
-        GROUP BY ALL""",
+        FROM {faults_of_tools(traces or selection.traces())} GROUP BY ALL""",
     )
 
 
