@@ -26,6 +26,11 @@ def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
             with urlopen(url) as reply:
                 overview = reply.read()
             assert b"thumbs down" in overview and b"could not be scored" not in overview
+            with urlopen(f"{url}compare") as reply:
+                assert b"cancel_order: errors went from" in reply.read()
+            assert sql(
+                "SELECT count(DISTINCT user_id) > 50, max(turns) > 2 FROM conversations"
+            ) == [[True, True]]
             with urlopen(f"{url}api/agreement", b"{}") as reply:
                 [checked] = json.load(reply)["scores"]
             assert checked["pass_rate"]["queue"] == "tool-check"

@@ -16,15 +16,15 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from spanscore.demo.scenes import SERVICES, Service, Turn
+from spanscore.demo.scenes import COMPLAINT, SERVICES, Service, Turn
 from spanscore.traces.expected import ATTRIBUTE_PREFIX
 from spanscore.tracing import attributes
 
 HOURS = 12
-_CONVERSATIONS = 150
-# A bad release, this many hours ago, made faults more common.
-_RELEASE_HOURS, _FAULTS_BEFORE, _FAULTS_AFTER = 3, 0.06, 0.4
-_WITH_TRUTH, _WITH_THUMB = 0.7, 0.15
+_CONVERSATIONS, _USERS = 200, 80
+# How often a scene goes wrong in any release, and in the one that broke it.
+_USUAL_FAULTS, _BROKEN_FAULTS = 0.06, 0.7
+_WITH_TRUTH, _WITH_THUMB, _WITH_COMPLAINT = 0.7, 0.15, 0.5
 # One turn has ground truth that evaluators fail on, to show what that looks like.
 _BROKEN_TURN = 100
 _KIND = "openinference.span.kind"
@@ -39,30 +39,41 @@ class History(NamedTuple):
 
 def send_history(url: str) -> History:
     rng, now, thumbs, right_tool = random.Random(7), time.time(), [], {}
-    providers = {service.name: _provider(service.name, url) for service in SERVICES}
+    providers = {
+        (service.name, release): _provider(service.name, release, url)
+        for service in SERVICES
+        for release in service.releases
+    }
     turns = count()
     ages = sorted((rng.uniform(0.1, HOURS) for _ in range(_CONVERSATIONS)), reverse=True)
     for number, hours in enumerate(ages, 1001):
-        [service] = rng.choices(SERVICES, [len(service.scenes) for service in SERVICES])
-        stage = _Stage(
-            providers[service.name], service, f"session-{number}", now - hours * 3600, rng
-        )
+        [service] = rng.choices(SERVICES, [service.share for service in SERVICES])
+        release = [name for name, began in service.releases.items() if began >= hours][-1]
+        ids = {"session.id": f"session-{number}", "user.id": f"user-{rng.randrange(_USERS) + 100}"}
+        stage = _Stage(providers[service.name, release], service, ids, now - hours * 3600, rng)
         first = rng.randrange(len(service.scenes) - 1)
         for scene in service.scenes[first : first + rng.randint(1, 3)]:
-            is_faulty = rng.random() < (_FAULTS_AFTER if hours < _RELEASE_HOURS else _FAULTS_BEFORE)
-            turn = scene.turn(rng.choice(scene.faults) if is_faulty else {})
+            is_broken = release == scene.broken_in and rng.random() < _BROKEN_FAULTS
+            is_faulty = is_broken or rng.random() < _USUAL_FAULTS
+            fault = scene.breakage if is_broken else rng.choice(scene.faults) if is_faulty else {}
+            turn = scene.turn(fault)
             trace_id = stage.play(_as_recorded(turn, next(turns), rng))
             right_tool[trace_id] = turn.tool == scene.good.tool
             if rng.random() < _WITH_THUMB:
                 label = "down" if is_faulty else "up"
                 thumbs.append({"trace_id": trace_id, "name": "thumbs", "label": label})
+            if is_broken and rng.random() < _WITH_COMPLAINT:
+                stage.play(COMPLAINT)
+                break
     for provider in providers.values():
         provider.shutdown()
     return History(thumbs, right_tool)
 
 
-def _provider(service: str, url: str) -> TracerProvider:
-    provider = TracerProvider(ALWAYS_ON, Resource({"service.name": service}))
+def _provider(service: str, release: str, url: str) -> TracerProvider:
+    about = {"service.name": service, "service.version": release}
+    about["deployment.environment.name"] = "production"
+    provider = TracerProvider(ALWAYS_ON, Resource(about))
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(f"{url}/v1/traces")))
     return provider
 
@@ -86,12 +97,14 @@ class _Stage:
         self,
         provider: TracerProvider,
         service: Service,
-        session: str,
+        ids: dict[str, str],
         start: float,
         rng: random.Random,
     ) -> None:
         self._tracer = provider.get_tracer("spanscore.demo")
-        self._service, self._session, self._now, self._rng = service, session, start, rng
+        self._service, self._ids, self._now, self._rng = service, ids, start, rng
+        self._model = rng.choice(service.models)
+        self._said = [{"role": "system", "content": service.instructions}]
 
     def play(self, turn: Turn) -> str:
         """Returns the trace's id."""
@@ -99,7 +112,7 @@ class _Stage:
             ATTRIBUTE_PREFIX + name: attributes.as_text(value) if name == "tool_calls" else value
             for name, value in turn.truth.items()
         }
-        own = {"input.value": turn.question, "session.id": self._session} | truth
+        own = {"input.value": turn.question} | self._ids | truth
         with self._span("chat", "AGENT", 0.01, own, turn.error) as root:
             self._steps(turn)
             if not turn.error:
@@ -108,11 +121,9 @@ class _Stage:
         return trace.format_trace_id(root.get_span_context().trace_id)
 
     def _steps(self, turn: Turn) -> None:
-        messages = [
-            {"role": "system", "content": self._service.instructions},
-            {"role": "user", "content": turn.question},
-        ]
+        messages = [*self._said, {"role": "user", "content": turn.question}]
         said = {"role": "assistant", "content": turn.answer}
+        self._said = messages if turn.error else [*messages, said]
         offered = {
             f"llm.tools.{n}.tool.json_schema": _definition(tool)
             for n, tool in enumerate(self._service.tools)
@@ -143,7 +154,7 @@ class _Stage:
         self, name: str, messages: list[dict[str, str]], reply: Any, offered: dict[str, str]
     ) -> None:
         own = attributes.conversation({"messages": messages}) | attributes.choice(reply) | offered
-        own["llm.model_name"] = self._service.model
+        own["llm.model_name"] = self._model
         own["llm.token_count.prompt"] = len(str([messages, offered])) // 4
         own["llm.token_count.completion"] = len(str(reply)) // 4
         with self._span(name, "LLM", 0.6, own):

@@ -6,6 +6,8 @@ from typing import Any
 
 from spanscore.demo import shop
 
+_BAD_RELEASE = "1.5.0"
+
 FARE_RULES = {
     "baggage": "Economy fares include one cabin bag. A checked bag of up to 23 kg costs $35.",
     "changes": "You can change a flight up to 3 hours before departure for a fee of $60.",
@@ -34,6 +36,9 @@ class Scene:
     good: Turn
     # Each holds the fields in which a faulty turn differs.
     faults: list[dict[str, Any]]
+    # The release in which it mostly goes wrong, and how.
+    broken_in: str | None = None
+    breakage: dict[str, Any] = field(default_factory=dict)
 
     def turn(self, fault: dict[str, Any]) -> Turn:
         call = {"name": self.good.tool, "arguments": self.good.arguments}
@@ -44,7 +49,11 @@ class Scene:
 @dataclass(frozen=True)
 class Service:
     name: str
-    model: str
+    # Of all conversations.
+    share: float
+    # Each with how many hours ago it began, oldest first.
+    releases: dict[str, float]
+    models: list[str]
     instructions: str
     tools: list[Callable[..., Any]]
     # In the order in which one conversation might have them.
@@ -122,6 +131,8 @@ def _cancellation(number: str) -> Scene:
             {"tool": "order_status", "result": {"order": number, "status": "processing"}},
             {"tool": None},
         ],
+        _BAD_RELEASE,
+        {"result": {"error": "503 from the payments service"}},
     )
 
 
@@ -170,16 +181,23 @@ def _booking(code: str, seat: str) -> Scene:
     )
 
 
+COMPLAINT = Turn(
+    "That's not true. You said it was cancelled, but my card was just charged.",
+    "I'm sorry, you are right. Our support team can put this right for you.",
+)
 _THANKS = Turn("Thanks, that is all.", "You are welcome!")
 
 SERVICES = [
     Service(
         "shop-chat",
-        "gpt-4o-mini",
+        0.7,
+        {"1.4.0": 12, "1.4.1": 9, _BAD_RELEASE: 4},
+        ["gpt-4o-mini"],
         "You help a shop's customers. Use a tool for every fact, and be brief.",
         [shop.order_status, shop.shipping_status, shop.cancel_order, shop.search_policies],
         [
             _order("48213"),
+            _cancellation("52688"),
             _parcel("1Z999AA10123456784", "Friday"),
             _search(
                 "search_policies",
@@ -204,7 +222,9 @@ SERVICES = [
     ),
     Service(
         "travel-desk",
-        "gpt-4o",
+        0.3,
+        {"2.7.3": 12},
+        ["gpt-4o", "gpt-4o-mini"],
         "You are an airline's assistant. Never guess a price or a seat.",
         [find_flights, booking_details, search_fare_rules],
         [
