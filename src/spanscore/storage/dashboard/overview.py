@@ -48,8 +48,9 @@ class Alert(NamedTuple):
     summary: str
     fired_at: datetime
     trace_ids: list[str]
-    # The score whose pass rate fell, if that is what happened.
+    # The score whose pass rate fell, or the tool whose errors rose, if that is what happened.
     score: str | None
+    tool: str | None
 
 
 def extent(cursor: Cursor, selection: TraceFilter) -> tuple[int, int] | None:
@@ -132,7 +133,7 @@ def feedback(cursor: Cursor, selection: TraceFilter) -> dict[str, int]:
 def open_alerts(cursor: Cursor) -> list[Alert]:
     rows = cursor.execute(
         """SELECT monitor, summary, epoch_us(fired_at), example_trace_ids,
-            if(metric = 'pass_rate', details ->> 'score', NULL)
+            if(metric = 'pass_rate', details ->> 'score', NULL), details ->> 'tool'
         FROM alerts WHERE state = 'firing' ORDER BY fired_at DESC"""
     ).fetchall()
     return [Alert(monitor, summary, time_at(at), *rest) for monitor, summary, at, *rest in rows]
