@@ -32,7 +32,7 @@ def tables(
     if not location:
         raise InputError("Say where the lake is: set path under [lake], or give --location.")
     schema = create_tables(url, location)
-    print(f"{schema} has spans, traces, tool_calls, documents and scores, from {location}.")
+    print(f"{schema} has the views of the lake at {location}.")
 
 
 @lake.command()

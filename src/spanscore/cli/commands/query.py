@@ -19,7 +19,7 @@ def sql(
     token: Token = None,
     format: Annotated[Format, Option(case_sensitive=False, help="How to print.")] = Format.TABLE,
 ) -> None:
-    """Query the views spans, traces, tool_calls, documents and scores."""
+    """Query the views spans, traces, conversations, tool_calls, documents and scores."""
     import sys
 
     from spanscore.cli.tables import print_table
