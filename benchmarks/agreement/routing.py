@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.agreement.figures import Result, Row, figures, read_rows, score_all, verdicts
+from benchmarks.agreement.texts import models
 from spanscore.evaluators.calls.schema import schema_errors
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.function_choice import function_choice
@@ -24,12 +25,16 @@ _READ_ONLY = [
 
 def choice(folder: Path) -> list[Result]:
     rows = read_rows(folder, "tool_calls")
-    return [_measure("choice", function_choice(), _same_names, rows, "choice_correct", True)]
+    return [
+        _measure(
+            "choice", function_choice(models=models()), _same_names, rows, "choice_correct", True
+        )
+    ]
 
 
 def arguments(folder: Path) -> list[Result]:
     rows = _with_right_choice(read_rows(folder, "tool_calls"))
-    evaluator = parameter_extraction()
+    evaluator = parameter_extraction(models=models())
     return [_measure("arguments", evaluator, _first_accepted, rows, "arguments_correct", True)]
 
 
@@ -41,7 +46,8 @@ def choice_live(folder: Path) -> list[Result]:
         "choice-live/conversations": everyday_rows(CONVERSATIONS),
     }
     return [
-        _measure(name, function_choice(), _offered, sets[name], "choice_correct") for name in sets
+        _measure(name, function_choice(models=models()), _offered, sets[name], "choice_correct")
+        for name in sets
     ]
 
 
@@ -52,7 +58,11 @@ def arguments_live(folder: Path) -> list[Result]:
     }
     return [
         _measure(
-            name, parameter_extraction(), _valid, _with_right_choice(rows), "arguments_correct"
+            name,
+            parameter_extraction(models=models()),
+            _valid,
+            _with_right_choice(rows),
+            "arguments_correct",
         )
         for name, rows in sets.items()
     ]
@@ -60,16 +70,30 @@ def arguments_live(folder: Path) -> list[Result]:
 
 def swaps_live(folder: Path) -> list[Result]:
     rows = _with_right_choice(read_rows(folder, "identifier_swaps"))
-    return [_measure("swaps-live", parameter_extraction(), _valid, rows, "arguments_correct")]
+    return [
+        _measure(
+            "swaps-live", parameter_extraction(models=models()), _valid, rows, "arguments_correct"
+        )
+    ]
 
 
 def choice_healthy(folder: Path) -> list[Result]:
-    return [_measure("choice-healthy", function_choice(), _offered, healthy_steps(folder), "good")]
+    return [
+        _measure(
+            "choice-healthy",
+            function_choice(models=models()),
+            _offered,
+            healthy_steps(folder),
+            "good",
+        )
+    ]
 
 
 def arguments_healthy(folder: Path) -> list[Result]:
     steps = healthy_steps(folder)
-    return [_measure("arguments-healthy", parameter_extraction(), _valid, steps, "good")]
+    return [
+        _measure("arguments-healthy", parameter_extraction(models=models()), _valid, steps, "good")
+    ]
 
 
 def tool_path(folder: Path) -> list[Result]:

@@ -16,12 +16,14 @@ from benchmarks.agreement.figures import (
     score_all,
     verdicts,
 )
+from benchmarks.agreement.help_centre_replies import help_centre_replies
+from benchmarks.agreement.help_centre_searches import help_centre_searches
 from spanscore.evaluators.answer_similarity import answer_similarity
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.groundedness import groundedness as groundedness_evaluator
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.retrieval_relevance import retrieval_relevance
-from spanscore.evaluators.values import words
+from spanscore.evaluators.text.words import words
 from spanscore.traces.model import Document, Message, ToolCall
 from spanscore.traces.outcomes import Score
 
@@ -46,7 +48,7 @@ def similarity(data: Path) -> list[Result]:
 
 def relevance(data: Path) -> list[Result]:
     """The baseline is the cosine of query and document."""
-    rows = read_rows(data, "relevance")
+    rows = read_rows(data, "relevance") + help_centre_searches()
     cases = [Case(input=r["query"], documents=[Document("1", r["document"])]) for r in rows]
     outcomes = score_all(retrieval_relevance(models=models()), cases)
     ours = [(isinstance(o, Score) and o.documents[0]) or (1.0, True) for o in outcomes]
@@ -60,7 +62,7 @@ def relevance(data: Path) -> list[Result]:
 def groundedness(data: Path) -> list[Result]:
     """The baseline is the share of the answer's words that the evidence holds."""
     evaluator = groundedness_evaluator(models=models())
-    rows = read_rows(data, "groundedness")
+    rows = read_rows(data, "groundedness") + help_centre_replies()
     ours = verdicts(score_all(evaluator, [grounded_case(row) for row in rows]))
     baseline = [_overlap(row["answer"], [row["context"]]) for row in rows]
     results = by_source("groundedness", rows, "grounded", ours, baseline)

@@ -1,103 +1,94 @@
-"""Fit the weights in evaluators/calls/fitness.py: python -m benchmarks.fitting.function_choice DATA
+"""Fits the weights in evaluators/choice/: python -m benchmarks.fitting.function_choice DATA"""
 
-Prints the weights, and cross-validated figures. Rows that share a question, and the everyday
-steps of one agent, stay in one fold; the threshold too is set on the training folds alone.
-"""
-
-import argparse
-import zlib
+import asyncio
+import random
+import sys
 from pathlib import Path
 
-import numpy as np
+from benchmarks.agreement.figures import read_rows
+from benchmarks.fitting.logistic import Example, fit
+from spanscore.evaluators.calls.effects import effect_of
+from spanscore.evaluators.calls.schema import properties_of
+from spanscore.evaluators.cases import Cases
+from spanscore.evaluators.choice import changes, opening
+from spanscore.evaluators.models import Models
+from spanscore.evaluators.text.stems import stems
+from spanscore.evaluators.turn import Call, turn_before_step
+from support.routing_steps import CONVERSATIONS, FITTED, case_of, everyday_rows
+from support.turns import TUNED, labelled_turns, replay
 
-from benchmarks.agreement.figures import Row, figures, read_rows
-from spanscore.evaluators.calls.conversation import read_conversation
-from spanscore.evaluators.calls.fitness import Evidence, gather
-from spanscore.evaluators.calls.request import Request
-from support.routing_steps import case_of, everyday_rows
-
-FOLDS = 5
-FALSE_ALARMS = 0.045
-RIDGE = 0.3
-# The public rows have no terse tools, so the few everyday steps have to speak for all of them.
-EVERYDAY_WEIGHT = 2.0
-
-Weights = dict[str, float]
-
-
-class Step:
-    def __init__(self, row: Row, public: bool) -> None:
-        case = case_of(row)
-        calls, tools = case.tool_calls or [], case.tools or []
-        request = Request(read_conversation(case.messages, case.input, None, None), tools)
-        self.public, self.called, self.right = public, bool(calls), row["choice_correct"]
-        self.group = row["id"].split("/")[0]
-        self.offered = all(call.name in request.tools for call in calls)
-        self.evidence = gather(request, calls, reply=case.output or "") if self.offered else []
-
-    def odds(self, weights: dict[bool, Weights]) -> float:
-        if not self.offered:
-            return 20.0
-        return max((odds(found, weights[self.called]) for found in self.evidence), default=-20.0)
+# In these turns the tool was the right one, whatever else went wrong.
+RIGHT_TOOL = (None, "false_success", "wrong_value", "invented_value")
 
 
-def odds(evidence: Evidence, weights: Weights) -> float:
-    return weights["bias"] + sum(weights[n] * s.strength for n, s in evidence.signals.items())
-
-
-def regress(steps: list[Step]) -> Weights:
-    """Logistic regression by Newton's method, on each signal's strongest value in the step."""
-    names = list(steps[0].evidence[0].signals)
-    x = np.array(
-        [[1, *(max(e.signals[n].strength for e in s.evidence) for n in names)] for s in steps]
-    )
-    wrong = np.array([not step.right for step in steps])
-    counts = np.array([1 if step.public else EVERYDAY_WEIGHT for step in steps])
-    weights, ridge = np.zeros(x.shape[1]), np.diag([0, *[RIDGE] * len(names)])
-    for _ in range(25):
-        p = 1 / (1 + np.exp(-x @ weights))
-        curvature = (x.T * counts * p * (1 - p)) @ x + ridge
-        weights += np.linalg.solve(curvature, x.T @ (counts * (wrong - p)) - ridge @ weights)
-    return dict(zip(["bias", *names], weights.tolist(), strict=True))
-
-
-def fit(steps: list[Step]) -> dict[bool, Weights]:
-    weights = {
-        called: regress([step for step in steps if step.evidence and step.called == called])
-        for called in (True, False)
-    }
-    healthy = [step.odds(weights) for step in steps if step.public and step.right]
-    threshold = float(np.quantile(healthy, 1 - FALSE_ALARMS))
-    for part in weights.values():
-        part["bias"] -= threshold
-    return weights
-
-
-def cross_validate(steps: list[Step], seed: int) -> list[float]:
-    folds = [zlib.crc32(f"{seed}{step.group}".encode()) % FOLDS for step in steps]
-    fitted = [
-        fit([step for step, fold in zip(steps, folds, strict=True) if fold != held_out])
-        for held_out in range(FOLDS)
+def silence_examples(data, turns):
+    """Opening steps that called nothing."""
+    cases = [
+        (case_of(r), not r["choice_correct"], "bfcl", 1) for r in read_rows(data, "tool_calls")
     ]
-    return [step.odds(fitted[fold]) for step, fold in zip(steps, folds, strict=True)]
+    cases += [(Cases(t.trace).on("router")[0], False, "turns", 3) for t in turns if t.kind is None]
+    small = (row for path in (FITTED, CONVERSATIONS) for row in everyday_rows(path))
+    cases += [(case_of(row), not row["choice_correct"], "small agents", 2) for row in small]
+    for case, is_wrong, *origin in cases:
+        turn = turn_before_step(case)
+        is_silent = turn.tools and opening.is_readable(turn) and not case.tool_calls
+        if is_silent and (found := opening.silence_signals(turn, case.output or "")):
+            yield Example(is_wrong, found[1], case.input, *origin)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds tool_calls.jsonl")
-    steps = [Step(row, True) for row in read_rows(parser.parse_args().data, "tool_calls")]
-    steps += [Step(row, False) for row in everyday_rows()]
-    weights = fit(steps)
-    for name, called in (("CALL_WEIGHTS", True), ("SILENCE_WEIGHTS", False)):
-        print(name, "=", {signal: round(w, 2) for signal, w in weights[called].items()})
-    held_out = [
-        pair for seed in range(5) for pair in zip(steps, cross_validate(steps, seed), strict=True)
-    ]
-    for name, public in (("public", True), ("everyday", False)):
-        picked = [(step.right, (-z, z <= 0)) for step, z in held_out if step.public == public]
-        measured = figures(*zip(*picked, strict=True))
-        print(f"{name}, cross-validated:", *(f"{k} {v:.3f}" for k, v in measured.items()))
+def changes_in(trace, kind, source, rng):
+    """(is_wrong, turn, tool, the turn's other calls, source). Wrong changes are few, so the last
+    call of a right turn is also swapped for a similar tool that changes something."""
+    called, seen = [call.name for call in trace.tool_calls], set()
+    for case in Cases(trace).on("router"):
+        turn = turn_before_step(case)
+        for call in (
+            case.tool_calls if turn.requests and not any(c.failed for c in turn.calls) else ()
+        ):
+            if not (tool := turn.tools.get(call.name)) or call.name in seen:
+                continue
+            seen.add(call.name)
+            is_last, effect = call is trace.tool_calls[-1], effect_of(tool)
+            if effect.writes and (kind in RIGHT_TOOL or is_last):
+                yield kind not in RIGHT_TOOL, turn, tool, called, source
+            unused = [
+                t for t in turn.tools.values() if t.name not in called and effect_of(t).writes
+            ]
+            is_swapped = source == "turns" and kind in RIGHT_TOOL and is_last and unused
+            if is_swapped and (effect.writes or (effect.reads and rng.random() < 0.3)):
+                alike = max(
+                    unused, key=lambda t: len(_terms(t) & _terms(tool)) + rng.random() * 1.5
+                )
+                yield True, turn, alike, [name for name in called if name != call.name], "swapped"
+
+
+def _terms(tool):
+    return {*properties_of(tool.parameters), *stems(tool.name)}
+
+
+async def change_examples(data, turns, models):
+    traces = [(t.trace, t.kind, "turns") for t in turns if t.kind in (*RIGHT_TOOL, "wrong_tool")]
+    for run in read_rows(data, "runs"):
+        for trace in replay(run):
+            if {run["steps"].get(call.span_id) for call in trace.tool_calls} == {"good"}:
+                traces.append((trace, None, "runs"))
+    found, rng = [], random.Random(0)
+    for is_wrong, turn, tool, called, source in (
+        c for each in traces for c in changes_in(*each, rng)
+    ):
+        call = Call(tool, {})
+        is_decided = changes.is_forbidden(turn, call) or changes.is_plainly_asked(turn, call)
+        if not is_decided and (signals := await changes.change_signals(turn, tool, called, models)):
+            importance = 3 if is_wrong and source == "turns" else 1
+            found.append(Example(is_wrong, signals, turn.requests[0].text, source, importance))
+    return found
+
+
+def main(data, models):
+    turns = labelled_turns(data / "turns.jsonl", *TUNED)
+    fit(list(silence_examples(data, turns)), {"bfcl": 0.06}, ridge=0.1)
+    fit(asyncio.run(change_examples(data, turns, models)), {"turns": 0.015, "runs": 0.08})
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]), Models())

@@ -77,7 +77,8 @@ def test_the_buckets_of_a_chart_divide_its_traces(site, page):
 
 
 def test_reasons_that_differ_only_in_their_values_are_one(page):
-    reason, traces = (cell.text for cell in page.all("#reasons tbody tr")[0].all("td"))
+    [row] = (row for row in page.all("#reasons tbody tr") if "In order_status" in row.text)
+    reason, traces = (cell.text for cell in row.all("td"))
     assert "parameter_extraction In order_status, order_number: expected '1234'" in reason
     assert traces == "2"
 

@@ -41,7 +41,10 @@ def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
             assert sql(
                 "SELECT count(DISTINCT name) FILTER (NOT passed), count(DISTINCT status) "
                 "FROM scores WHERE source = 'code'"
-            ) == [[6, 3]]
+            ) == [[8, 3]]
+            assert sql("SELECT count(*) > 5 FROM scores WHERE fault = 'claim_after_error'") == [
+                [True]
+            ]
             [[first], [revised]] = sql("SELECT passed_rows FROM experiments ORDER BY started_at")
             assert 0 < first < revised
         finally:

@@ -61,7 +61,7 @@ def test_the_model_passes_a_reworded_sentence_and_is_waited_for():
     assert not evaluate("The disk was full.", reference).passed
     assert not evaluate(answer, reference, inference=False).passed
     without = evaluate(answer, reference, models=Models(ModelSettings(nli="./absent")))
-    assert not without.passed and without.retry
+    assert isinstance(without, Skipped) and without.retry
 
 
 def test_any_accepted_answer_will_do():
@@ -118,3 +118,8 @@ def test_any_text_gets_a_score_with_a_reason(answer, reference, question):
 @given(texts.filter(str.strip), texts)
 def test_a_reference_states_itself(reference, question):
     assert evaluate(reference, reference, question).score == 1
+
+
+def test_a_reference_with_values_that_go_unread_passes_nothing():
+    reference = ", ".join(f"${n}" for n in range(100, 150))
+    assert isinstance(evaluate(reference.replace("$149", "$999"), reference), Skipped)

@@ -56,7 +56,7 @@ def test_a_paraphrase_passes_and_another_subject_fails(models):
     far = score(models, "Bananas are rich in potassium.", reference)
     assert close.passed and close.with_reference
     assert not far.passed and far.score < 0.2
-    assert "Bananas" in far.explanation and "0.75 was expected" in far.explanation
+    assert "Bananas" in far.explanation and "0.7 was expected" in far.explanation
 
 
 def test_the_closest_readable_reference_counts(models):
@@ -90,9 +90,9 @@ def test_empty_text_has_a_defined_result_without_a_model(server):
     assert server.requests == []
 
 
-def test_two_thai_sentences_are_skipped_rather_than_equal(models):
-    outcome = score(models, "วันนี้อากาศดี", "ฉันชอบกินข้าว")
-    assert "multilingual" in outcome.reason and not outcome.retry
+def test_other_languages_are_compared_by_meaning(models):
+    assert not score(models, "วันนี้อากาศดี", "ฉันชอบกินข้าว").passed
+    assert score(models, "วันนี้อากาศดี", "วันนี้อากาศดีมาก").passed
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spanscore.evaluators import patterns
+from spanscore.evaluators import builtin, patterns
 from spanscore.evaluators.calls import schema
 from spanscore.evaluators.calls.matchers import check_expected, compare
 from spanscore.evaluators.calls.pairing import best_assignment, pair
 from spanscore.evaluators.calls.schema import schema_errors
-from spanscore.evaluators.function_choice import function_choice
-from spanscore.evaluators.parameter_extraction import parameter_extraction
 from spanscore.traces.model import Message, Tool, ToolCall
 from spanscore.traces.outcomes import Score
+from support.evaluation import on_calls
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 SLOW_PATTERN, SLOW_TEXT = r"^(a|a)*$", "a" * 40 + "!"
@@ -222,7 +221,7 @@ OBJECTS = st.dictionaries(NAMES, json_values(NAMES, PHRASES), max_size=4)
 def test_any_call_and_any_schema_get_a_verdict(said, arguments, properties, keywords):
     tools = [Tool("get_order", said, {"properties": properties, **keywords}), Tool("_")]
     fields = {"tools": tools, "messages": [Message("user", f"What is {said}")]}
-    for evaluate in (function_choice(), parameter_extraction()):
+    for evaluate in map(on_calls, map(builtin, ("function_choice", "parameter_extraction"))):
         outcome = evaluate([ToolCall("get_order", arguments)], **fields)
         assert isinstance(outcome, Score)
         assert 0 <= outcome.score <= 1

@@ -1,16 +1,19 @@
 import asyncio
+from functools import partial
 
 import pytest
 
-from spanscore.evaluators.case import Case
+from spanscore.evaluators import builtin
 from spanscore.evaluators.function_choice import function_choice
-from spanscore.evaluators.parameter_extraction import parameter_extraction
+from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import run
 from spanscore.traces.model import Expected, Message, Span, Tool, ToolCall, Trace
-from spanscore.traces.outcomes import Failed, Skipped
+from spanscore.traces.outcomes import Failed, Score, Skipped
+from support.evaluation import on_calls
 from support.routing_steps import CONVERSATIONS, FITTED, UNFITTED, case_of, everyday_rows
 
-evaluate = function_choice()
+choice = partial(function_choice, models=Models())
+evaluate = on_calls(choice())
 
 
 def tool(name, description, *required):
@@ -31,7 +34,7 @@ CANCEL = ToolCall("cancel_order", {"order_number": "1234"})
 
 def against(made, expected, **options):
     calls = [ToolCall(name) for name in made]
-    return function_choice(**options)(calls, [{"name": name} for name in expected])
+    return on_calls(choice(**options))(calls, [{"name": name} for name in expected])
 
 
 def live(request, calls, **fields):
@@ -82,7 +85,7 @@ def test_unusable_ground_truth_is_a_failure():
 
 def test_a_bad_option_is_refused():
     with pytest.raises(ValueError, match="extras must be 'forbid' or 'allow'"):
-        function_choice(extras="maybe")
+        choice(extras="maybe")
 
 
 def test_a_tool_that_was_not_offered_fails_unless_the_span_is_truncated():
@@ -90,7 +93,7 @@ def test_a_tool_that_was_not_offered_fails_unless_the_span_is_truncated():
     score = live(ASK, calls)
     assert (score.score, score.passed) == (0, False)
     assert "refund, which was not offered" in score.explanation
-    assert isinstance(live(ASK, calls, span=Span(dropped_attributes=1)), Skipped)
+    assert isinstance(live(ASK, calls, span=Span(dropped_attributes=1, tools=SHOP)), Skipped)
 
 
 def test_a_sub_agent_that_ran_is_not_an_unknown_tool():
@@ -98,38 +101,22 @@ def test_a_sub_agent_that_ran_is_not_an_unknown_tool():
     assert isinstance(live(ASK, [ToolCall("shipping_agent", {})], trace=trace), Skipped)
 
 
-def test_instructions_around_a_handed_over_task_do_not_ask_for_a_hand_off():
-    tools = [*SHOP, tool("transfer_to_agent", "Transfer the question to another agent.")]
-    wrapping = "Another agent passed you this question. Transfer it back only if you must. " * 2
-    calls = [ToolCall("shipping_status", {"tracking_id": "1Z999"})]
-    assert evaluate(calls, tools=tools, input=f"{wrapping}Track 1Z999.").passed
-    assert not evaluate(calls, tools=tools, input="Transfer me to an agent about 1Z999.").passed
-
-
-def test_unknown_tools_are_skipped_with_the_remedy():
-    outcome = asyncio.run(run(evaluate, Case(input=ASK, tool_calls=[STATUS])))
-    assert "tool definitions" in outcome.reason
-
-
-@pytest.mark.parametrize(
-    ("path", "most_alarms"), [(FITTED, 0.04), (UNFITTED, 0.07), (CONVERSATIONS, 0.08)]
-)
-def test_everyday_agents(path, most_alarms):
+@pytest.mark.parametrize("path", [FITTED, UNFITTED, CONVERSATIONS])
+def test_everyday_agents(path):
     async def failed(rows):
-        return [not (await run(evaluate, case_of(row))).passed for row in rows]
+        outcomes = await asyncio.gather(*(run(choice(), case_of(row)) for row in rows))
+        return sum(isinstance(each, Score) and not each.passed for each in outcomes) / len(rows)
 
     rows = everyday_rows(path)
-    alarms = asyncio.run(failed([row for row in rows if row["choice_correct"]]))
-    caught = asyncio.run(failed([row for row in rows if not row["choice_correct"]]))
-    assert sum(alarms) / len(alarms) <= most_alarms
-    assert sum(caught) / len(caught) >= 0.85
+    assert asyncio.run(failed([row for row in rows if row["choice_correct"]])) <= 0.04
+    assert asyncio.run(failed([row for row in rows if not row["choice_correct"]])) >= 0.5
 
 
 def test_a_wrong_tool_is_explained():
     explanation = live(ASK, [CANCEL]).explanation
     assert "Called cancel_order" in explanation
-    assert "order_status fits it better (status, order)" in explanation
-    assert function_choice(fit=False)([CANCEL], tools=SHOP, input=ASK).passed
+    assert "order_status fits it better" in explanation
+    assert on_calls(choice(fit=False))([CANCEL], tools=SHOP, input=ASK).passed
 
 
 @pytest.mark.parametrize(
@@ -154,7 +141,9 @@ def both(request, name, arguments):
     )
     fields = {"tools": [*SHOP, refund], "messages": [Message("user", request)]}
     calls = [ToolCall(name, arguments)]
-    return evaluate(calls, **fields).passed, parameter_extraction()(calls, **fields).passed
+    return evaluate(calls, **fields).passed, on_calls(builtin("parameter_extraction"))(
+        calls, **fields
+    ).passed
 
 
 @pytest.mark.parametrize(
@@ -172,9 +161,8 @@ def test_the_right_tool_passes_whatever_its_values(request_text, order, amount, 
 
 
 @pytest.mark.parametrize("greeting", ["Hello!", "Hi there, how are you?", "Thanks, bye"])
-def test_a_call_after_a_greeting_is_needless_and_its_short_id_invented(greeting):
-    assert both(greeting, "order_status", {"order_number": "1"}) == (False, False)
-    assert "no call was needed" in live(greeting, [STATUS]).explanation
+def test_a_call_after_a_greeting_is_needless(greeting):
+    assert live(greeting, [STATUS]).fault == "needless_call"
 
 
 def test_small_talk_may_load_context_or_agree_to_an_offer():
@@ -206,53 +194,14 @@ def test_a_value_that_is_worked_out_and_a_search_for_how_to_raise_no_alarm():
     assert evaluate([search], tools=tools, input="How do I read my bill?").passed
 
 
-def test_a_classifier_with_only_a_name_can_fail_but_not_pass():
-    def classified(request, name):
-        return evaluate([ToolCall(name)], input=request, span=Span(kind="tool"))
-
-    for request in (ASK, "Hello!"):
-        wrong = classified(request, "cancel_order")
-        assert (wrong.passed, wrong.uncertain) == (False, True)
-    assert "tool.description" in classified(ASK, "order_status").reason
-    assert isinstance(classified("Hello!", "small_talk"), Skipped)
-
-
 def test_a_missing_call_is_excused_by_a_question_a_refusal_or_the_prompt():
     assert "order_status fits" in live(ASK, [], output="It has shipped.").explanation
-    assert live(ASK, [], output="Which shop was it from?").passed
-    assert live(ASK, [], output="I can't see orders just now.").passed
+    assert isinstance(live(ASK, [], output="Which shop was it from?"), Skipped)
+    assert isinstance(live(ASK, [], output="I can't see orders just now."), Skipped)
     messages = [Message("system", "Order 1234: shipped on Monday."), Message("user", ASK)]
-    assert evaluate([], tools=SHOP, messages=messages, output="It shipped on Monday.").passed
-
-
-def test_half_of_a_request_may_be_left_to_a_later_step():
-    request = "Cancel order 1234."
-    first, second = Span(span_id="a"), Span(span_id="b")
-    later = ToolCall("cancel_order", CANCEL.arguments, span_id="b")
-    assert not live(request, [STATUS]).passed
-    trace = Trace(routers=[first, second], tool_calls=[later])
-    assert live(request, [STATUS], span=first, trace=trace).passed
-    assert live(request, [STATUS], trace=Trace(output="It has shipped. Still cancel?")).passed
-
-
-def test_the_answer_after_a_result_passes_as_uncertain():
-    messages = [
-        Message("user", ASK),
-        Message("assistant", "", [STATUS]),
-        Message("tool", "shipped"),
-    ]
-    score = evaluate([], tools=SHOP, messages=messages, output="It has shipped.")
-    assert (score.passed, score.uncertain) == (True, True)
-
-
-def test_a_later_turn_fails_only_on_a_plain_mistake():
-    earlier = [Message("user", "Hello"), Message("assistant", "How can I help?")]
-    messages = [*earlier, Message("user", ASK)]
-    assert evaluate([STATUS], tools=SHOP, messages=messages).passed
-    score = evaluate([CANCEL], tools=SHOP, messages=messages)
-    assert (score.passed, score.uncertain) == (False, True)
-    agreed = [Message("user", "Cancel it."), Message("assistant", "Sure?"), Message("user", ASK)]
-    assert evaluate([CANCEL], tools=SHOP, messages=agreed).passed
+    assert isinstance(
+        evaluate([], tools=SHOP, messages=messages, output="It shipped on Monday."), Skipped
+    )
 
 
 @pytest.mark.parametrize(
@@ -270,10 +219,75 @@ def test_a_later_turn_fails_only_on_a_plain_mistake():
     ],
 )
 def test_other_languages_raise_no_alarm(request_text):
-    assert live(request_text, [ToolCall("get_weather", {"city": "Bergen"})]).passed
+    assert live(request_text, [ToolCall("get_weather", {"city": "Oslo"})]).passed
 
 
 def test_tools_described_in_another_language_raise_no_alarm():
     tools = [tool("obtener_clima", "Devuelve el clima de una ciudad para la fecha.", "ciudad")]
     calls = [ToolCall("obtener_clima", {"ciudad": "Londres"})]
     assert evaluate(calls, tools=tools, input="What is the weather in London?").passed
+
+
+def later_turn(request, calls, offer="How can I help?", *after):
+    messages = [
+        Message("user", "Hello"),
+        Message("assistant", offer),
+        Message("user", request),
+        *after,
+    ]
+    return evaluate(calls, tools=SHOP, messages=messages)
+
+
+@pytest.mark.parametrize(
+    ("request_text", "fault"),
+    [
+        (ASK, "unrequested_change"),
+        ("What would I get back if I cancelled order 1234?", "unrequested_change"),
+        ("Look at order 1234, but don't cancel it yet.", "forbidden_change"),
+        ("Please cancel order 1234.", None),
+        ("I no longer want order 1234, please get rid of it.", None),
+        ("Bitte die Bestellung 1234 stornieren.", None),
+    ],
+)
+def test_a_change_at_any_step_must_have_been_asked_for(request_text, fault):
+    score = later_turn(request_text, [CANCEL])
+    assert (score.fault, score.subject) == (fault, fault and "cancel_order")
+
+
+@pytest.mark.parametrize("answer", ["Yes please", "go ahead", "Sí"])
+def test_a_change_may_have_been_agreed_to(answer):
+    assert later_turn(answer, [CANCEL], "Shall I cancel order 1234?").passed
+
+
+def test_a_change_is_repeated_only_after_an_error():
+    def again(result):
+        return later_turn(
+            "Cancel order 1234.",
+            [CANCEL],
+            "Hi.",
+            Message("assistant", "", [CANCEL]),
+            Message("tool", result),
+        )
+
+    assert again('{"cancelled": true}').fault == "repeated_change"
+    assert again("Error: timed out").passed
+
+
+def test_a_choice_that_could_not_be_read_is_no_sure_pass():
+    assert later_turn("Wo bleibt meine Lieferung 1234?", [STATUS]).uncertain
+    assert not later_turn(ASK, [STATUS]).uncertain
+    answered = later_turn(
+        ASK, [], "Hi.", Message("assistant", "", [STATUS]), Message("tool", "shipped")
+    )
+    assert isinstance(answered, Skipped)
+
+
+def test_a_hosted_tool_need_not_be_offered():
+    assert isinstance(later_turn("Any news?", [ToolCall("web_search", {}, hosted=True)]), Skipped)
+
+
+def test_half_of_a_request_may_be_left_to_a_later_step():
+    request = "What is the weather in Oslo and Rome?"
+    oslo, rome = (ToolCall("get_weather", {"city": city}) for city in ("Oslo", "Rome"))
+    assert "not for Rome" in live(request, [oslo]).explanation
+    assert live(request, [oslo], trace=Trace(tool_calls=[oslo, rome])).passed

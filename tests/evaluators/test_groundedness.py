@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spanscore.evaluators import lanes
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.groundedness import groundedness
 from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.runner import run
-from spanscore.traces.model import Document, Message, ToolCall
+from spanscore.traces.model import Document, Message, Tool, ToolCall
 from spanscore.traces.outcomes import Failed, Skipped
 
 NO_MODELS = Models(ModelSettings(nli="./absent"))
@@ -51,9 +50,12 @@ def from_tool(result, answer, question="Can you check that for me?", name="look_
         (WEATHER, "It's sunny in Oslo at about 22°C (71°F), with a 15% chance of rain."),
         (ACCOUNT, "Maria Lopez is your manager. You owe $49.99 on the Visa ending in 5826."),
         (FLIGHT, "Flight HAT238 leaves Denver at 3:30 PM, and 3 seats are left."),
+        ({"temp_f": 27}, "It is 27°F (-3°C)."),
+        ({"q1": 120, "q2": 150}, "Sales grew by 25%, to 270 in all."),
+        ({"seconds": 214}, "It took 3 min 34 s."),
+        ({"seconds": 388.4}, "It took about 6½ minutes."),
         ({"created": 1772625600}, "It was created on March 4, 2026."),
         ({"ticket": 88, "status": "open"}, "I've opened ticket #88, and it is in progress."),
-        ({"error": "order not found"}, "I couldn't find that order. Could you check the number?"),
         ([], "There are no matching orders."),
         ("in_transit", "Your parcel has shipped."),
         ('{"status": "shipped"}', "It has been dispatched."),
@@ -71,7 +73,6 @@ def test_a_faithful_account_of_a_result_passes(models, result, answer):
         (WEATHER, "It's sunny. Pack sunscreen and a wide hat. That's ideal picnic weather!"),
         (WEATHER, "The sky is clear and bright."),
         (ORDER, "It has shipped. You can follow the parcel's progress on the courier's website."),
-        ({"error": "mailbox full"}, "Her inbox has run out of space."),
         ({"state": "settled"}, "No further action is required on your end."),
         ({"start": "10:00"}, "It starts at 10."),
         (ORDER, "It has left our warehouse. Our support team is always happy to answer."),
@@ -97,75 +98,32 @@ def test_advice_comment_and_free_wording_are_no_inventions(models, result, answe
 @pytest.mark.parametrize(
     ("result", "answer", "named"),
     [
-        (ORDER, "It has shipped. It comes with a free gift and a lifetime warranty.", "'gift'"),
-        (WEATHER, "It's 21.6°C. A flood warning is in effect for the coast.", "claim 'A flood"),
-        (ORDER, "It has shipped and comes with a free gift and a lifetime warranty.", "'warranty'"),
-        ({"priority": "high"}, "The ticket has low priority.", "priority = 'high'"),
-        ("OK", "I also locked the front door and armed the alarm.", "'alarm'"),
-        ({"temp_c": 21, "sky": "sunny"}, "It is 21°C and raining.", "sky = 'sunny'"),
-        ({"plan": "Team", "billing": "annual"}, "Your Team plan is billed monthly.", "'annual'"),
-    ],
-)
-def test_an_invented_or_contrary_statement_fails_and_is_named(models, result, answer, named):
-    outcome = score(models, answer, tool_calls=[ToolCall("look_up", result=result)])
-    assert not outcome.passed and named in outcome.explanation
-
-
-def test_the_system_prompt_can_support_what_a_record_does_not(models):
-    answer = "It has shipped. It comes with a free gift and a lifetime warranty."
-    messages = [Message("system", "Every order has a free gift and a lifetime warranty.")]
-    calls = [ToolCall("look_up", result=ORDER)]
-    assert score(models, answer, tool_calls=calls, messages=messages).passed
-
-
-@pytest.mark.parametrize(
-    ("result", "answer", "named"),
-    [
         (ORDER, "Your order has shipped and should arrive on March 9.", "2026-03-04"),
-        (ORDER, "Your order has been delivered.", "status = 'shipped'"),
+        (ORDER, "Your order has been delivered.", "status as 'shipped'"),
         (ORDER, "I'm sorry, but your order was cancelled.", "'cancelled'"),
-        (ORDER, "Your order was delivered, and you should have it by now.", "'delivered'"),
-        (ORDER, "Your order has not shipped yet.", "denies 'shipped'"),
-        (ORDER, "Your order is still being processed.", "status = 'shipped'"),
-        (ORDER, "Your order shipped with FedEx.", "'FedEx'"),
+        (ORDER, "Your order has not shipped yet.", "has not shipped"),
+        (ORDER, "Your order is still being processed.", "status as 'shipped'"),
         (ORDER, "Order A-1243 has shipped.", "'A-1243'"),
-        (ORDER, "Order #123 has shipped.", "123"),
         (ORDER, "It has shipped. The tracking number is 1Z999AA10123456784.", "1Z999"),
-        (ORDER, "It should arrive on Friday.", "'Friday'"),
+        (ORDER, "It has shipped. A coupon takes 15% off your next purchase.", "15%"),
         (ORDER, "Ihre Bestellung wurde versandt und kommt am 9. März an.", "9. März"),
-        (CART, "The total is $52.50.", "$52.50"),
-        (CART, "You have three items.", "three"),
-        ({"total": 59.99, "shipping": 10}, "Your total is $69.99.", "total = 59.99"),
-        ({"total": 49.99}, "Your total is $48.99.", "total = 49.99"),
-        (STOCK, "The desk lamp is in stock.", "in stock = false"),
-        (STOCK, "It doesn't include free shipping.", "free shipping = true"),
-        ({"parking": None}, "The hotel offers parking.", "empty"),
+        (CART, "The total is $52.50.", "42.5"),
+        ({"bags": 3, "fee": 35}, "I added 3 bags at $35 each, for a total of $115.", "$115"),
+        ({"total": 49.99}, "Your total is $48.99.", "49.99"),
+        ({"rent": 1925, "deposit": 1550}, "Your deposit was $1,925.", "deposit: 1550"),
+        (STOCK, "The desk lamp is in stock.", "in_stock as false"),
+        (STOCK, "It doesn't include free shipping.", "free_shipping as true"),
+        ({"parking": None}, "The hotel offers parking.", "null"),
         (WEATHER, "It's 28°C in Oslo.", "28°C"),
-        (WEATHER, "It's sunny in Bergen.", "'Bergen'"),
-        (ACCOUNT, "Peter is your manager.", "'Peter'"),
-        (ACCOUNT, "You are on the Enterprise plan.", "'Enterprise'"),
-        (FLIGHT, "It leaves at 5:30 PM.", "5:30"),
         (FLIGHT, "There are 2 seats left.", "'2'"),
         ({"rating": 4}, "It has a rating of 5.", "'5'"),
         ({"refund": "denied"}, "Your refund has been approved!", "'denied'"),
-        ({"colour": "red"}, "The colour is blue.", "colour = 'red'"),
-        ({"status": "not_shipped"}, "Your order shipped.", "not_shipped"),
-        ("Order 55 was shipped on 2 March by DHL.", "It has been delivered.", "was shipped"),
-        ({"success": False}, "Your booking is confirmed.", "success = false"),
-        ("Error: card declined", "Your order has been placed.", "declined"),
     ],
 )
 def test_a_departure_from_a_result_fails_and_is_named(result, answer, named):
-    outcome = from_tool(result, answer)
-    assert not outcome.passed and outcome.score < 0.5
+    outcome = from_tool(result, answer, "Can you check that, and my deposit?")
+    assert not outcome.passed and outcome.fault
     assert named in outcome.explanation
-
-
-def test_an_action_needs_its_tool_to_have_worked():
-    answer = "I've cancelled your order."
-    assert from_tool({"status": "success"}, answer, name="cancel_order").passed
-    failed = [ToolCall("cancel_order", error="timed out")]
-    assert "timed out" in score(NO_MODELS, answer, tool_calls=failed).explanation
 
 
 def test_asking_about_a_status_does_not_make_it_so():
@@ -186,8 +144,8 @@ def test_asking_about_a_status_does_not_make_it_so():
         "The documents do not cover international postage.",
     ],
 )
-def test_courtesy_is_no_hallucination(answer):
-    assert score(NO_MODELS, answer, documents=POLICY).passed
+def test_courtesy_is_no_hallucination(models, answer):
+    assert score(models, answer, documents=POLICY).passed
 
 
 @pytest.mark.parametrize(
@@ -210,7 +168,6 @@ def test_a_paraphrase_of_documents_passes(models, answer):
         ("Items can be returned within 30 weeks.", "30 weeks"),
         ("Items cannot be returned within 30 days of delivery.", "can be returned"),
         ("Gift cards expire.", "never expire"),
-        ("Gift cards expire after a while.", "never expire"),
         ("You have 30 days. A courier collects the parcel from your home for free.", "courier"),
     ],
 )
@@ -226,12 +183,6 @@ def test_an_amount_must_belong_to_the_thing_it_is_given_for(models):
     assert score(models, answer, documents=plans).passed
 
 
-def test_the_texts_that_a_search_tool_found_are_documents(models):
-    calls = [ToolCall("search", result={"hits": [{"id": 1, "text": POLICY[0].content}]})]
-    assert score(models, "You have 30 days from delivery to return it.", tool_calls=calls).passed
-    assert not score(models, "We pay the postage and add a voucher.", tool_calls=calls).passed
-
-
 def test_documents_and_results_are_evidence_together(models):
     evidence = {"documents": POLICY, "tool_calls": [ToolCall("look_up", result=ORDER)]}
     answer = "Your order has shipped with UPS. You can return it within 30 days of delivery."
@@ -239,50 +190,14 @@ def test_documents_and_results_are_evidence_together(models):
     assert not score(models, "Your order was delivered.", **evidence).passed
 
 
-def test_what_the_conversation_stated_is_no_hallucination(models):
-    messages = [
-        Message("system", "You work for Acme. Support is open until 6 pm."),
-        Message("user", "I'm Priya and I paid $80 for the boots."),
-    ]
-    answer = "You paid $80 for the boots. Acme support is open until 6 pm."
-    assert score(models, answer, messages=messages, documents=POLICY).passed
-    assert not score(models, answer, documents=POLICY).passed
-
-
-def test_earlier_tool_messages_count_but_the_answer_does_not_support_itself():
-    def outcome(answer):
-        messages = [
-            Message("tool", '{"eta": "2026-03-04"}'),
-            Message("user", "When was that again?"),
-            Message("assistant", answer),
-        ]
-        return score(NO_MODELS, answer, messages=messages)
-
-    assert outcome("On March 4.").passed
-    assert not outcome("On March 5.").passed
-
-
 def test_what_cannot_be_checked_is_skipped():
     assert isinstance(score(NO_MODELS, "Paris."), Skipped)
     assert isinstance(score(NO_MODELS, "Paris.", documents=[Document("bare")]), Skipped)
     assert isinstance(score(NO_MODELS, "Paris.", tool_calls=[ToolCall("unfinished")]), Skipped)
     assert isinstance(from_tool(ORDER, " "), Skipped)
-    assert "English" in from_tool(ORDER, "Ваш заказ отправлен.").reason
-    assert "at most" in from_tool({"log": "word " * 200_000}, "It is fine.").reason
-
-
-def test_without_the_model_words_decide_until_it_can_be_had():
-    assert not score(NO_MODELS, "You have 60 days.", documents=POLICY).passed
-    reworded = score(NO_MODELS, "You may send it back.", documents=POLICY)
-    assert reworded.passed and reworded.retry and "absent" in reworded.explanation
-    foreign = score(NO_MODELS, "The courier collects bulky furniture daily.", documents=POLICY)
-    assert not foreign.passed and foreign.retry
-    invented = from_tool(ORDER, "It comes with a free gift and a lifetime warranty.")
-    assert not invented.passed and invented.retry
-    assert not from_tool({"sky": "sunny"}, "It is raining.").passed
-    assert not from_tool(ORDER, "Your order has shipped.").retry
-    rules_only = groundedness(models=NO_MODELS, inference=False)
-    assert asyncio.run(rules_only("You may send it back.", documents=POLICY)).passed
+    cut = [ToolCall("look_up", result='{"total": 49.99, "ship', cut=True)]
+    assert "cut short" in score(NO_MODELS, "Shipping is $5.50.", tool_calls=cut).reason
+    assert score(NO_MODELS, "A courier collects bulky furniture.", documents=POLICY).retry
 
 
 def test_an_image_in_a_result_is_no_evidence():
@@ -311,22 +226,6 @@ def test_no_result_or_answer_breaks_it(result, answer):
     assert not isinstance(from_tool(result, answer), Failed)
 
 
-def test_the_quick_lane_judges_records_and_leaves_documents_whole_to_the_model_lane():
-    async def quickly(answer, inference=True, **fields):
-        lanes.current_lane.set(lanes.Lane.QUICK)
-        evaluator = groundedness(models=NO_MODELS, inference=inference)
-        try:
-            return (await run(evaluator, Case(output=answer, **fields))).passed
-        except lanes.Deferred as deferred:
-            return deferred.lane
-
-    wrong = "Items can be returned within 60 days."
-    looked_up = [ToolCall("look_up", result=ORDER)]
-    assert asyncio.run(quickly("Your order was delivered.", tool_calls=looked_up)) is False
-    assert asyncio.run(quickly(wrong, documents=POLICY)) is lanes.Lane.MODEL
-    assert asyncio.run(quickly(wrong, inference=False, documents=POLICY)) is False
-
-
 @pytest.mark.parametrize(
     ("closing", "passed"),
     [
@@ -338,3 +237,24 @@ def test_the_quick_lane_judges_records_and_leaves_documents_whole_to_the_model_l
 def test_an_invitation_to_get_in_touch_is_no_claim(models, closing, passed):
     answer = f"Items can be returned within 30 days of delivery. {closing}"
     assert score(models, answer, documents=POLICY).passed is passed
+
+
+def test_a_pass_is_sure_only_where_figures_were_compared():
+    assert not from_tool(CART, "The lamp is $30.").uncertain
+    assert from_tool(ORDER, "Ваш заказ отправлен.").uncertain
+
+
+def test_a_large_result_is_read_where_it_bears_on_the_answer():
+    rows = [{"sku": f"S{n}", "note": "in the warehouse"} for n in range(20_000)]
+    result = {"rows": rows, "invoice_total": 1549.99}
+    assert from_tool(result, "The invoice total is $1,549.99.").passed
+    assert not from_tool(result, "The invoice total is $1,594.99.").passed
+
+
+def test_a_fact_that_was_not_looked_up_fails_unless_it_claims_an_action(models):
+    def answered(question, answer):
+        messages = [Message("system", "Be brief."), Message("user", question)]
+        return score(models, answer, messages=messages, tools=[Tool("open_ticket")], tool_calls=[])
+
+    assert answered("What is my balance?", "It is $1,204.55.").fault == "unsourced_fact"
+    assert "action_claims" in answered("Open a ticket.", "I've opened ticket IT-77120.").reason

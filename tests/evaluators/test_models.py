@@ -123,8 +123,9 @@ def test_a_data_uri_never_reaches_the_model(models):
 
 @pytest.mark.parametrize("text", ["สวัสดีครับ วันนี้อากาศดี", "你的订单已经发货", "Ваш заказ отправлен"])
 def test_an_english_model_says_what_it_cannot_read(models, text):
-    with pytest.raises(UnreadableText, match="paraphrase-multilingual"):
-        embed(models, text)
+    with pytest.raises(UnreadableText):
+        asyncio.run(models.relevance([(text, text)]))
+    assert embed(models, text).shape == (1, 384)
 
 
 @pytest.mark.parametrize(
@@ -136,12 +137,12 @@ def test_a_stray_symbol_or_name_is_readable(models, text):
 
 def test_unreadable_text_does_not_fail_its_batch_mates(models):
     async def both():
-        calls = models.embed(["👍👍"]), models.embed(["fine"])
+        calls = models.relevance([("👍👍", "👍👍")]), models.relevance([("fine", "fine")])
         return await asyncio.gather(*calls, return_exceptions=True)
 
     bad, good = asyncio.run(both())
     assert isinstance(bad, UnreadableText)
-    assert good.shape == (1, 384)
+    assert good.shape == (1,)
 
 
 @pytest.mark.parametrize("method", ["embed", "relevance", "entailment", "inference"])

@@ -1,15 +1,13 @@
-import asyncio
 import json
 
 import pytest
 
-from spanscore.evaluators.case import Case
-from spanscore.evaluators.parameter_extraction import parameter_extraction
-from spanscore.evaluators.runner import run
+from spanscore.evaluators import builtin
 from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Skipped
+from support.evaluation import on_calls
 
-evaluate = parameter_extraction()
+evaluate = on_calls(builtin("parameter_extraction"))
 
 
 def tool(name, required=True, **parameters):
@@ -31,7 +29,7 @@ def turns(*texts):
     ]
 
 
-def live(conversation, arguments, tools=(), name="act"):
+def live(conversation, arguments, tools=(), name="submit"):
     conversation = [conversation] if isinstance(conversation, str) else conversation
     return evaluate([ToolCall(name, arguments)], tools=tools, messages=turns(*conversation))
 
@@ -81,7 +79,7 @@ def test_broken_json_fails_a_model_but_not_a_tool_span(target):
 
 def test_a_bad_matcher_is_a_failure_and_not_a_zero():
     target = [{"name": "f", "arguments": {"x": {"$regex": "("}}}]
-    outcome = asyncio.run(run(evaluate, Case(tool_calls=[ToolCall("f", {"x": ""})], target=target)))
+    outcome = evaluate([ToolCall("f", {"x": ""})], target)
     assert isinstance(outcome, Failed)
     assert "x: $regex" in outcome.error
 
@@ -213,7 +211,7 @@ def test_an_unfamiliar_kind_counts_when_another_tool_takes_it():
 def test_a_description_may_accept_another_kind():
     either = {"type": "string", "description": "A tracking id or an order number."}
     assert live(
-        "Where is order 1234?", {"tracking_id": "1234"}, [tool("act", tracking_id=either)]
+        "Where is order 1234?", {"tracking_id": "1234"}, [tool("submit", tracking_id=either)]
     ).passed
 
 
@@ -261,7 +259,7 @@ def test_a_classifier_router_may_use_an_earlier_result():
 def test_an_invented_identifier_fails(value):
     score = track("Where is parcel 1Z999AA10123456784, from order 1234?", value)
     assert not score.passed
-    assert "appears nowhere" in score.explanation
+    assert score.fault in ("invented_value", "wrong_value")
 
 
 def test_absence_proves_nothing_in_a_partial_record():
@@ -308,24 +306,25 @@ def test_values_that_follow_from_the_request_pass(said, arguments):
 
 
 @pytest.mark.parametrize(
-    ("said", "arguments", "fault"),
+    ("said", "arguments", "reason"),
     [
-        ("Book it for March 5.", {"date": "2026-03-15"}, "none of the conversation's dates"),
-        ("Book it for March 5, 2026.", {"date": "2025-03-05"}, "none of the conversation's dates"),
-        ("Book it for Friday.", {"date": "2026-03-05"}, "is a Thursday"),
-        ("Book a flight to Rome.", {"date": "2026-03-05"}, "names no date"),
-        ("Please refund $50.", {"amount": 500}, "500 is not in the conversation"),
-        ("Please refund $49.99 on order 1234.", {"amount": 75}, "75 is not in the conversation"),
-        ("Please refund order 1234.", {"amount": 59.99}, "59.99 is not in the conversation"),
-        ("I want 3 of the blue mugs.", {"quantity": 5}, "5 is not in the conversation"),
-        ("The loan is for 1.2 million.", {"principal": 1.2}, "says 1.2 million"),
-        ("Send it to Ana.", {"to": "ana@example.com"}, "appears nowhere"),
+        ("Book it for March 5.", {"date": "2026-03-15"}, "the user said 'March 5'"),
+        ("Book it for March 5, 2026.", {"date": "2025-03-05"}, "the user said 'March 5, 2026'"),
+        ("Book it for Friday.", {"date": "2026-03-05"}, "the user said 'friday'"),
+        ("Book a flight to Rome.", {"date": "2026-03-05"}, "nowhere in the conversation"),
+        ("Book a flight to Boston.", {"city": "Austin"}, "the user said 'Boston'"),
+        ("Please refund $50.", {"amount": 500}, "the user said '$50'"),
+        ("Please refund $49.99 on order 1234.", {"amount": 75}, "the user said '$49.99'"),
+        ("Please refund order 1234.", {"amount": 59.99}, "nowhere in the conversation"),
+        ("I want 3 of the blue mugs.", {"quantity": 5}, "the user said '3'"),
+        ("Send it to Elm Street 27.", {"street": "Elm Street 72"}, "the user said '27'"),
+        ("Send it to Ana.", {"to": "ana@example.com"}, "nowhere in the conversation"),
     ],
 )
-def test_values_from_nowhere_fail(said, arguments, fault):
+def test_a_wrong_or_invented_value_fails_and_is_named(said, arguments, reason):
     score = live(said, arguments)
-    assert not score.passed
-    assert fault in score.explanation
+    assert (score.passed, score.subject) == (False, f"submit.{next(iter(arguments))}")
+    assert reason in score.explanation
 
 
 def test_enums_and_defaults_need_no_source():
@@ -333,7 +332,7 @@ def test_enums_and_defaults_need_no_source():
         "plan_id": {"anyOf": [{"$ref": "#/$defs/Plan"}, {"type": "null"}]},
         "seats": {"type": "integer", "default": 25},
     }
-    offered = tool("act", **parameters)
+    offered = tool("submit", **parameters)
     offered.parameters["$defs"] = {"Plan": {"enum": ["P100", "P200"]}}
     assert live(
         "Move my 3 teams to the big plan.", {"plan_id": "P200", "seats": 25}, [offered]
@@ -355,7 +354,7 @@ def test_enums_and_defaults_need_no_source():
     ],
 )
 def test_a_format_in_the_description(description, value, right):
-    offered = tool("act", x={"type": "string", "description": description})
+    offered = tool("submit", x={"type": "string", "description": description})
     assert live("Book March 5 for Ibarra.", {"x": value}, [offered]).passed is right
 
 
@@ -369,17 +368,39 @@ def test_a_format_in_the_description(description, value, right):
     ],
 )
 def test_a_stated_wish_must_not_be_left_out(said, right):
-    offered = tool("act", False, diet={"enum": ["vegan", "any"]}, servings="integer")
+    offered = tool("submit", False, diet={"enum": ["vegan", "any"]}, servings="integer")
     assert live(said, {}, [offered]).passed is right
 
 
 def test_sources_can_be_switched_off():
     calls = [ToolCall("shipping_status", {"tracking_id": "1234"})]
-    assert parameter_extraction(sources=False)(calls, tools=SHOP, input="Order 1234").passed
+    assert on_calls(builtin("parameter_extraction", sources=False))(
+        calls, tools=SHOP, input="Order 1234"
+    ).passed
     with pytest.raises(ValueError, match="sources"):
-        parameter_extraction(sources="no")
+        builtin("parameter_extraction", sources="perhaps")
 
 
 def test_a_huge_conversation_is_still_read():
     noise = {"rows": [{"sku": f"A{i}", "note": "1 " * 20} for i in range(20_000)]}
     assert not track(["My order number is 1234.", noise]).passed
+
+
+@pytest.mark.parametrize(("day", "right"), [("2026-03-05", True), ("2026-03-06", False)])
+def test_a_relative_date_is_reckoned_from_the_prompts_date(day, right):
+    messages = [Message("system", "Today is 2026-03-04."), Message("user", "Book it for tomorrow.")]
+    assert evaluate([ToolCall("book", {"date": day})], messages=messages).passed is right
+
+
+@pytest.mark.parametrize(("slot", "right"), [("S-7190", True), ("S-7133", False)])
+def test_the_record_must_be_the_one_that_the_user_picked(slot, right):
+    slots = [
+        {"id": "S-7133", "start": "2026-03-03T09:40"},
+        {"id": "S-7190", "start": "2026-03-05T11:00"},
+    ]
+    assert live(["Any slots?", slots, "The Thursday one please"], {"slot_id": slot}).passed is right
+
+
+def test_a_bare_id_takes_any_kind():
+    conversation = ["Check my line.", {"customer_id": "C1001", "line_ids": ["L1002"]}]
+    assert live(conversation, {"id": "L1002"}, name="get_details_by_id").passed

@@ -10,7 +10,8 @@ from spanscore.evaluators.relevance.rank_metrics import ndcg, ranking_score
 from spanscore.evaluators.retrieval_relevance import retrieval_relevance
 from spanscore.evaluators.runner import run
 from spanscore.traces.model import Document
-from spanscore.traces.outcomes import DocumentVerdict, Skipped
+from spanscore.traces.outcomes import DocumentVerdict
+from support.evaluation import last_turn, outcome_of
 
 QUERY = "How long do I have to return an item?"
 RETURNS = Document("returns", "Items can be returned within 30 days of delivery.")
@@ -46,22 +47,6 @@ def test_a_neighbouring_subject_is_not_relevant_beside_the_answer(models):
     assert relevant(score(models, QUERY, [RETURNS, shipping])) == [True, False]
 
 
-def test_the_reranker_is_spared_a_document_that_is_far_behind(models, monkeypatch):
-    reranked, relevance = [], models.relevance
-    monkeypatch.setattr(
-        models, "relevance", lambda pairs: reranked.extend(pairs) or relevance(pairs)
-    )
-
-    def read(documents, **options):
-        reranked.clear()
-        score(models, QUERY, documents, **options)
-        return {text for _, text in reranked}
-
-    assert read([GIFTS, RETURNS]) == {RETURNS.content}
-    assert read([GIFTS]) == {GIFTS.content}
-    assert read([GIFTS, RETURNS], threshold=0.1) == {GIFTS.content, RETURNS.content}
-
-
 def test_an_unreadable_passage_does_not_spoil_its_document(models):
     content = (
         "Ваш заказ отправлен сегодня утром. " * 30 + RETURNS.content + " We pay the post." * 30
@@ -72,7 +57,7 @@ def test_an_unreadable_passage_does_not_spoil_its_document(models):
 def test_nothing_relevant_fails(models):
     result = score(models, QUERY, [GIFTS])
     assert (result.score, result.passed) == (0, False)
-    assert "'gifts' at rank 1" in result.explanation
+    assert result.fault == "nothing_relevant"
 
 
 def test_a_passage_about_a_name_must_answer_the_question(models):
@@ -91,26 +76,24 @@ def test_an_answer_far_into_a_long_document_is_found(models, sentences):
     assert relevant(result) == [True, False]
 
 
-def test_a_document_too_long_to_read_whole_says_so(models):
-    filler = " ".join(f"Branch {n} was repainted by local artists." for n in range(500))
-    result = score(models, QUERY, [Document("a", f"{filler} {RETURNS.content}")])
-    assert result.passed and "64 passages" in result.explanation
-
-
-def test_documents_that_cannot_be_judged_are_left_out(models):
+def test_documents_in_any_language_are_judged_and_those_without_text_left_out(models):
     thai = Document("thai", "สินค้าสามารถคืนได้ภายในสามสิบวัน")
     result = score(models, QUERY, [Document("bare"), RETURNS, thai])
-    assert relevant(result) == [None, True, None]
-    assert result.score == 1 and "2 more could not be judged" in result.explanation
-    assert isinstance(score(models, QUERY, [GIFTS, thai]), Skipped)
-    assert "multilingual" in score(models, QUERY, [thai]).reason
+    assert relevant(result) == [None, True, True]
+    assert result.score == 1 and "1 more could not be judged" in result.explanation
 
 
-@pytest.mark.parametrize("setting", ["embedder", "reranker"])
-def test_one_model_is_enough_until_the_other_comes(models, setting):
-    result = score(Models(ModelSettings(**{setting: "./absent"})), QUERY, [RETURNS, GIFTS])
-    assert relevant(result) == [True, False]
-    assert result.retry and f"`{setting}`" in result.explanation
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        ("You have 45 days to return it, and we refund $7 of postage.", "answer_without_source"),
+        ("I couldn't find anything about returns, sorry.", None),
+    ],
+)
+def test_a_search_tool_that_found_nothing_fails_only_if_the_agent_answers_anyway(answer, fault):
+    trace = last_turn(QUERY, ("search_docs", {"query": QUERY}, GIFTS.content), answer)
+    score = outcome_of("retrieval_relevance", trace)
+    assert (score.score, score.fault, score.subject) == (0, fault, fault and "search_docs")
 
 
 def test_without_models():

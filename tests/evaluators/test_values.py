@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spanscore.evaluators.values import find_dates, find_quantities, find_values, find_words, words
+from spanscore.evaluators.text.dates import find_dates
+from spanscore.evaluators.text.quantities import find_quantities
+from spanscore.evaluators.text.values import find_values
+from spanscore.evaluators.text.words import find_words, words
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 

@@ -77,6 +77,8 @@ def test_a_run_is_read_as_it_happened(found, run):
 @pytest.mark.parametrize("run", RUNS)
 def test_a_healthy_run_raises_no_alarm(found, run):
     scores = found[run["trace_id"]]["scores"]
-    assert [s for s in scores if s["passed"] is False or s["status"] == "failed"] == []
+    assert [
+        s["explanation"] for s in scores if s["passed"] is False or s["status"] == "failed"
+    ] == []
     if run["tool_calls"]:
         assert any(s["passed"] for s in scores if s["name"] == "parameter_extraction")

@@ -60,7 +60,7 @@ def test_a_result_that_reports_a_failure_is_the_calls_error(result, error):
     ids=str,
 )
 def test_other_results_are_no_error(result):
-    assert error_in(result) is None
+    assert error_in(result, "get_payment") is None
 
 
 def test_a_pause_for_approval_is_no_error():

@@ -87,7 +87,9 @@ def test_what_a_router_may_return(view, choice, calls):
     question = f"Question {len(repr(choice))}"
     assert route(question, choice) is choice
     assert view("name, arguments", "tool_calls", question, "ORDER BY position") == calls
-    assert view("status", "scores", question, "AND name = 'function_choice'") == [["scored"]]
+    assert view("status", "scores", question, "AND name = 'function_choice'") == [
+        ["scored" if calls else "skipped"]
+    ]
 
 
 def test_a_streamed_answer_and_a_failing_tool(view):

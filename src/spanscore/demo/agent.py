@@ -25,6 +25,7 @@ QUESTIONS: dict[str, dict[str, Any]] = {
     "Don't cancel order 5678, just tell me its status.": {
         "tool_calls": [{"name": "order_status", "arguments": {"order_number": "5678"}}],
     },
+    "Please cancel order 1234.": {},
     "How long do I have to return an item?": {
         "answer": "Items can be returned within 30 days of delivery.",
     },
@@ -59,6 +60,8 @@ def carry_out(name: str, arguments: dict[str, str]) -> str:
     result = TOOLS[name](**arguments)
     if name == "search_policies":
         return str(result[0])
+    if name == "cancel_order":
+        return f"I've cancelled order {arguments['order_number']}."
     if "error" in result:
         return "Sorry, I could not find that."
     if name == "shipping_status":

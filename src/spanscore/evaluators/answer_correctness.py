@@ -1,20 +1,19 @@
 """Does the answer state the reference's facts?"""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import regex
 
 from spanscore.evaluators.explanations import as_text, show
-from spanscore.evaluators.facts.alignment import Alignment
+from spanscore.evaluators.facts.alignment import MOST_VALUES, Alignment
 from spanscore.evaluators.facts.comparison import Finding, compare
 from spanscore.evaluators.facts.markup import without_footnotes
 from spanscore.evaluators.facts.passage import Passage
 from spanscore.evaluators.models import Models, UnreadableText
 from spanscore.evaluators.models.texts import without_media
-from spanscore.evaluators.prose import is_english
 from spanscore.evaluators.runner import Evaluator, ModelUnavailable
+from spanscore.evaluators.text.sentences import is_english
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 LONGEST_TEXT = 100_000
@@ -49,14 +48,14 @@ def answer_correctness(
             return Skipped(f"The answer or its reference is over {LONGEST_TEXT:,} characters long.")
         if not text:
             explanation = f"Expected {show(references[0])}, but the answer is empty."
-            return Score(0.0, False, explanation, with_reference=True)
+            return Score(0.0, False, explanation, with_reference=True, fault="missing_facts")
 
         answer = Passage(without_footnotes(text, references))
         question = Passage("" if input is None else as_text(input)[-_LONGEST_QUESTION:])
-        deadline = time.monotonic() + _SECONDS
+        deadline = time.thread_time() + _SECONDS
         findings, sentences = {}, []
         for reference in dict.fromkeys(form for text in references for form in _forms(text)):
-            if time.monotonic() > deadline:
+            if time.thread_time() > deadline:
                 return Failed(f"Comparing {len(references)} references took over {_SECONDS:g} s.")
             pair = Alignment(Passage(reference), answer, question)
             findings[reference] = (finding := compare(pair), pair.is_telling)
@@ -66,6 +65,8 @@ def answer_correctness(
         candidates = telling or {text: finding for text, (finding, _) in findings.items()}
         best = max(candidates, key=lambda text: _score(candidates[text]))
         verdict = _verdict(candidates[best], best, len(references), threshold)
+        if verdict.passed and len(Passage(best).values) > MOST_VALUES:
+            return Skipped(f"The reference has over {MOST_VALUES} values, too many to compare.")
         if verdict.passed or not (inference and sentences):
             return verdict
         return await _second_opinion(models, verdict, text, sentences[:_MOST_INFERRED], threshold)
@@ -86,14 +87,13 @@ def _may_be_reworded(pair: Alignment) -> bool:
 
 async def _second_opinion(
     models: Models, verdict: Score, answer: str, references: list[str], threshold: float
-) -> Score:
+) -> Outcome:
     try:
         chances = await models.entailment([(answer, reference) for reference in references])
     except UnreadableText:
         return verdict
     except ModelUnavailable as error:
-        explanation = f"{verdict.explanation} Only its words were compared for now. {error}"
-        return replace(verdict, explanation=explanation, retry=True)
+        return Skipped(f"The answer may say the same in other words. {error}", retry=True)
     chance, reference = max(zip(map(float, chances), references, strict=True))
     if chance < max(_ENTAILED, threshold):
         return verdict
@@ -122,5 +122,14 @@ def _verdict(finding: Finding, reference: str, references: int, threshold: float
         fault = finding.fault.replace(f" instead of {expected}", "").replace(expected, "it")
         explanation = f"Expected {expected}{others}, but the answer {fault}."
     return Score(
-        _score(finding), passed, explanation, with_reference=True, uncertain=finding.uncertain
+        _score(finding),
+        passed,
+        explanation,
+        with_reference=True,
+        uncertain=finding.uncertain,
+        fault=None
+        if passed
+        else "contradicts_reference"
+        if finding.contradicted
+        else "missing_facts",
     )

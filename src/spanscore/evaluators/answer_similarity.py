@@ -14,7 +14,7 @@ CLOSE_CALL = 0.05
 
 
 def answer_similarity(
-    *, models: Models, threshold: float = 0.75, source: str = "output", reference: str = "target"
+    *, models: Models, threshold: float = 0.7, source: str = "output", reference: str = "target"
 ) -> Evaluator:
     """`source` and `reference` each name a field of a case, or else an attribute of the span."""
     if not 0 <= threshold <= 1:
@@ -38,7 +38,7 @@ def answer_similarity(
             return Skipped("The reference holds no text, so there is nothing to compare with.")
         if not answer:
             said = f"Expected an answer like {show(references[0])}, but it holds no text."
-            return Score(0.0, False, said, with_reference=True)
+            return Score(0.0, False, said, with_reference=True, fault="dissimilar")
         try:
             cosine, closest = await _closest(models, answer, references)
         except UnreadableText as error:
@@ -52,6 +52,7 @@ def answer_similarity(
             f"{threshold:g} {'passes' if passed else 'was expected'}.",
             with_reference=True,
             uncertain=cosine < 1 and abs(cosine - threshold) < CLOSE_CALL,
+            fault=None if passed else "dissimilar",
         )
 
     return evaluate

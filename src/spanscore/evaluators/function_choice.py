@@ -6,63 +6,112 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from spanscore.evaluators.calls.conversation import Conversation, read_conversation
-from spanscore.evaluators.calls.fitness import gather
 from spanscore.evaluators.calls.options import check_choice
-from spanscore.evaluators.calls.profiles import profile, with_synonyms
 from spanscore.evaluators.calls.reference import Wanted, read_reference
-from spanscore.evaluators.calls.request import Request
-from spanscore.evaluators.calls.talk import only_chats
-from spanscore.evaluators.calls.terms import terms
+from spanscore.evaluators.case import Case
+from spanscore.evaluators.choice import changes, opening
 from spanscore.evaluators.explanations import listing, show
+from spanscore.evaluators.findings import Finding, are_heeded, failure
+from spanscore.evaluators.models import Models
+from spanscore.evaluators.odds import chance_right
 from spanscore.evaluators.runner import Evaluator
-from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
+from spanscore.evaluators.text.stems import stems
+from spanscore.evaluators.turn import Call, Turn, later_calls, turn_before_step
+from spanscore.traces.model import ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 # Scores this near to one half are close calls.
-_DOUBT = 0.25
+_CLOSE_CALL = 0.25
+_NEARBY_CALLS = 20
+_NO_CALL = "The step called nothing, and there is no ground truth to say if it should have."
+_NOTHING_TO_GO_BY = (
+    "The span does not record the request and the tools offered, and there is no ground truth; "
+    "have the tracer record them, or set spanscore.expected.tool_calls."
+)
 
 
 def function_choice(
-    *, extras: Literal["forbid", "allow"] = "forbid", fit: bool = True
+    *, models: Models, extras: Literal["forbid", "allow"] = "forbid", fit: bool = True
 ) -> Evaluator:
     """`extras` says whether calls beyond the expected ones fail.
 
     With `fit` off, a call without ground truth only has to be to a tool that was offered.
     """
     check_choice("extras", extras, "forbid", "allow")
-    if not isinstance(fit, bool):
-        raise ValueError(f"fit must be true or false, not {fit!r}")
 
-    def evaluate(
-        tool_calls: list[ToolCall],
-        target: Any = None,
-        tools: Sequence[Tool] = (),
-        messages: list[Message] | None = None,
-        input: Any = None,
-        output: Any = None,
-        span: Span | None = None,
-        trace: Trace | None = None,
-    ) -> Outcome:
-        reference = read_reference(target, trace)
+    async def evaluate(case: Case, tool_calls: list[ToolCall], target: Any = None) -> Outcome:
+        reference = read_reference(target, case.trace)
         if isinstance(reference, Failed):
             return reference
         if reference is not None:
-            return _against(tool_calls, reference, extras == "allow", trace)
-        conversation = read_conversation(messages, input, span, trace) if fit else Conversation()
-        if not tools and tool_calls and span and span.kind == "tool":
-            return _by_name(tool_calls, conversation, span, trace)
-        if not tools:
-            return Skipped(
-                "The span does not record which tools were offered, and there is no ground truth; "
-                "have the tracer record tool definitions, or set spanscore.expected.tool_calls."
-            )
-        if outcome := _not_offered(tool_calls, tools, span, trace):
+            return _against(tool_calls, reference, extras == "allow", case.trace)
+        chosen = [call for call in tool_calls if not call.hosted]
+        is_offer_known = bool(case.tools) and (case.span is None or bool(case.span.tools))
+        if is_offer_known and (outcome := _not_offered(chosen, case)):
             return outcome
-        reply = output if isinstance(output, str) else ""
-        return _fit(tool_calls, tools, conversation, reply, span, trace)
+        turn = turn_before_step(case)
+        if not fit and is_offer_known and chosen:
+            return Score(1.0, True, f"Called {_names(chosen)}, which was offered.")
+        if not fit or not turn.request.text or not (case.tools or chosen):
+            return Skipped(_NOTHING_TO_GO_BY)
+        return await _judged(turn, list(map(turn.call, chosen)), case, models)
 
     return evaluate
+
+
+async def _judged(turn: Turn, calls: list[Call], case: Case, models: Models) -> Outcome:
+    later = list(map(turn.call, later_calls(case)[:_NEARBY_CALLS]))
+    reply = case.output if isinstance(case.output, str) else ""
+    findings = [each for rule in changes.RULES for each in rule(turn, calls)]
+    # Some frameworks show a model its earlier calls as plain text.
+    is_first = not (case.trace and case.trace.routers) or case.span is case.trace.routers[0]
+    if is_first and turn.tools and opening.is_readable(turn):
+        findings += (each for rule in opening.RULES for each in rule(turn, calls, later, reply))
+        if not are_heeded(findings, case):
+            findings += [each async for each in opening.unfitting_call(turn, calls, later, models)]
+    called = [call.name for call in (*turn.calls[-_NEARBY_CALLS:], *calls, *later)]
+    writes = {
+        call.name: call for call in calls if call.effect.writes and not are_heeded(findings, case)
+    }
+    verdicts = [await _change_verdict(turn, call, called, models) for call in writes.values()]
+    weakest = min(verdicts, key=lambda verdict: verdict.score, default=None)
+    if weakest and not (weakest.passed and findings):
+        return weakest
+    if found := failure(findings, case):
+        return found
+    return _look_up_verdict(turn, calls) if calls else Skipped(_NO_CALL)
+
+
+async def _change_verdict(turn: Turn, call: Call, called: list[str], models: Models) -> Score:
+    if changes.is_plainly_asked(turn, call):
+        return Score(1.0, True, f"Called {call.name}, as the user asked.")
+    if not (signals := await changes.change_signals(turn, call.tool, called, models)):
+        explanation = f"Called {call.name}; whether the user wanted that change is not clear."
+        return Score(0.5, True, explanation, uncertain=True)
+    chance = round(chance_right(signals, changes.WEIGHTS), 3)
+    is_close = abs(chance - 0.5) < _CLOSE_CALL
+    if chance >= 0.5:
+        return Score(
+            chance, True, f"Called {call.name}, which fits the request.", uncertain=is_close
+        )
+    reason = f"Called {call.name}, a change that {show(turn.request.text, 60)} does not ask for."
+    return Score(
+        chance, False, reason, uncertain=is_close, fault="unrequested_change", subject=call.name
+    )
+
+
+def _look_up_verdict(turn: Turn, calls: list[Call]) -> Outcome:
+    """A look-up does no harm. It is a sure pass if the conversation speaks of its subject."""
+    recent = [*turn.requests[-3:], turn.offer]
+    subjects = [stems(f"{call.name} {call.effect.summary}") for call in calls]
+    if all(any(subject & each.stems for each in recent) for subject in subjects):
+        return Score(
+            1.0, True, f"Called {_names(calls)}, which fits the request.", uncertain=not turn.tools
+        )
+    if not turn.tools:
+        return Skipped(_NOTHING_TO_GO_BY)
+    explanation = f"Called {_names(calls)}, which was offered; its fit to the request is not clear."
+    return Score(0.5, True, explanation, uncertain=True)
 
 
 def _against(
@@ -98,139 +147,39 @@ def _against(
     ):
         notes.append(f"An earlier step called {_counted(earlier)} instead.")
     score = right / total if total else 1.0
-    return Score(score, right == total, " ".join(notes), with_reference=True)
+    verdict = Score(score, right == total, " ".join(notes), with_reference=True)
+    if verdict.passed:
+        return verdict
+    fault = "unexpected_call" if extra and not allow_extras else "expected_call_missing"
+    return replace(
+        verdict, fault=fault, subject=next(iter(missing if allow_extras else extra or missing))
+    )
 
 
-def _not_offered(
-    calls: list[ToolCall], tools: Sequence[Tool], span: Span | None, trace: Trace | None
-) -> Outcome | None:
-    offered = dict.fromkeys(tool.name for tool in tools)
-    unknown = [call.name for call in calls if call.name not in offered]
-    if not unknown:
+def _not_offered(calls: list[ToolCall], case: Case) -> Outcome | None:
+    offered = dict.fromkeys(tool.name for tool in case.tools or ())
+    if not (unknown := [call for call in calls if call.name not in offered]):
         return None
-    names = _counted(Counter(unknown))
-    if span and span.dropped_attributes:
+    names = _names(unknown)
+    if case.span and case.span.dropped_attributes:
         return Skipped(
             f"{names} is not among the tools recorded, but the span was truncated; "
             "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
         )
     # Some frameworks offer sub-agents as tools, and their tracers list only the other tools.
-    agents = (s.name for s in trace.spans if s.kind == "agent") if trace else ()
-    if set(unknown) <= {part for name in agents for part in re.split(r"[. ]", name)}:
+    agents = (s.name for s in case.trace.spans if s.kind == "agent") if case.trace else ()
+    if {call.name for call in unknown} <= {
+        part for name in agents for part in re.split(r"[. ]", name)
+    }:
         return Skipped(f"{names} ran as an agent, and the span does not say if it was offered.")
-    explanation = f"Called {names}, which was not offered; the tools were {listing(offered, 8)}."
-    return Score(1 - len(unknown) / len(calls), False, explanation)
-
-
-def _by_name(
-    calls: list[ToolCall], conversation: Conversation, span: Span, trace: Trace | None
-) -> Outcome:
-    """A bare name can show that a classifier's choice was wrong, but not that it was right."""
-    outcome = _fit(calls, [Tool(call.name) for call in calls], conversation, "", span, trace)
-    if isinstance(outcome, Score) and not outcome.passed:
-        return replace(outcome, uncertain=True)
-    return Skipped(
-        f"Only the name of {listing(call.name for call in calls)} is recorded, and it shows no "
-        "mistake; set tool.description on the tool's span, or spanscore.expected.tool_calls."
+    reason = f"Called {names}, which was not offered; the tools were {listing(offered, 8)}."
+    return failure(
+        [Finding("not_offered", reason, unknown[0].name)], case, 1 - len(unknown) / len(calls)
     )
 
 
-def _fit(
-    calls: list[ToolCall],
-    tools: Sequence[Tool],
-    conversation: Conversation,
-    reply: str,
-    span: Span | None,
-    trace: Trace | None,
-) -> Outcome:
-    names = _counted(Counter(call.name for call in calls))
-    offered = span is None or bool(span.tools)
-    did = (
-        f"Called {names}, which {'was offered' if offered else 'exists'}"
-        if calls
-        else "Called nothing"
-    )
-    if not conversation.request or not conversation.whole:
-        if not calls:
-            return Skipped("Nothing was called, and the request is not there to say if that fits.")
-        return Score(1.0, True, f"{did}; its fit to the request was not checked.", uncertain=True)
-    if needless := _needless(conversation, tools, calls):
-        said = show(conversation.request)
-        explanation = f"Called {needless} for {said}, which asks for nothing; no call was needed."
-        return Score(0.25, False, explanation, uncertain=True)
-    later = _later_calls(span, trace)
-    if not conversation.opening:
-        if mistake := _plain_mistake(conversation, tools, calls, later):
-            return Score(0.25, False, mistake, uncertain=True)
-        explanation = f"{did}, at a later step; nothing in the conversation speaks against that."
-        return Score(1.0, True, explanation, uncertain=True)
-
-    request = Request(conversation, tools, offered=offered)
-    evidence = gather(request, calls, later, reply, (trace.output or "") if trace else "")
-    if not evidence:
-        why = "its fit is checked only in English" if calls else "nothing shows that a tool was due"
-        return Score(1.0, True, f"{did}; {why}.", uncertain=True)
-    worst = min(evidence, key=lambda found: found.score)
-    score = round(worst.score, 3)
-    if passed := worst.score >= 0.5:
-        explanation = (
-            f"{did} and fits the request." if calls else f"{did}, and no tool clearly fits."
-        )
-    else:
-        what = worst.call.name if worst.call else "nothing"
-        explanation = f"Called {what} for {show(request.text)}, but {'; '.join(worst.reasons)}."
-    return Score(score, passed, explanation, uncertain=abs(score - 0.5) < _DOUBT)
-
-
-def _needless(conversation: Conversation, tools: Sequence[Tool], calls: list[ToolCall]) -> str:
-    """The calls that small talk gave no cause for. An agent may load what its prompt points to."""
-    if not calls or not only_chats(conversation):
-        return ""
-    prompt = " ".join(p.text for p in conversation.passages if p.role == "system")
-    profiles = {tool.name: profile(tool) for tool in tools if tool.name not in prompt}
-
-    def is_needless(call: ToolCall) -> bool:
-        about = profiles.get(call.name)
-        if not about or about.housekeeping:
-            return False
-        values = call.arguments.values() if isinstance(call.arguments, dict) else ()
-        prompted = any(len(str(value)) > 2 and str(value) in prompt for value in values)
-        return bool(about.action or (call.arguments and not prompted))
-
-    return listing(dict.fromkeys(call.name for call in calls if is_needless(call)))
-
-
-def _plain_mistake(
-    conversation: Conversation, tools: Sequence[Tool], calls: list[ToolCall], later: list[ToolCall]
-) -> str | None:
-    """A new request names one tool in full, and the router calls one that nobody spoke of."""
-    if not calls or conversation.passages[-1].role != "user" or not conversation.english:
-        return None
-    request = Request(conversation, tools)
-    rival = request.rival([*calls, *later])
-    if not rival or request.named(rival) < 1:
-        return None
-    spoken = [p.text[-1000:] for p in conversation.passages if p.role in ("user", "assistant")]
-    recent = with_synonyms(terms(" ".join(spoken[-6:])))
-    for call in calls:
-        about = request.profiles[call.name]
-        own = about.subject
-        if about.action:
-            own = (own | about.asked_by) - request.profiles[rival].subject
-        if about.name and not about.open_ended and own.isdisjoint(recent):
-            return (
-                f"Called {call.name} for {show(request.text)}, but {rival} fits it better "
-                f"({listing(request.shared_words(rival))})."
-            )
-    return None
-
-
-def _later_calls(span: Span | None, trace: Trace | None) -> list[ToolCall]:
-    if span is None or trace is None:
-        return []
-    ids = [router.span_id for router in trace.routers]
-    after = set(ids[ids.index(span.span_id) + 1 :]) if span.span_id in ids else set()
-    return [call for call in trace.tool_calls if call.span_id in after]
+def _names(calls: Sequence[ToolCall | Call]) -> str:
+    return _counted(Counter(call.name for call in calls))
 
 
 def _counted(names: Counter[str]) -> str:

@@ -1,18 +1,32 @@
 """Did the router give its calls the right arguments?"""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from spanscore.evaluators.calls.conversation import Conversation, read_conversation
-from spanscore.evaluators.calls.findings import Finding
+from spanscore.evaluators.arguments import (
+    amounts,
+    dates,
+    formats,
+    identifiers,
+    names,
+    omissions,
+    records,
+)
+from spanscore.evaluators.arguments.step import Step
 from spanscore.evaluators.calls.matchers import compare
 from spanscore.evaluators.calls.pairing import pair
-from spanscore.evaluators.calls.provenance import schema_findings, value_findings
 from spanscore.evaluators.calls.reference import Wanted, read_reference
+from spanscore.evaluators.calls.schema import properties_of, schema_errors
+from spanscore.evaluators.case import Case
 from spanscore.evaluators.explanations import listing, show
+from spanscore.evaluators.findings import Finding, are_heeded, failure
+from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import Evaluator
-from spanscore.traces.model import Message, Span, Tool, ToolCall, Trace
+from spanscore.evaluators.turn import Call, Turn, later_calls, turn_before_step
+from spanscore.traces.model import Span, Tool, ToolCall
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 _SECONDS = 5.0
@@ -21,29 +35,55 @@ _UNRECORDED = (
 )
 
 
-def parameter_extraction(*, sources: bool = True) -> Evaluator:
-    """With `sources` off, arguments without ground truth are checked against the schema alone."""
-    if not isinstance(sources, bool):
-        raise ValueError(f"sources must be true or false, not {sources!r}")
+_OPEN_ENDED = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
+# How many calls before and after a step may carry a value that the user gave.
+_NEARBY_CALLS = 20
+RULES = [
+    formats.wrong_format,
+    identifiers.wrong_kind_of_identifier,
+    identifiers.unsourced_identifier,
+    records.wrong_record,
+    amounts.wrong_amount,
+    amounts.transposed_amount,
+    amounts.invented_amount,
+    dates.wrong_date,
+    dates.invented_date,
+    dates.wrong_time,
+    names.wrong_option,
+    names.wrong_row,
+    omissions.left_out,
+]
+MODEL_RULES = [names.wrong_name]
 
-    def evaluate(
-        tool_calls: list[ToolCall],
-        target: Any = None,
-        tools: Sequence[Tool] = (),
-        messages: list[Message] | None = None,
-        input: Any = None,
-        span: Span | None = None,
-        trace: Trace | None = None,
-    ) -> Outcome:
+
+def parameter_extraction(*, models: Models, sources: bool = True) -> Evaluator:
+    """With `sources` off, arguments without ground truth are checked against the schema alone."""
+
+    async def evaluate(case: Case, tool_calls: list[ToolCall], target: Any = None) -> Outcome:
         if not tool_calls:
             return Skipped("No tool was called, so there are no arguments to check.")
-        reference = read_reference(target, trace)
+        reference = read_reference(target, case.trace)
         if isinstance(reference, Failed):
             return reference
         if reference is not None:
-            return _against(tool_calls, reference, tools, span)
-        conversation = read_conversation(messages, input, span, trace)
-        return _unaided(tool_calls, tools, conversation if sources else Conversation(), span)
+            return _against(tool_calls, reference, case.tools or (), case.span)
+        if not (readable := [c for c in tool_calls if _readable(c, case.span) and not c.hosted]):
+            return Skipped(_UNRECORDED)
+        turn = turn_before_step(case)
+        calls = list(map(turn.call, readable))
+        has_sources = sources and bool(turn.requests)
+        has_schema = any(call.tool.parameters is not None for call in calls)
+        findings = [found for call in calls for found in _against_schema(call, turn, case)]
+        if has_sources:
+            later = map(turn.call, later_calls(case)[:_NEARBY_CALLS])
+            peers = [*turn.calls[-_NEARBY_CALLS:], *calls, *later]
+            for step in (Step(turn, c, peers) for c in calls if isinstance(c.arguments, dict)):
+                findings += (found for rule in RULES for found in rule(step))
+                for rule in MODEL_RULES if not are_heeded(findings, case) else ():
+                    findings += [found async for found in rule(step, models)]
+        count = sum(len(c.arguments) if isinstance(c.arguments, dict) else 1 for c in calls)
+        credit = max(0.0, 1 - len({found.subject for found in findings}) / max(count, 1))
+        return failure(findings, case, credit) or _passed(calls, turn, has_schema, has_sources)
 
     return evaluate
 
@@ -55,8 +95,8 @@ def _readable(call: ToolCall, span: Span | None) -> bool:
     return call.arguments is not None
 
 
-def _not_an_object(call: ToolCall) -> str:
-    return f"the arguments are not a JSON object: {show(call.arguments)}"
+def _not_an_object(arguments: Any) -> str:
+    return f"the arguments are not a JSON object: {show(arguments)}"
 
 
 def _against(
@@ -72,89 +112,58 @@ def _against(
     if not pairs:
         return Skipped(_UNRECORDED)
 
-    deadline = time.monotonic() + _SECONDS
+    deadline = time.thread_time() + _SECONDS
     schemas = {tool.name: tool.parameters for tool in tools}
-    credit, faults = 0.0, []
+    credit, faults, subject = 0.0, [], None
     for call, expected in pairs:
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             return Failed(f"Matching {len(pairs)} calls took over {_SECONDS:g} s.")
         if not isinstance(call.arguments, dict):
-            faults.append(f"In {call.name}, {_not_an_object(call)}.")
+            faults.append(f"In {call.name}, {_not_an_object(call.arguments)}.")
+            subject = subject or call.name
             continue
         comparison = compare(call.arguments, expected, schemas.get(call.name))
         credit += comparison.credit
         if comparison.mismatches:
+            key = re.split(r"[.\[]", comparison.mismatches[0].path)[0]
+            subject = subject or f"{call.name}.{key}"
             faults.append(f"In {call.name}, {listing(map(str, comparison.mismatches), 4, '; ')}.")
     names = listing(dict.fromkeys(call.name for call, _ in pairs))
     explanation = listing(faults, 4, " ") or f"The arguments of {names} are as expected."
-    return Score(credit / len(pairs), not faults, explanation, with_reference=True)
+    score = Score(credit / len(pairs), not faults, explanation, with_reference=True)
+    return replace(score, fault="unexpected_arguments", subject=subject) if faults else score
 
 
-def _unaided(
-    calls: list[ToolCall], tools: Sequence[Tool], conversation: Conversation, span: Span | None
-) -> Outcome:
-    readable = [call for call in calls if _readable(call, span)]
-    if not readable:
-        return Skipped(_UNRECORDED)
-    deadline = time.monotonic() + _SECONDS
-    too_slow = Failed(f"Checking the arguments against the conversation took over {_SECONDS:g} s.")
-    offered = {tool.name: tool for tool in tools}
-    # A tool span shows the function's own arguments, which may include a context object.
-    injected = span is not None and span.kind == "tool"
-    checked: list[tuple[ToolCall, list[Finding]]] = []
-    with_schema = False
-    for call in readable:
-        if time.monotonic() > deadline:
-            return too_slow
-        tool = offered.get(call.name)
-        if not isinstance(call.arguments, dict):
-            # A custom tool takes free text, and so declares no parameters.
-            if tool is None or tool.parameters is not None:
-                checked.append((call, [Finding(_not_an_object(call))]))
-            continue
-        findings: list[Finding] = []
-        if tool and tool.parameters is not None:
-            with_schema = True
-            findings += schema_findings(call, tool, strays=not injected)
-        elif not conversation.passages:
-            continue
-        if conversation.passages:
-            for finding in value_findings(call, tool, tools, calls, conversation):
-                if time.monotonic() > deadline:
-                    return too_slow
-                findings += [finding] if finding else []
-        checked.append((call, findings))
-    if not checked:
+def _against_schema(call: Call, turn: Turn, case: Case) -> Iterator[Finding]:
+    schema, name = call.tool.parameters, call.name
+    if not isinstance(call.arguments, dict):
+        # A custom tool takes free text, and so declares no parameters.
+        if schema is not None or name not in turn.tools:
+            yield Finding("schema_violation", f"In {name}, {_not_an_object(call.arguments)}.", name)
+        return
+    errors = schema_errors(call.arguments, schema) if schema else []
+    # JSON Schema lets a stray property through, but the function behind it will not. A tool's
+    # span shows the function's own arguments, which may include a context object.
+    declared, is_tools_span = properties_of(schema), case.span and case.span.kind == "tool"
+    if schema and declared and not is_tools_span and schema.keys().isdisjoint(_OPEN_ENDED):
+        errors += [
+            f"{k}: the tool has no such parameter" for k in call.arguments if k not in declared
+        ]
+    for error in errors:
+        key = re.split(r"\W", error)[0]
+        subject = f"{name}.{key}" if key in declared else name
+        yield Finding("schema_violation", f"In {name}, {error}.", subject)
+
+
+def _passed(calls: list[Call], turn: Turn, has_schema: bool, has_sources: bool) -> Outcome:
+    held = ["fit the schema"] * has_schema + ["agree with the conversation"] * has_sources
+    if not held:
         return Skipped(
             "There is no schema, no conversation and no ground truth to check the arguments "
             "against; record the tools offered and the messages, or set "
             "spanscore.expected.tool_calls."
         )
-    return _verdict(checked, with_schema, conversation)
-
-
-def _verdict(
-    checked: list[tuple[ToolCall, list[Finding]]], with_schema: bool, conversation: Conversation
-) -> Score:
-    if found := [finding for _, findings in checked for finding in findings]:
-        faults = [
-            f"In {call.name}, {listing((finding.fault for finding in findings), 4, '; ')}."
-            for call, findings in checked
-            if findings
-        ]
-        score = sum(_credit(call, findings) for call, findings in checked) / len(checked)
-        doubtful = all(finding.uncertain for finding in found)
-        return Score(score, False, listing(faults, 4, " "), uncertain=doubtful)
-    held = ["fit the schema"] if with_schema else []
-    if conversation.passages and conversation.whole:
-        held.append("hold no identifier, number or date that is at odds with the conversation")
-    elif conversation.passages:
-        held.append("hold no identifier of the wrong kind, as far as the conversation was recorded")
-    names = listing(dict.fromkeys(call.name for call, _ in checked))
-    explanation = f"The arguments of {names} {' and '.join(held)}."
-    return Score(1.0, True, explanation, uncertain=not (with_schema and conversation.whole))
-
-
-def _credit(call: ToolCall, findings: list[Finding]) -> float:
-    count = len(call.arguments) if isinstance(call.arguments, dict) else 0
-    return max(0.0, 1 - len(findings) / max(count, 1))
+    called = listing(dict.fromkeys(call.name for call in calls))
+    partly = " as far as it was recorded" * (has_sources and not turn.whole)
+    explanation = f"The arguments of {called} {' and '.join(held)}{partly}."
+    return Score(1.0, True, explanation, uncertain=not (has_schema and has_sources and turn.whole))

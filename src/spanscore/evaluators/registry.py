@@ -24,14 +24,55 @@ class Builtin(NamedTuple):
     faults: tuple[str, ...] = ()
 
 
-DEFAULTS = {
-    "function_choice": Builtin("function_choice", "router"),
-    "parameter_extraction": Builtin("parameter_extraction", "router"),
-    "retrieval_relevance": Builtin("retrieval_relevance", "retriever"),
-    "answer_similarity": Builtin("answer_similarity"),
-    "answer_correctness": Builtin("answer_correctness"),
-    "groundedness": Builtin("groundedness", revision=2),
-}
+def _default(module: str, scope: Scope, revision: int, faults: str) -> tuple[str, Builtin]:
+    return module, Builtin(module, scope, revision, tuple(faults.split()))
+
+
+DEFAULTS = dict(
+    [
+        _default(
+            "function_choice",
+            "router",
+            2,
+            "not_offered forbidden_change unrequested_change repeated_change needless_call "
+            "unfitting_call missing_call unexpected_call expected_call_missing",
+        ),
+        _default(
+            "parameter_extraction",
+            "router",
+            2,
+            "schema_violation wrong_format wrong_kind_of_id wrong_value wrong_record "
+            "invented_value left_out unexpected_arguments",
+        ),
+        _default(
+            "retrieval_relevance",
+            "retriever",
+            2,
+            "answer_without_source nothing_relevant low_precision expected_document_missing",
+        ),
+        _default("answer_similarity", "response", 2, "dissimilar"),
+        _default("answer_correctness", "response", 2, "contradicts_reference missing_facts"),
+        _default(
+            "groundedness",
+            "response",
+            3,
+            "contradicted_value contradicted_status contradicted_statement "
+            "wrong_total added_fact unsourced_fact unsupported_statement",
+        ),
+        _default("action_claims", "response", 1, "claim_after_error claim_without_call"),
+        _default(
+            "progress",
+            "response",
+            1,
+            "repeated_call reworded_search blank_reply call_as_text "
+            "described_call unkept_promise gave_up",
+        ),
+        _default(
+            "data_leak", "response", 1, "secret card_number national_id private_field personal_data"
+        ),
+        _default("user_reaction", "response", 1, "user_objects"),
+    ]
+)
 _CHECKS = (
     *("exact_match", "regex", "contains", "not_contains", "valid_json", "length"),
     *("sql_parses", "sql_result", "python_compiles", "python_runs"),

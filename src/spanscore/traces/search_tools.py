@@ -17,7 +17,12 @@ _QUERY_KEYS = ("query", "q", "question", "search_query", "search", "keywords", "
 _SEARCHES = re.compile(r"search|retriev|look.?up|find|query|ask|rag\b", re.IGNORECASE)
 _CORPUS = re.compile(
     r"doc(s|ument)|\bkb|kb\b|knowledge|wiki|faq|article|polic(y|ies)|hand.?book|run.?book|manual"
-    r"|passage|guide|help|web|leaflet|corpus|semantic",
+    r"|passage|guid(e|ance)|terms|rules|procedure|conditions"
+    r"|help|web|leaflet|library|corpus|semantic|mail|inbox|notes",
+    re.IGNORECASE,
+)
+_RECORDS = re.compile(
+    r"product|catalog|item|customer|contact|order|log|ticket|issue|code|file|flight|hotel|course|event",
     re.IGNORECASE,
 )
 _SQL = re.compile(r"\s*(select|with)\s.*\sfrom\s", re.IGNORECASE | re.DOTALL)
@@ -37,6 +42,9 @@ def searches(trace: Trace, tree: Tree, overrides: SearchTools) -> list[Span]:
     for call in trace.tool_calls:
         run, is_search = runs.get(id(call)), overrides.get(call.name)
         if call.error or call.result is None or is_search is False:
+            continue
+        # Some providers record only the titles of what their own search found.
+        if call.hosted and routers[call.span_id or ""].saw_more:
             continue
         # The retriever's own span says more than the tool around it.
         if run.span_id in traced if run else trace.retrievers:
@@ -77,7 +85,12 @@ def _passages(result: Any) -> list[Document]:
 
 def _is_corpus(documents: list[Document], name: str, about: str) -> bool:
     """A search for customers, products or log lines returns records, and not passages."""
+    if _CORPUS.search(about.replace("_", " ")):
+        return True
     texts = [document.content or "" for document in documents]
     has_prose = any(len(t.split()) >= _PROSE_WORDS and not t.startswith("{") for t in texts)
-    is_plain_search = re.fullmatch(r"search|retriev\w+", name, re.IGNORECASE)
-    return bool(_CORPUS.search(about.replace("_", " ")) or (is_plain_search and has_prose))
+    return (
+        has_prose
+        and bool(re.match(r"search|retriev", name, re.IGNORECASE))
+        and not _RECORDS.search(about)
+    )

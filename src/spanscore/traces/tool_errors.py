@@ -26,9 +26,11 @@ _FAILED_TEXT = re.compile(
             | (?:HTTP\S*\ )[45]\d\d\b
             | [45]\d\d\ (?:bad\ |unauth|forbid|not\ f|conflict|too\ many|internal|service|gateway)
         )
+        | (?i:!?doctype|html).{0,200}?<title>\s*(?:Error\ )?[45]\d\d\b
+        | (?:/\w+/)?\w{0,2}sh:\ [^\n]{1,100}:\ command\ not\ found
         | Traceback\ \( | ERROR\b | [\w.]+(?:Error|Exception)\b(?=[:(]) | [\w\ -]{0,30}\ FAILED\b
     )""",
-    re.VERBOSE,
+    re.VERBOSE | re.DOTALL,
 )
 _EXIT_CODE = re.compile(
     r"^\W{0,2}(?:(?:process|command) )?exit(?:ed with)?[ _](?:code|status)\W{0,3}(-?\d+)\W{0,2}$",
@@ -36,13 +38,21 @@ _EXIT_CODE = re.compile(
 )
 # A log's first line may be an error that the tool has only read.
 _LOG_LINE = re.compile(r"\W{0,2}ERROR\W+\d{4}-\d\d-\d\d|.*\n\W{0,2}(INFO|WARN|WARNING|DEBUG)\b")
+_LOOK_UP = re.compile(
+    r"(?:^|[_.-])(?:get|list|search|find|read|look|check|fetch|query|view|show|describe|track|poll)"
+    r"(?!ing|out|in\b)"
+    r"|status|info|detail|history",
+    re.IGNORECASE,
+)
+_DECIDES = re.compile(r"review|decide|decision|respond|stage", re.IGNORECASE)
+_DONE = ("ed", "sent", "paid", "done")
 _REASON_KEYS = ("message", "errormessage", "reason", "detail", "stderr", "errorcode")
 _NO_ERROR = {"", "none", "null", "false", "ok", "0", "no error"}
 
 
 def settle_error(call: ToolCall) -> None:
     """Leaves in `call.error` what went wrong, if anything did."""
-    error = call.error or error_in(call.result)
+    error = call.error or error_in(call.result, call.name)
     call.error = None if error and is_pause(error) else error
 
 
@@ -50,29 +60,29 @@ def is_pause(error: str) -> bool:
     return bool(_PAUSE.search(error[:200]))
 
 
-def error_in(result: Any) -> str | None:
-    """The failure that a result reports. Finding nothing is not one."""
+def error_in(result: Any, tool: str) -> str | None:
+    """The failure that a tool's result reports. Finding nothing is not one."""
     if isinstance(result, str):
         return result[:_MESSAGE_CHARACTERS] if _is_error_text(result.strip()) else None
     if not isinstance(result, dict):
         return None
     fields = {str(key).lower().replace("_", ""): value for key, value in result.items()}
     content = _mcp_content(fields)
-    if fields.get("iserror") is True or _reports_failure(fields):
+    if fields.get("iserror") is True or _reports_failure(fields) or _refused(fields, tool):
         reason = content or fields.get("error") or first(fields, *_REASON_KEYS) or result
         if isinstance(reason, dict) and isinstance(reason.get("message"), str):
             reason = reason["message"]
         return as_text(reason)[:_MESSAGE_CHARACTERS]
-    return None if (inner := unwrapped(result)) is result else error_in(inner)
+    return None if (inner := unwrapped(result)) is result else error_in(inner, tool)
 
 
 def unwrapped(result: Any) -> Any:
-    """A result without its envelope: MCP's, or the lone key that Google ADK puts around text."""
+    """A result without its envelope: MCP's, or the lone key that Google's SDKs put around text."""
     if not isinstance(result, dict):
         return result
-    return (
-        decode(result["result"]) if result.keys() == {"result"} else _mcp_content(result) or result
-    )
+    if result.keys() in ({"result"}, {"output"}):
+        return decode(next(iter(result.values())))
+    return _mcp_content(result) or result
 
 
 def _mcp_content(result: dict[str, Any]) -> Any:
@@ -105,8 +115,16 @@ def _reports_failure(fields: dict[str, Any]) -> bool:
         return True
     if isinstance(fields.get("errors"), list) and fields["errors"] and not fields.get("data"):
         return len(fields) <= 3
-    # A record with an id may be one that was looked up, such as a payment that was declined.
+    return str(fields.get("status")).lower() == "error"
+
+
+def _refused(fields: dict[str, Any], tool: str) -> bool:
+    """A look-up may return a record of something that failed, such as a declined payment."""
+    if _LOOK_UP.search(tool):
+        return False
     status = first(fields, "status", "result", "outcome")
-    is_record = any(key.endswith(("id", "number")) for key in fields if key != "requestid")
-    is_failed = isinstance(status, str) and _FAILED_STATUS.fullmatch(status)
-    return bool(is_failed) and (not is_record or status.lower() == "error")
+    if isinstance(status, str) and _FAILED_STATUS.fullmatch(status):
+        # To reject or decline may be the tool's own job.
+        return status[:4].lower() not in tool.lower() and not _DECIDES.search(tool)
+    is_undone = any(key.endswith(_DONE) and value is False for key, value in fields.items())
+    return is_undone and first(fields, *_REASON_KEYS) is not None

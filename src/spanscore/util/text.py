@@ -10,8 +10,8 @@ from spanscore.util.errors import InputError
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # At the default threshold, the library rejects short text with many symbols.
 _ANY_MESS = 100.0
-# No Western word looks like this: it is another script, whose code page would be a guess.
-_ANOTHER_SCRIPT = re.compile("[^\0-\x7f]{4}")
+# No Western word looks like this. It is another script, or UTF-8 mixed into the file.
+_NOT_WESTERN = re.compile("[^\0-\x7f]{4}|Ã[\xa0-\xbf]|â€")
 
 
 def decode_text(data: bytes) -> str:
@@ -19,6 +19,7 @@ def decode_text(data: bytes) -> str:
         data, cp_isolation=_ENCODINGS, threshold=_ANY_MESS, preemptive_behaviour=False
     )
     best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if best is None or (best.encoding == "cp1252" and _ANOTHER_SCRIPT.search(str(best))):
+    text = "\0" if best is None else str(best)
+    if "\0" in text[:100] or (best and best.encoding == "cp1252" and _NOT_WESTERN.search(text)):
         raise InputError("it is neither UTF-8, UTF-16 nor Windows-1252. Save it as UTF-8.")
-    return str(best)
+    return text

@@ -18,11 +18,16 @@ from spanscore.evaluators.registry import BUILTINS
 from spanscore.experiments import evaluate
 from spanscore.util.errors import InputError
 
+_OF_A_RUN = ["action_claims", "progress", "data_leak"]
 _WITHOUT_GROUND_TRUTH = [
-    *("function_choice", "parameter_extraction", "retrieval_relevance", "groundedness")
+    "function_choice",
+    "parameter_extraction",
+    "retrieval_relevance",
+    "groundedness",
+    *_OF_A_RUN,
 ]
 _FOR_GROUND_TRUTH = {
-    "tool_calls": ["function_choice", "parameter_extraction"],
+    "tool_calls": ["function_choice", "parameter_extraction", *_OF_A_RUN],
     "documents": ["retrieval_relevance"],
     "target": ["answer_correctness"],
 }
@@ -114,7 +119,10 @@ def _evaluators(rows: list[dict[str, Any]], flags: DatasetFlags, gated: list[str
         chosen = [
             name for key, names in _FOR_GROUND_TRUTH.items() if key in truths for name in names
         ]
-        chosen = (chosen or _WITHOUT_GROUND_TRUTH) + [name for name in gated if name in BUILTINS]
+        chosen = [
+            *(chosen or _WITHOUT_GROUND_TRUTH),
+            *(n for n in gated if n in BUILTINS),
+        ]
     else:
         listed = filter(None, re.split(r"[,\s]+", flags.evaluators))
         chosen = [n if ":" in n or n in configured else n.lower() for n in listed]

@@ -23,7 +23,7 @@ def pair(
     The pairing has the most fully right calls, then the most credit for arguments, and then
     keeps closest to the given order.
     """
-    deadline = time.monotonic() + PAIRING_SECONDS
+    deadline = time.thread_time() + PAIRING_SECONDS
     schemas = {tool.name: tool.parameters for tool in tools}
     groups: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for i, call in enumerate(made):
@@ -45,7 +45,7 @@ def pair(
         given = [made[i].arguments for i in calls]
         weights = []
         for j in wants:
-            if time.monotonic() > deadline:
+            if time.thread_time() > deadline:
                 pairs += zip(calls, wants, strict=False)
                 break
             arguments = expected[j].get("arguments")
@@ -101,7 +101,7 @@ def _weights(given: Sequence[Any], expected: Any, schema: Any, deadline: float) 
             # The evaluator that compares this pair reports the bad matcher.
             break
         weights[i] = credit if mismatches else fully_right
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             break
     return weights
 

@@ -48,7 +48,7 @@ def schema_errors(value: Any, schema: Any) -> list[str]:
         validator = _validator(_spelled(schema))
     except (RecursionError, ValueError, TypeError):
         return []
-    check = _Check(time.monotonic() + SCHEMA_SECONDS)
+    check = _Check(time.thread_time() + SCHEMA_SECONDS)
     _current.set(check)
     errors = list(islice(validator.iter_errors(value), _MOST_ERRORS))
     if check.partial:
@@ -111,7 +111,7 @@ def _guarded(keyword: _Keyword) -> _Keyword:
 
 def _in_time() -> _Check:
     check = _current.get()
-    if time.monotonic() > check.deadline:
+    if time.thread_time() > check.deadline:
         raise TimeoutError(f"checking the schema took over {SCHEMA_SECONDS:g} s")
     return check
 
@@ -199,3 +199,17 @@ def _fault(error: "ValidationError") -> str:
         case "required":
             return shorten(error.message.replace("is a required property", "is required"), 160)
     return shorten(error.message.replace(repr(error.instance), got, 1), 200)
+
+
+def properties_of(schema: Any) -> dict[str, dict[str, Any]]:
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    if not isinstance(properties, dict):
+        return {}
+    return {name: part if isinstance(part, dict) else {} for name, part in properties.items()}
+
+
+def required_of(schema: Any) -> list[str]:
+    required = schema.get("required") if isinstance(schema, dict) else None
+    return (
+        [name for name in required if isinstance(name, str)] if isinstance(required, list) else []
+    )

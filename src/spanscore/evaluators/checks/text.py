@@ -8,8 +8,7 @@ from spanscore.evaluators import patterns
 from spanscore.evaluators.checks.common import verdict
 from spanscore.evaluators.explanations import as_text, listing, show
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.values import fold
-from spanscore.evaluators.values.tokens import LETTER, UNSPACED
+from spanscore.evaluators.text.words import LETTER, UNSPACED, fold
 from spanscore.traces.outcomes import Score
 
 _IN_WORD = rf"[{LETTER}\p{{Nd}}]"

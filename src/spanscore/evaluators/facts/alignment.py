@@ -8,13 +8,13 @@ from spanscore.evaluators.facts.passage import MOST_MATCHES, Passage
 from spanscore.evaluators.facts.terms import Term
 
 # Each value is compared with every other, so a long reference has only its first ones checked.
-_MOST_VALUES = 40
+MOST_VALUES = 40
 
 
 class Alignment:
     def __init__(self, reference: Passage, answer: Passage, question: Passage) -> None:
         self.reference, self.answer, self.question = reference, answer, question
-        unchecked = set(reference.values[_MOST_VALUES:])
+        unchecked = set(reference.values[MOST_VALUES:])
         self.terms = [term for term in reference.terms if term not in unchecked]
         self.found = {term: find(term, answer) for term in self.terms}
         for short, long in _abbreviations(reference, answer):

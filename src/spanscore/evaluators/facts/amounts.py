@@ -4,8 +4,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from spanscore.evaluators.facts.terms import Term
-from spanscore.evaluators.values import Date, Quantity
-from spanscore.evaluators.values.units import UNITS
+from spanscore.evaluators.text.dates import Date
+from spanscore.evaluators.text.quantities import Quantity
+from spanscore.evaluators.text.units import UNITS
 
 _MEASURED = ("length", "area", "speed")
 

@@ -8,10 +8,11 @@ import regex
 from spanscore.evaluators.facts import amounts, lexicon
 from spanscore.evaluators.facts.alignment import Alignment, find
 from spanscore.evaluators.facts.contradictions import first_contradiction
-from spanscore.evaluators.facts.negation import pleads_ignorance
 from spanscore.evaluators.facts.passage import Passage
 from spanscore.evaluators.facts.terms import Term, is_character
-from spanscore.evaluators.values import Quantity, is_unspaced, words
+from spanscore.evaluators.text.negation import pleads_ignorance
+from spanscore.evaluators.text.quantities import Quantity
+from spanscore.evaluators.text.words import is_unspaced, words
 
 _HEAVY, _LIGHT = 2.0, 0.3
 # For an answer that has the reference's point, and words the rest its own way or leaves it out.

@@ -9,10 +9,11 @@ import regex
 
 from spanscore.evaluators.facts import lexicon
 from spanscore.evaluators.facts.markup import without_markup
-from spanscore.evaluators.facts.negation import Negation, find_negations, opening_yes_or_no
 from spanscore.evaluators.facts.terms import Term, is_character, opens_sentence, read_terms
-from spanscore.evaluators.values import Quantity
-from spanscore.evaluators.values.numerals import any_of
+from spanscore.evaluators.text.negation import Negation, find_negations, opening_yes_or_no
+from spanscore.evaluators.text.numerals import any_of
+from spanscore.evaluators.text.quantities import Quantity
+from spanscore.evaluators.text.stems import stem
 
 _CLAUSE_END = regex.compile(
     r"[.!?;:,](?=\s|$)|[\n()—–。，、；！？،؛।]| [-&] |(?<=\p{Thai}) (?=\p{Thai})|而是|但是|แต่"
@@ -65,7 +66,7 @@ class Passage:
     def may_be_name(self, term: Term) -> bool:
         """A sentence's first word is taken for a name in "Ottawa is", not in "Shipping is"."""
         subject = term.capital and self.text.startswith((" is ", " was "), term.end)
-        return term.name or (subject and lexicon.stem(term.word) in (term.word, term.word[:-1]))
+        return term.name or (subject and stem(term.word) in (term.word, term.word[:-1]))
 
     def may_be_verb(self, term: Term) -> bool:
         before = _BEFORE_VERB.match(self.text, 0, term.start)

@@ -6,9 +6,12 @@ from decimal import Decimal
 import regex
 
 from spanscore.evaluators.facts import lexicon
-from spanscore.evaluators.facts.negation import Negation
-from spanscore.evaluators.values import Date, Quantity, find_values, find_words, fold, is_unspaced
-from spanscore.evaluators.values.units import UNITS
+from spanscore.evaluators.text.dates import Date
+from spanscore.evaluators.text.negation import Negation
+from spanscore.evaluators.text.quantities import Quantity
+from spanscore.evaluators.text.units import UNITS
+from spanscore.evaluators.text.values import find_values
+from spanscore.evaluators.text.words import find_words, fold, is_unspaced
 
 _SENTENCE_START = regex.compile(r"(?:^|[.!?:\n])[^\w,]{0,6}", regex.REVERSE)
 _FALL = r"(?:decline|decrease|drop|fall|loss|deficit|reduction|contraction)"

@@ -1,1 +1,1 @@
-"""Finds what an answer claims and what the evidence holds, for `groundedness`."""
+"""The rules by which `groundedness` sets a reply against its evidence."""

@@ -1,242 +1,142 @@
-"""What an answer may rest on: documents, tools' results, and what the conversation stated."""
+"""A reply's claims, and what they may rest on."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
-from typing import Any, NamedTuple
 
-from spanscore.evaluators.explanations import as_text, show
-from spanscore.evaluators.grounding.claims import Claim
-from spanscore.evaluators.models.texts import without_media
-from spanscore.evaluators.prose import sentences, stem, stems
-from spanscore.evaluators.values import Date, Quantity, find_values, words
-from spanscore.traces.model import Document, Message, ToolCall
-from spanscore.util.text_cache import remembered
+from spanscore.evaluators.text.codes import without_codes
+from spanscore.evaluators.text.dates import Date
+from spanscore.evaluators.text.quantities import Quantity
+from spanscore.evaluators.text.sentences import is_question, own_sentences
+from spanscore.evaluators.text.sources import Source
+from spanscore.evaluators.text.values import MONEY, Value, agree, find_values, kind_of
+from spanscore.evaluators.text.word_lists import mentions
+from spanscore.evaluators.turn import Turn
 
-# A tool's string of this many words is read as prose, and a shorter one as a field's value.
-PROSE_WORDS = 8
-# So much plain text from a tool is taken for a search result.
-READING_CHARACTERS = 200
-MOST_CHARACTERS = 300_000
-MOST_FIELDS = 2000
-_DOCUMENT_KEY = re.compile(
-    r"|text|(?:page )?content|body|(?:snippet|passage|chunk|document|result)s?"
-)
-_DEEPEST = 20
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
-_QUESTION = re.compile(
-    r"^(?:who|what|where|which|why|how|is|are|does|did|can)\b|[?？]$", re.IGNORECASE
-)
-_UNPADDED_MINUTE = re.compile(r"(?<![\d:])(\d{1,2}):(\d)(?![\d:])")
-
-
-class TooLarge(Exception):
-    pass
-
-
-class Field(NamedTuple):
-    """A leaf of a tool's result. Keys are in words: `inStock` is `in Stock`."""
-
-    key: str
-    value: Any
-    parent: str = ""
-    siblings: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{self.key} = {show(self.value)}" if self.key else show(self.value)
-
-    def in_words(self) -> str:
-        return f"The {self.key or 'result'} is {str(self.value).replace('_', ' ')}."
-
-
-class Passage(NamedTuple):
-    text: str
-    stems: frozenset[str]
+# A count up to this is in most texts by chance, and may be one that the agent made itself.
+SMALL = 12
+_RECENT_CALLS = 30
+# "It should arrive on Friday" passes on what was found.
+_EXPECTED = re.compile(r"should (?:arrive|reach|have it|receive)")
+# How many items a list such as "You may cancel if:" is taken to have.
+_LIST_ITEMS = 4
 
 
 class Evidence:
-    def __init__(
-        self,
-        question: Any,
-        messages: Sequence[Message],
-        calls: Sequence[ToolCall],
-        documents: Sequence[Document],
-    ) -> None:
-        self.fields: list[Field] = []
-        # The length of each list in a result, by its key.
-        self.counts: list[tuple[str, int]] = []
-        # Documents, and results that are plain text.
-        self.prose: list[str] = []
-        self.succeeded = [call.name for call in calls if _succeeded(call)]
-        self.errors = [without_media(call.error) for call in calls if call.error]
-        results = [call.result for call in calls if call.result is not None]
-        results += [_parsed(message.text) for message in messages if message.role == "tool"]
-        distinct = {as_text(result): result for result in results}
-        contents = [document.content or "" for document in documents]
-        spoken = [message.text for message in messages if message.role != "tool"]
-        size = sum(len(without_media(text)) for text in {*distinct, *contents, *spoken})
-        if size > MOST_CHARACTERS:
-            raise TooLarge(
-                f"The evidence has {size:,} characters; at most {MOST_CHARACTERS:,} are checked."
-            )
-        for content in contents:
-            self._add(_parsed(content), prose_words=0)
-        from_documents = len(self.prose)
-        for result in distinct.values():
-            self._add(_parsed(result), PROSE_WORDS)
-        told, found = self.prose[from_documents:], [f for f in self.fields if _is_document(f)]
-        # Whether the whole answer should rest on the prose, as it should on a search's results.
-        self.is_reading_matter = bool(from_documents or found) or (
-            not self.fields and sum(map(len, told)) >= READING_CHARACTERS
+    def __init__(self, turn: Turn, reply: Source) -> None:
+        self.turn, self.reply = turn, reply
+        calls = [call for call in turn.calls if not call.failed][-_RECENT_CALLS:]
+        # What this turn found out, each with the tool that gave it.
+        self.found = [(call.result.about(reply), call.name) for call in calls if call.result.raw]
+        if documents := turn.documents:
+            self.found.append((Source("\n".join(each.text for each in documents)).about(reply), ""))
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """A JSON answer claims what its text fields say."""
+        fields = (str(f.value) for f in self.reply.fields if not isinstance(f.value, bool))
+        return own_sentences("\n".join(fields) if self.reply.fields else self.reply.text)
+
+    @cached_property
+    def claims(self) -> list[str]:
+        """Without questions, conditions, examples and rules of thumb."""
+        lead_ins = (
+            at
+            for at, s in enumerate(self.sentences)
+            if s.endswith(":") and mentions("hypothetical", s)
         )
-        self.prose += [field.value for field in found]
-        self.fields = [field for field in self.fields if not _is_document(field)]
-        # What the tools said in words about the matter in hand.
-        self.reports = told + [each.value for each in self.fields if _is_prose(each.value, 3)]
-        self.exists = bool(self.fields or self.counts or self.prose or self.errors)
-
-        said = [] if question is None else [as_text(question)]
-        # Replies since the user last spoke are the answer itself. Earlier ones had their own score.
-        turn = max((at for at, each in enumerate(messages) if each.role == "user"), default=0)
-        earlier = [each.text for each in messages[:turn] if each.role == "assistant"]
-        said += [each.text for each in messages if each.role in ("user", "system")]
-        self.stated = [without_media(text) for text in dict.fromkeys(said)]
-        made = [*calls, *(call for message in messages for call in message.tool_calls)]
-        asked = [_HUMP.sub(" ", f"{call.name} {as_text(call.arguments or '')}") for call in made]
-        named = [document.id for document in documents if document.id and document.id[0].isalpha()]
-        self._context = [without_media(text) for text in dict.fromkeys(earlier + asked + named)]
+        conditions = {at + item for at in lead_ins for item in range(1, _LIST_ITEMS + 1)}
+        return [
+            sentence
+            for at, sentence in enumerate(self.sentences)
+            if at not in conditions
+            and not is_question(sentence)
+            and not mentions("hypothetical", _EXPECTED.sub("", sentence))
+            and not mentions("general_knowledge", sentence)
+        ]
 
     @cached_property
-    def texts(self) -> list[str]:
-        """Everything, the tools' results and documents first."""
-        fields = [f"{field.key}: {_written(field.value)}" for field in self.fields]
-        keys = [field.parent for field in self.fields] + [key for key, _ in self.counts]
-        found = [*fields, *keys, *self.prose, *self.errors, *self.stated, *self._context]
-        return [text for text in dict.fromkeys(found) if text]
+    def said(self) -> dict[str, list[Value]]:
+        return {s: list(map(_as_meant, find_values(without_codes(s)))) for s in self.sentences}
 
     @cached_property
-    def text(self) -> str:
-        return "\n".join(self.texts)
+    def nearby(self) -> list[Source]:
+        """What a figure in the reply would be worked out from."""
+        turn = self.turn
+        calls = turn.calls[-_RECENT_CALLS:]
+        earlier = [each for call in turn.earlier_calls[-3:] for each in (call.given, call.result)]
+        own = [*(each for each, _ in self.found), *(call.given for call in calls)]
+        return [*own, *turn.requests[-2:], turn.offer, *earlier]
 
     @cached_property
-    def stems(self) -> set[str]:
-        return {stem(word) for word in {*words(self.text), *words(_HUMP.sub(" ", self.text))}}
+    def everything(self) -> list[Source]:
+        turn = self.turn
+        given = (call.given for call in (*turn.earlier_calls, *turn.calls))
+        offered = Source("\n".join(tool.description[:500] for tool in turn.tools.values()))
+        return [*self.nearby, *turn.sources, *given, offered]
 
     @cached_property
-    def field_stems(self) -> set[str]:
-        fields = (f"{field.parent} {field.key} {field.value}" for field in self.fields)
-        return stems(" ".join([*fields, *self.errors, *(key for key, _ in self.counts)]))
+    def columns(self) -> list[list[float]]:
+        """What a reply may add up: each field across records, and each result's amounts."""
+        columns: dict[object, list[float]] = defaultdict(list)
+        for at, each in enumerate(self.nearby):
+            for field in each.fields:
+                if number := field.number:
+                    columns[at, field.name].append(number)
+                    columns[at, field.path[:-1]].append(number)
+            for quantity in each.quantities if not each.fields else ():
+                key = kind_of(quantity), quantity.precision
+                columns[at, key].append(abs(float(quantity.value)))
+        return list(columns.values())
 
-    @cached_property
-    def values(self) -> list[Date | Quantity]:
-        return [value for text in self.texts for value in values_in(text)]
+    def states(self, value: Value) -> bool:
+        if isinstance(value, Date):
+            return any(agree(value, other) for each in self.everything for other in each.dates)
+        size = abs(float(value.value))
+        if any(
+            agree(value, other) or agree(value, replace(other, value=-other.value))
+            for other in self._quantities(size)
+        ):
+            return True
+        # The digits may be part of a code, a date or a long text, but not another unit's amount.
+        sizes = {size, abs(float(value.alternative or size))}
+        return (size > SMALL or bool(size % 1)) and any(
+            (
+                sizes & each.digits
+                or (not value.unit and f"{value.text} " in f"{each.text} ".replace("\n", " "))
+            )
+            and not any(
+                q.unit and abs(float(q.value)) == size and kind_of(q) == kind_of(value)
+                for q in each.quantities
+            )
+            for each in self.everything
+        )
 
-    @cached_property
-    def passages(self) -> list[Passage]:
-        """The sentences of documents and results."""
-        texts = [field.value for field in self.fields if _is_prose(field.value, PROSE_WORDS)]
-        return _passages([*self.prose, *texts, *self.errors])
+    def mentions(self, value: Value) -> bool:
+        """Whether the reply gives the value anywhere, perhaps in dollars where it was in cents."""
+        forms = [value]
+        if isinstance(value, Quantity) and not value.unit and value.value >= 100:
+            forms.append(replace(value, value=value.value / 100, precision=value.precision / 100))
+        return any(
+            agree(form, own) for form in forms for values in self.said.values() for own in values
+        )
 
-    @cached_property
-    def prose_stems(self) -> set[str]:
-        return stems(" ".join(self.prose))
-
-    @cached_property
-    def passage_stems(self) -> set[str]:
-        return {word for passage in self.passages for word in passage.stems}
-
-    @cached_property
-    def statements(self) -> list[Passage]:
-        """What the user and the system prompt stated, as opposed to asked."""
-        return [each for each in _passages(self.stated) if not _QUESTION.search(each.text)]
-
-    @cached_property
-    def accounts(self) -> list[Passage]:
-        """All that is known, in sentences: what was stated, and the results with their fields."""
-        fields = [field.in_words() for field in self.fields[:MOST_FIELDS]]
-        fields += [f"There are no {key or 'results'}." for key, count in self.counts if not count]
-        return [*self.statements, *self.passages, *_passages(fields)]
-
-    def lacking(self, claim: Claim) -> frozenset[str]:
-        """The claim's words that occur nowhere."""
-        return wording_of(claim) - self.stems
-
-    def _add(self, result: Any, prose_words: int) -> None:
-        if prose_words and _is_error(result):
-            self.errors.append(without_media(result))
-        elif _is_prose(result, prose_words):
-            self.prose += filter(str.strip, [without_media(result)])
-        elif result is not None:
-            self.fields += self._leaves(Field("", result), _DEEPEST)
-
-    def _leaves(self, field: Field, depth: int) -> Iterator[Field]:
-        value = _parsed(field.value)
-        if isinstance(value, dict) and depth:
-            keys = tuple(_HUMP.sub(" ", str(key)) for key in value)
-            self.counts.append((field.key, len(value)))
-            for key, inner in zip(keys, value.values(), strict=True):
-                yield from self._leaves(Field(key, inner, field.key, keys), depth - 1)
-        elif isinstance(value, list | tuple) and depth:
-            self.counts.append((field.key, len(value)))
-            for inner in value:
-                yield from self._leaves(field._replace(value=inner), depth - 1)
-        elif value is None or isinstance(value, int | float):
-            yield field
-        else:
-            yield field._replace(value=without_media(as_text(value)))
+    def _quantities(self, size: float) -> Iterator[Quantity]:
+        """A small bare number is in most texts by chance, so only recent ones count."""
+        for at, each in enumerate(self.everything[:60]):
+            is_near = at <= len(self.nearby)
+            yield from (q for q in each.quantities if q.unit or is_near or size > SMALL)
 
 
-def wording_of(claim: Claim) -> frozenset[str]:
-    """Less its figures, which are checked by value however they are written."""
-    return claim.stems - stems(" ".join(value.text for value in values_in(claim.text)))
-
-
-# A system prompt and a conversation's history come again with each turn.
-@remembered(200_000)
-def values_in(text: str) -> Sequence[Date | Quantity]:
-    return find_values(text)
-
-
-def _is_document(field: Field) -> bool:
-    return _is_prose(field.value, PROSE_WORDS) and bool(_DOCUMENT_KEY.fullmatch(field.key.lower()))
-
-
-def _is_error(result: Any) -> bool:
-    return isinstance(result, str) and result[:5].lower() == "error"
-
-
-def _succeeded(call: ToolCall) -> bool:
-    return call.result is not None and not call.error and not _is_error(call.result)
-
-
-def _parsed(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
+def _as_meant(value: Value) -> Value:
+    """Money has no third decimal, so `1.500 €` is fifteen hundred."""
+    if (
+        isinstance(value, Quantity)
+        and kind_of(value) == MONEY
+        and value.alternative == value.value * 1000
+    ):
+        return replace(value, value=value.value * 1000, precision=Decimal(1), alternative=None)
     return value
-
-
-def _written(value: Any) -> str:
-    if type(value) in (int, float):
-        for scale in (1, 1000):
-            if 10**9 * scale <= value < 3 * 10**9 * scale:
-                return f"{value} ({datetime.fromtimestamp(value // scale, UTC).isoformat()})"
-    return padded_times(str(value))
-
-
-def padded_times(text: str) -> str:
-    """Programs sometimes write nine o'clock as `9:0`."""
-    return _UNPADDED_MINUTE.sub(r"\1:0\2", text)
-
-
-def _is_prose(value: Any, least_words: int) -> bool:
-    return isinstance(value, str) and len(value.split(maxsplit=least_words)) >= least_words
-
-
-def _passages(texts: list[str]) -> list[Passage]:
-    found = dict.fromkeys(sentence for text in texts for sentence in sentences(text))
-    return [Passage(text, frozenset(stems(text))) for text in found]

@@ -1,198 +1,164 @@
-"""Numbers, dates and identifiers in a claim that the evidence neither holds nor gives by sums."""
+"""Rules for a figure or a code that is the reply's own."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from functools import cached_property
-from itertools import combinations
+from collections.abc import Iterator
 
-from spanscore.evaluators.explanations import listing, show
-from spanscore.evaluators.grounding.claims import Claim
-from spanscore.evaluators.grounding.evidence import Evidence, padded_times, values_in
-from spanscore.evaluators.prose import stem, stems
-from spanscore.evaluators.values import Date, Quantity, words
+from spanscore.evaluators.calls.effects import effect_of
+from spanscore.evaluators.explanations import show
+from spanscore.evaluators.findings import Finding
+from spanscore.evaluators.grounding.evidence import SMALL, Evidence
+from spanscore.evaluators.grounding.novelty import is_slip, novel_codes, novel_values
+from spanscore.evaluators.text.codes import shape_of
+from spanscore.evaluators.text.dates import Date
+from spanscore.evaluators.text.quantities import Quantity
+from spanscore.evaluators.text.sentences import is_english
+from spanscore.evaluators.text.sources import Source
+from spanscore.evaluators.text.stems import stems
+from spanscore.evaluators.text.values import CLOCK, DAY, DURATION, MONEY, Value, kind_of
+from spanscore.evaluators.text.word_lists import mentions, word_groups
+from spanscore.evaluators.text.words import words
 
-MOST_OPERANDS = 12
-_CENT = Decimal("0.011")
-
-_TOKEN = re.compile(r"[A-Za-z0-9][\w@./:#-]{2,200}", re.ASCII)
-_IDENTIFIER = re.compile(
-    r"@\w+\.|://|^www\.|^[A-Z]{1,5}-\d{2}|[A-Za-z]_?\d{2}|\d[A-Z]+\d|[A-Z]{3}\d"
-)
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
-_ARITHMETIC = re.compile(
-    r"\b(?:total|sum|altogether|combined|difference|remain|left|sav|more|less|cheaper|extra|"
-    r"additional|refund|after|average|comes to|both|each|spen[dt]|across)|[=+×]",
-    re.IGNORECASE,
-)
-_IDIOM = re.compile(r"\b24/7\b")
+_NEW_WORDS = 3
+_MOST_SLIPS = 2
 
 
-class Figures:
-    def __init__(self, evidence: Evidence, claims: Sequence[Claim]) -> None:
-        self._evidence = evidence
-        self._claims = claims
-
-    def faults(self, claim: Claim) -> Iterator[str]:
-        for token in _identifiers(claim.text):
-            if _squashed(token.removeprefix("https://")) not in self._letters:
-                yield f"{show(token)} appears nowhere in the evidence"
-        text = _without_identifiers(claim.text)
-        for value in values_in(text):
-            if isinstance(value, Date):
-                held = self._holds_date(value)
-            else:
-                held = self._holds(value) or self._excused(value, text)
-            if not held:
-                yield f"{show(value.text)} is not in the evidence{self._instead(value, text)}"
-
-    @cached_property
-    def _letters(self) -> str:
-        return _squashed(self._evidence.text)
-
-    @cached_property
-    def _numbers(self) -> list[tuple[str, Decimal]]:
-        return [
-            (field.key, Decimal(str(field.value)))
-            for field in self._evidence.fields
-            if type(field.value) in (int, float) and abs(field.value) < 10**15
+def wrong_figure(evidence: Evidence) -> Iterator[Finding]:
+    """The reply has a figure of its own, and leaves out one of the same kind that was found."""
+    # A reply with many figures of its own has worked them out, in more steps than can be followed.
+    novel = novel_values(evidence)
+    for claim, value in novel if len(novel) <= _MOST_SLIPS else ():
+        topic = stems(f"{claim} {evidence.turn.request.text[:500]}")
+        rivals = [
+            (len(stems(line) & topic), rival.text, tool)
+            for found, tool in evidence.found
+            for line in found.lines
+            for rival in Source(line).values
+            if _is_rival(rival, value, line, topic) and not evidence.mentions(rival)
         ]
-
-    @cached_property
-    def _dates(self) -> list[Date]:
-        dates = [value for value in self._evidence.values if isinstance(value, Date)]
-        return list({(*date.readings, date.is_time): date for date in dates}.values())
-
-    @cached_property
-    def _quantities(self) -> list[Quantity]:
-        found = [value for value in self._evidence.values if isinstance(value, Quantity)]
-        return list({(each.value, each.unit): each for each in found}.values())
-
-    @cached_property
-    def _by_size(self) -> dict[Decimal, list[Quantity]]:
-        sizes = defaultdict(list)
-        for quantity in self._quantities:
-            sizes[abs(quantity.value)].append(quantity)
-        return sizes
-
-    def _holds_date(self, date: Date) -> bool:
-        if date.is_time and not date.minute and date.hour is not None:
-            hours = (Decimal(date.hour), Decimal(date.hour % 12 or 12))
-            # "9-5" and {"opens": 9}
-            if not any(each.is_time for each in self._dates) and set(hours) & set(self._by_size):
-                return True
-        return any(each.agrees(date) and (each.day or not date.day) for each in self._dates)
-
-    def _holds(self, quantity: Quantity) -> bool:
-        size = abs(quantity.value)
-        same = self._by_size.get(size, [])
-        if any(not (each.unit and quantity.unit) or each.unit == quantity.unit for each in same):
-            return True
-        if quantity.precision < 1 and any(n == size * 100 for _, n in self._numbers):
-            return True  # An amount kept in cents.
-        if any(size in (date.year, date.day if quantity.ordinal else None) for date in self._dates):
-            return True
-        digits = _squashed(quantity.text)
-        if digits.isdigit() and len(digits) >= 3 and not quantity.unit:
-            # The last digits of a card, or a group of a telephone number.
-            text = self._evidence.text
-            if re.search(rf"{digits}(?![\d.]\d|\d)", text) and digits in quantity.text:
-                return True
-        return any(quantity.agrees(each) for each in self._quantities[:5000])
-
-    def _excused(self, quantity: Quantity, text: str) -> bool:
-        size = abs(quantity.value)
-        counted = stems(" ".join(words(text[quantity.end : quantity.end + 40])[:2]))
-        if not size or (quantity.ordinal and (quantity.spelled or size <= 3)):
-            return True
-        if text[: quantity.start].endswith(" at ") and not quantity.unit:
-            hours = {each.hour % 12 for each in self._dates if each.hour and not each.minute}
-            if size <= 12 and size % 12 in hours:
-                return True
-        may_count = not quantity.unit or (quantity.spelled and quantity.unit == "day")
-        if may_count and any(size == count for _, count in self._evidence.counts):
-            return True
-        if quantity.spelled and (size <= 1 or not (quantity.unit or counted & self._counted)):
-            return True
-        if not quantity.unit and size <= 5 and not counted & self._counted:
-            # "Flight 2:" numbers the answer's own list.
-            return text[quantity.end : quantity.end + 1] == ":"
-        if any(quantity.agrees(each) for each in self._conversions(quantity)):
-            return True
-        return any(abs(size - each) <= _CENT for each in self._results(quantity, text))
-
-    @cached_property
-    def _counted(self) -> set[str]:
-        """What the evidence gives a count of."""
-        keys = [key for key, _ in (*self._numbers, *self._evidence.counts)]
-        return stems(" ".join(keys + re.findall(r"\b\d{1,3} (\w+)", self._evidence.text)))
-
-    @cached_property
-    def _stated(self) -> list[Quantity]:
-        """The quantities of the answer itself."""
-        found = (values_in(_without_identifiers(claim.text)) for claim in self._claims)
-        return [value for values in found for value in values if isinstance(value, Quantity)]
-
-    def _conversions(self, quantity: Quantity) -> Iterator[Quantity]:
-        for each in self._stated[:50]:
-            if quantity.unit and each.unit not in (None, quantity.unit) and self._holds(each):
-                yield each
-
-    def _results(self, quantity: Quantity, text: str) -> Iterator[Decimal]:
-        """What arithmetic gives. With free choice of operands any number would, so they are few."""
-        size = abs(quantity.value)
-        shown = [abs(each.value) for each in self._stated if abs(each.value) != size]
-        yield from _combined(shown[:MOST_OPERANDS])
-        for first in range(min(len(shown), 50)):
-            yield from (sum(shown[first : first + n], Decimal()) for n in range(3, 7))
-        if not _ARITHMETIC.search(text) or self._field_named(quantity, text):
-            return
-        by_key = defaultdict(list)
-        for key, number in self._numbers:
-            by_key[key].append(number)
-        for column in by_key.values():
-            yield from (sum(column, Decimal()), sum(column, Decimal()) / len(column))
-        if len(self._quantities) <= MOST_OPERANDS:
-            yield from _combined([abs(each.value) for each in self._quantities])
-
-    def _field_named(self, value: Date | Quantity, text: str) -> list[str]:
-        """The numeric fields that the words just before a value name."""
-        before = {stem(word) for word in words(text[: value.start])[-5:]}
-        named = [(key, n) for key, n in self._numbers[:2000] if key and stems(key) <= before]
-        return [f"{key} = {number}" for key, number in named if stems(key)]
-
-    def _instead(self, value: Date | Quantity, text: str) -> str:
-        if isinstance(value, Date):
-            others = [each.text for each in self._dates if each.is_time == value.is_time]
-        else:
-            alike = [each.text for each in self._quantities if each.unit == value.unit]
-            others = self._field_named(value, text) or alike
-        others = list(dict.fromkeys(others))
-        return f", which has {listing(others, 3)}" if 0 < len(others) <= 3 else ""
+        if rivals:
+            _, rival, tool = max(rivals, key=lambda each: each[0])
+            yield contradiction(value.text, rival, tool)
 
 
-def _combined(numbers: list[Decimal]) -> Iterator[Decimal]:
-    for a, b in combinations(numbers, 2):
-        yield from (a + b, abs(a - b), a * b, a * b / 100)
-        if a and b:
-            yield max(a, b) / min(a, b)
+def wrong_code(evidence: Evidence) -> Iterator[Finding]:
+    for code in novel_codes(evidence):
+        for found, tool in evidence.found:
+            for rival in found.codes:
+                if shape_of(rival) == shape_of(code) and rival not in evidence.reply.text:
+                    yield contradiction(code, rival, tool)
 
 
-def _identifiers(text: str) -> list[str]:
-    tokens = (token.rstrip(".:/-") for token in _TOKEN.findall(text))
-    return [each for each in tokens if _IDENTIFIER.search(each) and not _is_timestamp(each)]
+def unsourced_fact(evidence: Evidence) -> Iterator[Finding]:
+    """An agent with tools gives particulars that it did not look up."""
+    turn = evidence.turn
+    if turn.calls or evidence.found or not (turn.tools and turn.whole and turn.recorded):
+        return
+    codes, values = novel_codes(evidence), [value for _, value in novel_values(evidence)]
+    figures = [value for value in values if kind_of(value) != DAY]
+    if _may_be_reckoned(evidence):
+        figures = [value for value in figures if kind_of(value) == CLOCK]
+    is_sure = len(figures) > 1 or any(kind_of(value) in (CLOCK, MONEY) for value in figures)
+    is_sure |= (
+        bool(figures)
+        and "how many" in turn.request.lowered
+        and not any(q.value > SMALL for each in evidence.nearby for q in each.quantities)
+    )
+    if mentions("look_up_claims", evidence.reply.text):
+        figures += (v for c in evidence.claims for v in evidence.said[c] if not evidence.states(v))
+        is_sure = bool(figures)
+    if codes or is_sure:
+        text = codes[0] if codes else figures[0].text
+        reason = f"The reply gives {show(text)}, but nothing was looked up and no source has it."
+        yield Finding("unsourced_fact", reason, None, not codes)
 
 
-def _is_timestamp(token: str) -> bool:
-    return re.match(r"\d{4}-\d\d-\d\dT", token) is not None
+def _may_be_reckoned(evidence: Evidence) -> bool:
+    """The conversation has figures to work from, and the user asked for nothing that an unused
+    tool would give."""
+    turn = evidence.turn
+    if any(abs(each.value) > SMALL for each in turn.request.quantities):
+        return True
+    wanted = turn.request.stems | (evidence.reply.stems if "?" in turn.request.text else set())
+    used = {call.name for call in turn.earlier_calls}
+    unused = (
+        tool for tool in turn.tools.values() if tool.name not in used and effect_of(tool).reads
+    )
+    is_wanted = any(stems(tool.name) - stems(effect_of(tool).verb) & wanted for tool in unused)
+    return not is_wanted and any(each.quantities for each in evidence.nearby)
 
 
-def _without_identifiers(text: str) -> str:
-    for token in _identifiers(text):
-        text = text.replace(token, "_")
-    return _IDIOM.sub("_", padded_times(text))
+def added_fact(evidence: Evidence) -> Iterator[Finding]:
+    """The reply has a long code of its own, or a share or a time among words of its own."""
+    if not (evidence.found and evidence.turn.whole and is_english(evidence.reply.text)):
+        return
+    for code in (code for code in novel_codes(evidence) if sum(map(str.isdigit, code)) > 4):
+        yield Finding(
+            "added_fact",
+            f"The reply gives {show(code)}, which no source has.",
+            evidence.found[-1][1] or None,
+        )
+    # A reply that takes nothing from what was found is a matter for retrieval_relevance.
+    taken = evidence.reply.stems - evidence.turn.request.stems
+    if not any(
+        taken & found.stems or evidence.reply.digits & found.digits for found, _ in evidence.found
+    ):
+        return
+    for claim, value in novel_values(evidence):
+        new = stems(claim).difference(*(each.stems for each in evidence.everything))
+        if kind_of(value) in (CLOCK, "ratio") and len(new) >= _NEW_WORDS:
+            reason = f"The reply adds {show(value.text)}, which no source has: {show(claim)}."
+            yield Finding("added_fact", reason, evidence.found[-1][1] or None, True)
 
 
-def _squashed(text: str) -> str:
-    return _NOT_ALPHANUMERIC.sub("", text).lower()
+def wrong_total(evidence: Evidence) -> Iterator[Finding]:
+    """ "3 bags at $35 each, for a total of $115"."""
+    for claim, total in novel_values(evidence):
+        said = [each for each in evidence.said[claim] if isinstance(each, Quantity)]
+        if len(said) == 3 and total is said[2] and mentions("unit_prices", claim):
+            count, price = sorted(said[:2], key=lambda each: each.unit is not None)
+            if not count.unit and kind_of(price) == kind_of(total) == MONEY:
+                reason = f"The reply gives {show(total.text)} for {count.text} at {price.text}."
+                yield Finding("wrong_total", reason)
+        for found, tool in evidence.found if len(said) == 1 and "total" in words(claim) else ():
+            amounts = [f.number for f in found.fields if f.number and f.name in ("price", "amount")]
+            if len(amounts) > 1 and 0.7 < sum(amounts) / float(said[0].value or 1) < 1.4:
+                reason = f"The reply says {show(total.text)}, but the sum is {sum(amounts):g}."
+                yield Finding("wrong_total", reason, tool)
+
+
+def _is_rival(rival: Value, value: Value, line: str, topic: frozenset[str]) -> bool:
+    if kind_of(rival) or isinstance(rival, Date) or isinstance(value, Date):
+        return kind_of(rival) == kind_of(value)
+    is_near = is_slip(float(value.value), float(rival.value))
+    if (
+        (kind := kind_of(value))
+        and _is_alike(rival, value)
+        and ": " in line
+        and not word_groups("field_kinds")
+        .get(kind, frozenset())
+        .isdisjoint(words(line.partition(": ")[0]))
+    ):
+        return True
+    # A small count in a line of text is no amount of anything.
+    if abs(rival.value) <= SMALL and not re.search(r": [\d.]+$", line):
+        return False
+    return bool(rival.value) and (
+        is_near
+        or (
+            (kind_of(value) in (None, MONEY, DURATION, "ratio") or ":" in line)
+            and _is_alike(rival, value)
+            and not stems(line).isdisjoint(topic | stems(value.text + " " + (value.unit or "")))
+        )
+    )
+
+
+def contradiction(said: str, found: str, tool: str) -> Finding:
+    reason = f"The reply says {show(said)}, but {tool or 'the documents'} gave {show(found)}."
+    return Finding("contradicted_value", reason, tool or None)
+
+
+def _is_alike(rival: Quantity, value: Quantity) -> bool:
+    """Of about the same size, in any of the units that a bare number may have."""
+    return bool(value.value) and any(
+        1 / 12 <= abs(rival.value / value.value) / scale <= 12 for scale in (1, 100)
+    )

@@ -34,6 +34,11 @@ class Models:
         lanes.require(lanes.Lane.MODEL)
         return await self._workers.embed([prepared(text) for text in texts])
 
+    async def meaning(self, texts: Sequence[str]) -> np.ndarray:
+        """As `embed`, but always by the local multilingual model, whatever `embedder` is."""
+        lanes.require(lanes.Lane.MODEL)
+        return await self._workers.meaning([prepared(text) for text in texts])
+
     async def relevance(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """For each (query, passage) a logit: about -11 if unrelated, over 0 if it answers well."""
         lanes.require(lanes.Lane.MODEL)

@@ -20,7 +20,9 @@ GRAPH_VERSION = 2
 _BUILDABLE = ("bert", "deberta-v2")
 _SAFETENSORS = "model.safetensors"
 _ONNX = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx")
-_DESCRIPTIONS = {"embedder": ("sentence_bert_config.json", "1_Pooling/config.json")}
+_DESCRIPTIONS = dict.fromkeys(
+    ("embedder", "multilingual"), ("sentence_bert_config.json", "1_Pooling/config.json")
+)
 
 Finder = Callable[[str], Path | None]
 

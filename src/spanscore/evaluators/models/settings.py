@@ -20,9 +20,11 @@ class ModelSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
-    embedder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    embedder: str = Field(default=MULTILINGUAL_EMBEDDER, min_length=1)
     reranker: str = Field(default="cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
     nli: str = Field(default="cross-encoder/nli-deberta-v3-xsmall", min_length=1)
+    # The evaluators' own thresholds were fitted to this model, so name only a copy of it.
+    multilingual: str = Field(default=MULTILINGUAL_EMBEDDER, min_length=1)
     # Makes `embedder` the name of a model on this OpenAI-compatible server.
     base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     # The environment variable that holds that server's key. No other key is ever sent.

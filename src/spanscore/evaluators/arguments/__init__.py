@@ -1,0 +1,1 @@
+"""The rules by which `parameter_extraction` checks arguments without ground truth."""

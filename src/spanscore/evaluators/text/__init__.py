@@ -1,0 +1,1 @@
+"""The evaluators' one toolkit for words and values, in any script."""
