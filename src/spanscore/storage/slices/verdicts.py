@@ -15,10 +15,9 @@ from spanscore.storage.trace_filter import (
     ranks_of,
 )
 
-# A trace's verdicts are gathered as bits, a few for each series, in words of 64. That is much
-# quicker than a group for each trace and score. The lowest bit set is the worst verdict.
-_BITS = len(RANKED)
-_IN_WORD = 63 // _BITS
+# Traces with the same verdicts have the same signature, so only one of each is read in full. That
+# is much quicker than a group for each trace and score. The outer hash mixes the inner one's parts.
+_SIGNATURE = "sum((hash(hash(name, version, status, passed, uncertain)) >> 1)::BIGINT)"
 _OF_TOOLS = """UNION ALL SELECT tool, name, version, bucket, uncertain::INTEGER, count(*)
     FROM tool_faults JOIN members USING (trace_key, tool) GROUP BY ALL"""
 
@@ -57,22 +56,20 @@ def verdicts(
     rows = selection.fetch(
         cursor,
         f"""
-        WITH members AS ({members}), series AS MATERIALIZED (
-            SELECT name, version, n // {_IN_WORD} AS word, n % {_IN_WORD} * {_BITS} AS shift FROM (
-                SELECT *, row_number() OVER ()::INTEGER - 1 AS n
-                FROM (SELECT DISTINCT name, version FROM {RESULTS})
-            )
-        ), words AS (
-            SELECT trace_key, word, bit_or(1::BIGINT << (shift + rank)) AS mask
-            FROM (SELECT trace_key, name, version, {RANK} AS rank FROM {RESULTS})
-            JOIN series USING (name, version) GROUP BY trace_key, word
-        ), alike AS (
-            SELECT {"tool" if by_tool else "NULL AS tool"}, bucket, word, mask, count(*) AS traces
-            FROM words JOIN members USING (trace_key) GROUP BY ALL
+        WITH members AS ({members}), alike AS MATERIALIZED (
+            SELECT {"tool" if by_tool else "NULL AS tool"}, bucket, signature, count(*) AS traces,
+                min(trace_key) AS example
+            FROM (SELECT trace_key, {_SIGNATURE} AS signature FROM {RESULTS} GROUP BY trace_key)
+            JOIN members USING (trace_key) GROUP BY ALL
+        ), ranks AS (
+            SELECT signature, name, version, min({RANK}) AS rank FROM {RESULTS}
+            JOIN (SELECT signature, min(example) AS trace_key FROM alike GROUP BY signature)
+                USING (trace_key)
+            GROUP BY ALL
         )
-        SELECT tool, name, version, bucket, bit_count((own & -own) - 1) AS rank, sum(traces) FROM (
-            SELECT *, (mask >> shift) & {2**_BITS - 1} AS own FROM alike JOIN series USING (word)
-        ) WHERE own > 0 AND (tool IS NULL OR rank NOT IN {ranks_of("not_passed")}) GROUP BY ALL
+        SELECT tool, name, version, bucket, rank, sum(traces)
+        FROM alike JOIN ranks USING (signature)
+        WHERE tool IS NULL OR rank NOT IN {ranks_of("not_passed")} GROUP BY ALL
         {_OF_TOOLS if by_tool else ""}""",
         **values,
     )
