@@ -50,7 +50,7 @@ def measure(server: Served, name: str) -> None:
     server.api("queues/answer", said)
     pages = {
         "Queues": "/queues",
-        "A queue's next trace": f"/queues/{name}?reviewer=third&after={begun}",
+        "A queue's next trace": f"/queues/{name}?after={begun}",
         "Agreement of all scores": "/agreement",
         "Agreement of one": f"/agreement?score={name}",
     }
@@ -58,7 +58,7 @@ def measure(server: Served, name: str) -> None:
         times = []
         for _ in range(_REPEATS):
             began = time.perf_counter()
-            reply = server.post(path, headers={}, method="GET")
+            reply = server.post(path, headers={"Cookie": "spanscore_reviewer=third"}, method="GET")
             times.append((time.perf_counter() - began) * 1000)
             if reply.status != 200:
                 raise SystemExit(f"{path} answered {reply.status}")

@@ -61,7 +61,9 @@ def tab(window):
         window.on(event, listener)
     window.set_viewport_size({"width": 1280, "height": 720})
     yield window
-    window.evaluate("location.protocol === 'http:' && localStorage.clear()")
+    window.evaluate(
+        "location.protocol === 'http:' && (localStorage.clear(), sessionStorage.clear())"
+    )
     window.context.clear_cookies()
     window.goto("about:blank")
     for event, listener in listeners.items():

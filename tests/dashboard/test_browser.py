@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -111,9 +111,11 @@ def test_from_a_failure_on_the_overview_to_its_ground_truth(site, tab):
     expect(tab.locator("#scores .badge.pass")).to_have_count(2)
     tab.get_by_label("Your name").fill("Kim")
     tab.keyboard.press("Enter")
+    tab.get_by_label("Expected answer").fill("Not yet saved")
     tab.get_by_role("button", name="Label as fail").click()
     expect(tab.locator(".labels li")).to_contain_text(["function_choice fail"])
     expect(tab.get_by_label("Your name")).to_have_value("Kim")
+    expect(tab.get_by_label("Expected answer")).to_have_value("Not yet saved")
 
 
 def test_the_keyboard_is_enough(site, tab):
@@ -191,6 +193,8 @@ def test_from_a_new_queue_to_its_agreement_by_keyboard(site, tab):
     press(tab, "2")
     assert "You disagree" in tab.inner_text("#reveal")
     skipped = shown(tab)
+    tab.fill("[name=note]", "Come back to this")
+    tab.keyboard.press("Escape")
     press(tab, "ArrowRight")
     assert tab.locator("#reveal").count() == 0
     third = shown(tab)
@@ -206,7 +210,7 @@ def test_from_a_new_queue_to_its_agreement_by_keyboard(site, tab):
     rows = site.sql(f"SELECT {columns} FROM scores WHERE name = 'keyed' AND role = 'reviewer'")
     assert {trace_id: rest for trace_id, *rest in rows} == {
         first: ["fail", "1 thing is missing", "Zoë"],
-        skipped: ["unsure", None, "Zoë"],
+        skipped: ["unsure", "Come back to this", "Zoë"],
         third: ["pass", None, "Zoë"],
     }
     expect(tab.get_by_role("link", name="See the agreement")).to_be_focused()
@@ -232,12 +236,13 @@ def test_what_people_and_spans_say_stays_text(site, tab):
     site.send(spans := trace(root, *steps), service=TAGS)
     site.flush()
     new = {"name": "a<img src=x>", "score": "marked", "question": TAGS}
-    new |= {"labels": ["<img>=fail", "fine"], "filter": {"service": TAGS}}
+    new |= {"labels": ["<img>=fail", "good"], "filter": {"service": TAGS}}
     call(site, "queues/create", new)
     said = {"name": new["name"], "trace_id": id_of(spans), "label": "<img>", "note": TAGS}
     for reviewer in (TAGS, "<img>"):
         call(site, "queues/answer", said | {"reviewer": reviewer})
-    review = f"/queues/{new['name']}?{urlencode({'reviewer': TAGS, 'trace': id_of(spans)})}"
+    review = f"/queues/{new['name']}?trace={id_of(spans)}"
+    tab.context.add_cookies([{"name": "spanscore_reviewer", "value": quote(TAGS), "url": site.url}])
     tab.set_viewport_size({"width": 390, "height": 700})
     for path in ("/queues", review, "/agreement?score=marked"):
         tab.goto(site.url + path)

@@ -170,15 +170,48 @@ def test_ground_truth_is_set_and_removed_for_one_trace_or_for_its_question(site)
     assert "Expected a or b" in opened(site, other).one(".said").text
 
     listed = site.api("expectations/list", {"search": "KETTLE"}).json()["expectations"]
-    assert {(item["trace_id"], item["input"]) for item in listed} == {
-        (trace_id, "Where is my kettle?") for trace_id in (id_of(one), None)
-    }
+    assert [(item["trace_id"], item["input"]) for item in listed] == [(None, "Where is my kettle?")]
     for button in get(site, "/ground-truth", search="kettle").all("tbody button"):
         assert submit(site, "/ground-truth", **{button["name"]: button["value"]}).status == 303
     site.flush()
     verdicts = [site.scores(spans, "function_choice", "passed") for spans in (one, other)]
     assert verdicts == [[[True]], [[True]]]
     assert site.sql("FROM private.expectations e WHERE e::VARCHAR LIKE '%kettle%'") == []
+
+
+def test_the_notice_says_what_became_of_the_ground_truth(site):
+    stored(site, "noticed", bare := trace(agent("Is it on its way?")), called := turn())
+
+    def notice(spans, **fields):
+        place = submit(site, f"/traces/{id_of(spans)}/truth", **fields).headers["Location"]
+        site.flush()
+        return get(site, place).one("#summary .notice").text
+
+    assert "No score of this trace uses it" in notice(bare, answer="Yes")
+    assert "Nothing was changed" in notice(bare, answer="Yes")
+    assert "is removed" in notice(bare, answer="")
+    assert site.rows("expected_answer", "traces", bare) == [[None]]
+    assert "came with the trace's spans" in notice(called, tool_calls="")
+    assert "use ground truth: function_choice" in notice(called, tool_calls="[]")
+
+
+def test_ground_truth_for_a_question_goes_with_its_history(site):
+    def after(offer):
+        said = [("user", "Where is it?"), ("assistant", offer), ("user", "Yes please")]
+        step = {"openinference.span.kind": "LLM", "output.value": "Done."}
+        step["input.value"] = json.dumps([{"role": role, "content": text} for role, text in said])
+        return trace(agent("Yes please"), step)
+
+    offers = ("Shall I cancel it?", "shall I  cancel it?", "Shall I track it?")
+    traces = [*map(after, offers), trace(agent("Yes please"))]
+    bare = [turn(question=text, minutes_ago=9 - n, session="s") for n, text in enumerate("AB")]
+    stored(site, "followed", *traces, *bare)
+    submit(site, f"/traces/{id_of(traces[0])}/truth", answer="Cancelled", scope="question")
+    site.flush()
+    found = [site.rows("expected_answer", "traces", spans)[0][0] for spans in traces]
+    assert found == ["Cancelled", "Cancelled", None, None]
+    assert "Shall I cancel it?" in get(site, "/ground-truth", search="yes please").text
+    assert [len(opened(site, spans).all("#truth .choice")) for spans in bare] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -209,3 +242,8 @@ def test_a_label_stands_beside_the_score(site):
     page = opened(site, spans)
     assert "Too slow Reviewer Zoë" in page.one(".labels").text
     assert not page.all("#findings .fail")
+    submit(site, f"/traces/{id_of(spans)}/label", **said | {"label": "pass", "explanation": ""})
+    assert "pass Too slow" in opened(site, spans).one(".labels").text
+    fields = opened(site, spans).all(".labels input") + opened(site, spans).all(".labels button")
+    submit(site, f"/traces/{id_of(spans)}/label", **{it["name"]: it["value"] for it in fields})
+    assert not opened(site, spans).all(".labels")

@@ -55,6 +55,8 @@ def test_samples_differ_and_are_shuffled(server, ids):
         ({"labels": "only"}, "2 to 9 labels"),
         ({"labels": "a,A"}, "given twice"),
         ({"labels": "a=maybe,b"}, "WORD=pass"),
+        ({"labels": "warm,cold"}, "warm=pass,cold=fail"),
+        ({"score": "Drawnn"}, "Did you mean drawn?"),
         ({"filter": {"since": "lately"}}, "neither a time"),
         ({"filter": {"servce": "drawn"}}, "Did you mean service?"),
         ({"filter": {"search": "' OR true --"}}, "No trace matches"),
@@ -82,6 +84,18 @@ def test_each_reviewer_has_a_place_of_their_own(server):
     assert rows == [["a", "curt", False, "On second thoughts."]]
     assert "kind, curt, unsure" in refusal(server, "queues/answer", said | {"label": "good"})
     assert "not in the queue" in refusal(server, "queues/answer", said | {"trace_id": "0" * 32})
+
+
+def test_queues_under_one_name_ask_one_question(server):
+    scored(server, "shared", [1, 0])
+    new = {"score": "shared", "labels": "right, wrong", "filter": {"service": "shared"}}
+    first = call(server, "queues/create", new | {"name": "kind", "question": "Is it kind?"})
+    assert first["labels"] == {"right": True, "wrong": False}
+    assert call(server, "queues/create", new | {"name": "again"})["question"] == "Is it kind?"
+    for change in ({"question": "Is it brief?"}, {"labels": "right=fail, wrong=pass"}):
+        assert "would replace them" in refusal(
+            server, "queues/create", new | {"name": "x"} | change
+        )
 
 
 def test_the_commands(server):

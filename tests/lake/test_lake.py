@@ -126,6 +126,9 @@ def test_later_spans_scores_and_labels_supersede_earlier_ones(one, lake):
     assert lake.contents() == one.contents()
     assert lake.sql(f"{CHOICE} AND NOT passed") == []
     assert lake.sql("SELECT label FROM scores WHERE name = 'tone'") == [["rude"]]
+    label(one, spans, None, remove=True)
+    one.archive()
+    assert lake.sql("FROM scores WHERE name = 'tone'") == []
     assert live_files(lake, "superseded")
 
 

@@ -32,7 +32,7 @@ def list_expectations(store: Store, given: Any) -> object:
     with store.database.cursor() as cursor:
         found, total = postings(cursor, asked.search, asked.limit, asked.offset)
     items = [
-        {"trace_id": trace_id, "question_key": key, "input": question, **fields}
-        for trace_id, key, question, fields in found
+        {"trace_id": trace_id, "question_key": key, "input": asked, "messages": earlier, **fields}
+        for trace_id, key, asked, earlier, fields in found
     ]
     return {"expectations": items, "total": total}

@@ -1,30 +1,31 @@
 """Ground truth and people's labels, as the API takes them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from spanscore.collector.otlp.signals import BadRequest
 from spanscore.collector.otlp.to_rows import Redact
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.storage.ground_truth import REMOVAL
+from spanscore.storage.labels.changes import REMOVED
 from spanscore.storage.rows import ExpectationRow, ReportRow, trace_key
 from spanscore.traces import jsontext
 from spanscore.traces.expected import PARSERS, question_key
+from spanscore.traces.history import as_openai, read_history, spoken
 from spanscore.traces.reported import report
 from spanscore.util.json_lines import MAX_DEPTH
 
 Row = TypeVar("Row")
 
 _VERDICT_KEYS = ("label", "score", "passed", "explanation")
-_ANNOTATION_KEYS = ("trace_id", "span_id", "name", *_VERDICT_KEYS, "author", "role")
+_ANNOTATION_KEYS = ("trace_id", "span_id", "name", *_VERDICT_KEYS, "author", "role", "remove")
+_EXPECTATION_KEYS = ("trace_id", "input", "messages", *PARSERS, "remove", "question_key")
 _ROLES = ("reviewer", "end_user")
 
 
 def expectation_rows(items: Any, redact: Redact) -> list[ExpectationRow]:
-    return _each(
-        items, _expectation, ("trace_id", "input", *PARSERS, "remove", "question_key"), redact
-    )
+    return _each(items, _expectation, _EXPECTATION_KEYS, redact)
 
 
 def annotation_rows(items: Any, redact: Redact) -> list[ReportRow]:
@@ -58,10 +59,7 @@ def _each(
 
 
 def _expectation(item: dict[str, Any]) -> ExpectationRow:
-    if not isinstance(is_removal := item.get("remove", False), bool):
-        raise ValueError("remove must be true or false")
-    if is_removal and not item.keys().isdisjoint(PARSERS):
-        raise ValueError("remove takes out the whole posting, so give no ground truth with it")
+    is_removal = _is_removal(item, PARSERS)
     content = REMOVAL if is_removal else _fields(item)
     if "trace_id" in item:
         trace_id = _id(item, "trace_id", 32)
@@ -70,8 +68,12 @@ def _expectation(item: dict[str, Any]) -> ExpectationRow:
         return ExpectationRow(None, None, _id(item, "question_key", 24), content)
     if not isinstance(asked := item.get("input"), str) or not asked.strip():
         raise ValueError("give a trace_id, or the user's question as input")
-    kept = None if is_removal else jsontext.well_formed(asked)
-    return ExpectationRow(None, None, question_key(asked), content, kept)
+    earlier = spoken(read_history(item.get("messages", [])))
+    row = ExpectationRow(None, None, question_key(asked, earlier), content)
+    if is_removal:
+        return row
+    history = jsontext.dumps(as_openai(earlier)) if earlier else None
+    return row._replace(question=jsontext.well_formed(asked), messages=history)
 
 
 def _fields(item: dict[str, Any]) -> bytes:
@@ -91,7 +93,8 @@ def _fields(item: dict[str, Any]) -> bytes:
 def _annotation(item: dict[str, Any]) -> ReportRow:
     if not re.fullmatch(r"[A-Za-z0-9_]{1,100}", str(item.get("name", ""))):
         raise ValueError("name must be letters, digits and underscores")
-    if item.keys().isdisjoint(_VERDICT_KEYS):
+    is_removal = _is_removal(item, _VERDICT_KEYS)
+    if item.keys().isdisjoint(_VERDICT_KEYS) and not is_removal:
         raise ValueError("give a label, a score or an explanation")
     if not isinstance(item.get("passed", True), bool):
         raise ValueError("passed must be true or false")
@@ -102,7 +105,17 @@ def _annotation(item: dict[str, Any]) -> ReportRow:
     span_id = _id(item, "span_id", 16) if "span_id" in item else None
     fields = item | {"annotator_kind": "human", "identifier": item.get("author")}
     row = ReportRow(*report(_id(item, "trace_id", 32), span_id, fields), role=item.get("role"))
+    if is_removal:
+        return row._replace(status=REMOVED)
     return row._replace(passed=item.get("passed", row.passed))
+
+
+def _is_removal(item: dict[str, Any], content: Iterable[str]) -> bool:
+    if not isinstance(is_removal := item.get("remove", False), bool):
+        raise ValueError("remove must be true or false")
+    if is_removal and (given := item.keys() & content):
+        raise ValueError(f"remove takes out the whole posting, so give no {min(given)} with it")
+    return is_removal
 
 
 def _id(item: dict[str, Any], key: str, digits: int) -> str:

@@ -20,6 +20,7 @@ def report(cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettin
     for name, items in labelled.items(labelled.names()).items():
         entries += _entries(cursor, labelled, name, items, asked)
     listed = [found for entry in entries for found in entry["disagreements"]]
+    listed += [found for entry in entries for found in entry["reviewers"]["differences"]]
     texts = stored.excerpts(cursor, {found["trace_id"] for found in listed})
     for found in listed:
         found["input"], found["output"] = texts.get(found["trace_id"], (None, None))
@@ -40,7 +41,7 @@ def _entries(
         entry: Json = {"name": name, "label": label, "version": version}
         entry["has_evaluator"] = bool(wordings)
         entry["current"] = not wordings or version == wordings[0].version
-        entry |= figures(group, asked.limit)
+        entry |= figures(group, asked.limit, asked.offset)
         shown = labelled.in_prompt(name) if entry["current"] else set()
         entry["notes"] += _caveats(group, own_queues, shown)
         if not entry["current"]:
@@ -69,6 +70,11 @@ def _caveats(
     )
     if count := sum(trace_id in picked and trace_id not in drawn for trace_id in compared):
         yield f"A filter picked {count:,} of these, so kappa may not hold for other traffic."
+    if count := sum(item.deciding.is_superseded for item in items if item.verdicts):
+        yield (
+            f"Ground truth has since changed the verdict on {count:,} of these. "
+            "They count with the verdict that they had before."
+        )
     if count := sum(trace_id in in_prompt for trace_id in compared):
         yield (
             f"The judge's prompt now has {count:,} of these as examples, which flatters it once "

@@ -14,6 +14,7 @@ Json = dict[str, Any]
 ANONYMOUS = "(no name)"
 _ENOUGH = 20
 _MOST_PAIRS = 15
+_MOST_WORDS = 30
 _LEFT_OUT = {
     "split": "on which the reviewers are evenly split",
     "no_verdict": "whose label means neither pass nor fail",
@@ -24,21 +25,24 @@ _LEFT_OUT = {
 }
 
 
-def figures(items: Sequence[Item], limit: int) -> Json:
-    """`limit` is how many disagreements to list."""
+def figures(items: Sequence[Item], limit: int, offset: int = 0) -> Json:
+    """`limit` and `offset` choose the disagreements to list."""
+    listed = slice(offset, offset + limit)
+    words = Counter(wording(label) for item in items for label in item.labels)
     verdicts = [item.verdicts for item in items]
     matrix = Matrix.of(filter(None, verdicts))
     reasons = Counter(i.why_left_out for i, both in zip(items, verdicts, strict=True) if not both)
     wrong = [item for item in items if item.is_disagreement]
     return {
         "labelled": len(items),
+        "counts": {word: count for word, count in words.most_common(_MOST_WORDS) if word},
         **agreement(matrix),
         "left_out": {reason: reasons[reason] for reason in _LEFT_OUT},
         "reading": _reading(matrix),
         "notes": _notes(matrix, reasons),
-        "reviewers": _among_reviewers(items, limit),
+        "reviewers": _among_reviewers(items, listed),
         **_threshold(items, matrix),
-        "disagreements": [_disagreement(item) for item in by_turns(wrong)[:limit]],
+        "disagreements": [_disagreement(item) for item in by_turns(wrong)[listed]],
     }
 
 
@@ -99,7 +103,7 @@ def _notes(matrix: Matrix, reasons: Counter[str]) -> list[str]:
     return notes
 
 
-def _among_reviewers(items: Sequence[Item], limit: int) -> Json:
+def _among_reviewers(items: Sequence[Item], listed: slice) -> Json:
     """On pass or fail; or on the labels' words, where none of them means either."""
     has_verdicts = any(label.passed is not None for item in items for label in item.labels)
     names: set[str] = set()
@@ -115,7 +119,7 @@ def _among_reviewers(items: Sequence[Item], limit: int) -> Json:
         if len(answers) > 1:
             shared.append(list(answers.values()))
             if len(set(shared[-1])) > 1:
-                differing.append(item.trace_id)
+                differing.append(item)
             for first, second in combinations(sorted(answers), 2):
                 pairs[first, second].append((answers[first], answers[second]))
     busiest = sorted(pairs.items(), key=lambda entry: (-len(entry[1]), entry[0]))[:_MOST_PAIRS]
@@ -124,7 +128,9 @@ def _among_reviewers(items: Sequence[Item], limit: int) -> Json:
         "shared": len(shared),
         "agreement": _equal_share([both for found in pairs.values() for both in found]),
         "alpha": krippendorff(shared),
-        "differ_on": list(dict.fromkeys(differing))[:limit],
+        "differ": len(differing),
+        "differ_on": list(dict.fromkeys(item.trace_id for item in differing[listed])),
+        "differences": [{"trace_id": i.trace_id, "labels": _said(i)} for i in differing[listed]],
         "pairs": [
             {
                 "names": two,
@@ -177,8 +183,12 @@ def _disagreement(item: Item) -> Json:
         "score": item.score,
         "label": result.label,
         "explanation": result.explanation,
-        "labels": [
-            {"author": it.author, "label": wording(it), "passed": it.passed, "note": it.note}
-            for it in item.labels
-        ],
+        "labels": _said(item),
     }
+
+
+def _said(item: Item) -> list[Json]:
+    return [
+        {"author": it.author, "label": wording(it), "passed": it.passed, "note": it.note}
+        for it in item.labels
+    ]

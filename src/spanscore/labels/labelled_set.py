@@ -25,6 +25,7 @@ class AgreementRequest(StrictModel):
     queue: Name | None = None
     assume_random: bool = False
     limit: Annotated[int, Field(ge=0, le=10_000)] = 50
+    offset: Annotated[int, Field(ge=0)] = 0
 
 
 class LabelledSet:

@@ -23,6 +23,7 @@ from spanscore.labels.rubrics import meanings_of
 from spanscore.scoring.derive import score_row
 from spanscore.scoring.stored_traces import PortableTrace
 from spanscore.storage.labels.verdicts import Label, MachineResult
+from spanscore.storage.rows import ScoreRow
 from spanscore.traces.model import Trace
 from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.util.errors import InputError
@@ -121,9 +122,8 @@ async def _results(rule: Rule, work: Sequence[tuple[Rule, Case]]) -> list[Machin
         for (_, case), outcome in zip(work, outcomes, strict=True)
         if case.span
     )
-    return [
-        MachineResult._make(getattr(row, field) for field in MachineResult._fields) for row in rows
-    ]
+    fields = [field for field in MachineResult._fields if field in ScoreRow._fields]
+    return [MachineResult(*(getattr(row, field) for field in fields)) for row in rows]
 
 
 def _beside(tried: list[Item], live: list[Item]) -> Json | None:

@@ -26,8 +26,8 @@ from spanscore.storage.rows import (
     trace_key,
 )
 from spanscore.traces.assembly import is_judges_own
-from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import is_agent_trace
+from spanscore.traces.history import key_of
 from spanscore.traces.jsontext import dumps, loads, well_formed
 from spanscore.traces.model import Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped
@@ -81,7 +81,7 @@ class JobBatch:
                     self._traces[index] = read_trace(job.trace, self._tools)
                 except Exception as error:
                     self._give_up(job, _unread(f"{type(error).__name__}: {error}"))
-        return {t.trace_id: question_key(t.input) for t in self._traces.values() if t.input}
+        return {t.trace_id: key for t in self._traces.values() if (key := key_of(t))}
 
     async def score(self, contexts: dict[str, QuestionContext]) -> Results:
         evaluations = []

@@ -23,8 +23,8 @@ from spanscore.storage.rows import (
     trace_key,
 )
 from spanscore.traces.assembly import is_judges_own
-from spanscore.traces.expected import question_key
 from spanscore.traces.gaps import NO_ROOT, is_agent_trace, notes_on
+from spanscore.traces.history import key_of
 from spanscore.traces.jsontext import as_text, dumps, well_formed
 from spanscore.traces.model import Span, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Skipped, Source
@@ -76,7 +76,7 @@ def trace_rows(
         notes=orjson.dumps(notes_on(trace) + notes),
         is_open=stored.is_open and is_agent_trace(trace),
         session_id=trace.session_id,
-        question_key=question_key(trace.input) if trace.input else None,
+        question_key=key_of(trace),
         input=trace.input,
         output=trace.output,
         input_tokens=trace.input_tokens,

@@ -10,7 +10,8 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.read_back import QuestionContext, StoredSpan, StoredTrace, StoredTurn
 from spanscore.storage.scoring import next_turns, sessions, work
 from spanscore.traces.assembly import assemble
-from spanscore.traces.expected import question_key, read_expected
+from spanscore.traces.expected import read_expected
+from spanscore.traces.history import key_of
 from spanscore.traces.jsontext import loads, without_data_uris
 from spanscore.traces.model import EarlierTurn, Event, Message, Span, ToolCall, Trace
 from spanscore.traces.origins import Origin, origin_of
@@ -69,11 +70,10 @@ def _question(stored: StoredTrace) -> str | None:
     if stored.oversized or not stored.spans:
         return None
     try:
-        asked = assemble(spans_of(stored)).input
+        return key_of(assemble(spans_of(stored))) or ""
     except Exception:
         # The scoring loop has recorded why, in `traces.error`.
         return None
-    return question_key(asked) if asked else ""
 
 
 def spans_of(stored: StoredTrace) -> list[Span]:

@@ -1,5 +1,6 @@
 """Lists and removes posted ground truth."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import orjson
@@ -10,7 +11,7 @@ REMOVAL = b"{}"
 # An earlier release kept only a question's hash, so its words come from a trace that asks it.
 _POSTINGS = f"""
     WITH posted AS (
-        SELECT trace_id, question_key, max(question) AS question,
+        SELECT trace_id, question_key, max(question) AS question, max(messages) AS messages,
             list(fields::VARCHAR ORDER BY seq) AS postings, max(seq) AS seq
         FROM private.expectations WHERE fields::VARCHAR <> '{REMOVAL.decode()}' GROUP BY ALL
     ), asked AS (
@@ -18,11 +19,11 @@ _POSTINGS = f"""
         WHERE question_key IN (SELECT question_key FROM posted WHERE question IS NULL) GROUP BY ALL
     ), named AS (
         SELECT p.trace_id, p.question_key, coalesce(question, a.input, t.input) AS question,
-            postings, seq
+            messages, postings, seq
         FROM posted p LEFT JOIN asked a USING (question_key)
         LEFT JOIN private.traces t ON t.trace_id = p.trace_id
     )
-    SELECT trace_id, question_key, question, postings, count(*) OVER () FROM named
+    SELECT trace_id, question_key, question, messages, postings, count(*) OVER () FROM named
     WHERE contains(lower(concat_ws(' ', trace_id, question, array_to_string(postings, ' '))), ?)
     ORDER BY seq DESC LIMIT ? OFFSET ?"""
 
@@ -33,6 +34,7 @@ class Posting(NamedTuple):
     trace_id: str | None
     question_key: str | None
     input: str | None
+    messages: list[dict[str, Any]]
     fields: dict[str, Any]
 
 
@@ -40,10 +42,15 @@ def postings(cursor: Cursor, search: str, limit: int, offset: int) -> tuple[list
     """The latest first, and how many match in all."""
     rows = cursor.execute(_POSTINGS, [search.lower(), limit, offset]).fetchall()
     found = [
-        Posting(trace_id, key, asked, {k: v for t in texts for k, v in orjson.loads(t).items()})
-        for trace_id, key, asked, texts, _ in rows
+        Posting(trace_id, key, asked, orjson.loads(messages or "[]"), merged(texts))
+        for trace_id, key, asked, messages, texts, _ in rows
     ]
     return found, rows[0][-1] if rows else 0
+
+
+def merged(texts: Iterable[str]) -> dict[str, Any]:
+    """The fields of several postings, of which the latest come last."""
+    return {name: value for text in texts for name, value in orjson.loads(text).items()}
 
 
 def apply_removals(cursor: Cursor, after: int) -> None:

@@ -10,6 +10,7 @@ from spanscore.storage import journal
 from spanscore.storage.arrow import append, as_table
 from spanscore.storage.dedup import Deduplicator, time_bounds
 from spanscore.storage.ground_truth import REMOVAL, apply_removals
+from spanscore.storage.labels import changes
 from spanscore.storage.rows import Delivery, LogRow
 from spanscore.storage.scoring.work import last_seq
 
@@ -34,9 +35,11 @@ class Inbox:
             self._numbered(cursor, "logs", logs, arrival, self._known_logs(logs))
         if expectations := [row for d in deliveries for row in d.expectations]:
             self._numbered(cursor, "expectations", expectations)
+            changes.keep_reviewed(cursor, self._seq - len(expectations))
             if any(row.fields == REMOVAL for row in expectations):
                 apply_removals(cursor, self._seq - len(expectations))
         annotations = [row for d in deliveries for row in d.annotations]
+        changes.delete_replaced(cursor, [r for r in annotations if r.status == changes.REMOVED])
         append(cursor, "reports", annotations)
         journal.note(cursor, (row.trace_id for row in annotations), "labelled")
         if rejections := list(

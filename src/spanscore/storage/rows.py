@@ -67,6 +67,8 @@ class ExpectationRow(NamedTuple):
     # An empty object removes what was posted before.
     fields: bytes
     question: str | None = None
+    # The conversation before the question.
+    messages: str | None = None
 
 
 class ReportRow(NamedTuple):

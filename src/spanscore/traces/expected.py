@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from spanscore.traces.jsontext import as_text, decode
-from spanscore.traces.model import Expected, Span
+from spanscore.traces.model import Expected, Message, Span
 
 ATTRIBUTE_PREFIX = "spanscore.expected."
 
@@ -29,9 +29,10 @@ def read_expected(spans: Iterable[Span], posted: Iterable[Mapping[str, Any]]) ->
     return expected
 
 
-def question_key(question: str) -> str:
-    """Questions are the same whatever their letter case and spacing."""
-    plain = " ".join(question.casefold().split())
+def question_key(question: str, earlier: Iterable[Message] = ()) -> str:
+    """Questions are the same if they follow the same messages, whatever the case and spacing."""
+    texts = (*(message.text for message in earlier), question)
+    plain = "\n".join(" ".join(text.casefold().split()) for text in texts)
     return hashlib.blake2b(plain.encode(), digest_size=12).hexdigest()
 
 

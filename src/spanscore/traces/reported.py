@@ -29,7 +29,9 @@ _PREFIXES = tuple(f"{prefix}." for prefix, _, _ in _LISTS)
 _SOURCES: dict[str, Source] = {"human": "human", "llm": "llm"}
 _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "true", "yes", "good", "correct", "relevant"), True),
+    "right": True,
     **dict.fromkeys(("fail", "failed", "false", "no", "bad", "incorrect", "irrelevant"), False),
+    "wrong": False,
 }
 
 
@@ -69,7 +71,7 @@ def report(trace_id: str, span_id: str | None, fields: Mapping[str, Any]) -> Rep
     source = _SOURCES.get(str(fields.get("annotator_kind")).lower(), "code")
     passed = _VERDICTS.get(str(label).lower()) if status == "scored" else None
     value = float(fields["score"]) if usable else None
-    if passed is None and source == "human" and value is not None and 0 <= value <= 1:
+    if passed is None and source == "human" and value is not None and value <= 1:
         passed = value >= 0.5
     author = fields.get("identifier") if source == "human" else "sender"
     label, explanation, author = (

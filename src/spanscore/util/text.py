@@ -1,6 +1,7 @@
 """Turns the bytes of a file that someone saved into text."""
 
 import re
+from codecs import BOM_UTF8
 
 from charset_normalizer import from_bytes
 
@@ -20,6 +21,7 @@ def decode_text(data: bytes) -> str:
     )
     best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     text = "\0" if best is None else str(best)
-    if "\0" in text[:100] or (best and best.encoding == "cp1252" and _NOT_WESTERN.search(text)):
+    is_binary = "\0" in text[:100] and not (best and data.startswith(BOM_UTF8))
+    if is_binary or (best and best.encoding == "cp1252" and _NOT_WESTERN.search(text)):
         raise InputError("it is neither UTF-8, UTF-16 nor Windows-1252. Save it as UTF-8.")
     return text

@@ -5,6 +5,7 @@ from typing import Any
 from spanscore.api import operation
 from spanscore.api.posted_rows import annotation_rows
 from spanscore.service.store import Store
+from spanscore.storage.labels import verdicts
 from spanscore.storage.rows import Delivery
 from spanscore.util.errors import InputError
 
@@ -24,3 +25,9 @@ def feedback(store: Store, given: Any) -> object:
         raise InputError("This route is for end users. Send a reviewer's to /api/annotations.")
     store.intake.deliver(Delivery(annotations=[row._replace(role="end_user") for row in rows]))
     return {"stored": len(rows)}
+
+
+def earlier_note(store: Store, trace_id: str, name: str, author: str | None) -> str | None:
+    """Of the reviewer's present label, for a new one that comes without a note."""
+    with store.database.cursor() as cursor:
+        return verdicts.note_of(cursor, trace_id, name, store.intake.redact(author))

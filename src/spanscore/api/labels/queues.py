@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from spanscore.api import operation
-from spanscore.api.labels.annotations import annotations
+from spanscore.api.labels.annotations import annotations, earlier_note
+from spanscore.labels.names import checked, evaluator_names, notes_on
 from spanscore.labels.queues import (
     Name,
     NewQueue,
@@ -35,8 +36,10 @@ class _Place(_Named):
 class _Answer(_Named):
     reviewer: Name
     trace_id: TraceId
-    label: Name
+    label: Name | None = None
+    # None keeps the note of the reviewer's earlier answer.
     note: str | None = None
+    remove: bool = False
 
 
 @operation("queues")
@@ -53,11 +56,14 @@ def create(store: Store, given: Any) -> dict[str, Any]:
     new = new.model_copy(update={"question": new.question or question_of(score)})
     with store.database.cursor() as cursor:
         wordings = verdicts.wordings(cursor, [new.score])
+        evaluators = evaluator_names(cursor, store.settings.score)
         queue = drawn(cursor, new, meanings_of(wordings, score))
+        queue = checked(queue, queues.read(cursor), evaluators)
     store.writer.write(partial(queues.add, queue))
     with store.database.cursor() as cursor:
         made = summary(find(cursor, queue.name), verdicts.reviewers_labels(cursor, queue.score))
-    return made | {"has_evaluator": bool(wordings), "trace_ids": queue.trace_ids}
+    made |= {"has_evaluator": bool(wordings), "notes": notes_on(queue, evaluators)}
+    return made | {"trace_ids": queue.trace_ids}
 
 
 @operation("queues/delete")
@@ -87,19 +93,14 @@ def answer(store: Store, given: Any) -> object:
         queue = find(cursor, said.name)
     if said.trace_id not in queue.trace_ids:
         raise InputError(f"That trace is not in the queue {queue.name!r}.")
+    own = {"trace_id": said.trace_id, "name": queue.score, "author": said.reviewer}
+    if said.remove:
+        return annotations(store, [own | {"role": "reviewer", "remove": True}])
     if said.label not in queue.labels:
         raise InputError(f"The label must be one of: {', '.join(queue.labels)}.")
-    passed = queue.labels[said.label]
-    label = {
-        "trace_id": said.trace_id,
-        "name": queue.score,
-        "label": said.label,
-        "passed": passed,
-        "explanation": (said.note or "").strip() or None,
-        "author": said.reviewer,
-        "role": "reviewer",
-    }
-    return annotations(store, [label])
+    note = earlier_note(store, **own) if said.note is None else said.note.strip() or None
+    verdict = {"label": said.label, "passed": queue.labels[said.label], "explanation": note}
+    return annotations(store, [own | verdict | {"role": "reviewer"}])
 
 
 def as_stored(store: Store, reviewer: str) -> str:

@@ -85,6 +85,8 @@ def _row(heading: str, text: str) -> str:
 
 
 def _facts(entry: Json) -> Iterator[tuple[str, str]]:
+    if entry["counts"] and not entry["compared"]:
+        yield "Labels", ", ".join(f"{shorten(w, 30)} {n:,}" for w, n in entry["counts"].items())
     if entry["compared"]:
         yield "Cohen's kappa", _kappa(entry)
         yield "Agreement", f"{_percent(entry['accuracy'])} of {entry['compared']:,}"

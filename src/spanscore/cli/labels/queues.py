@@ -34,8 +34,8 @@ def print_created(queue: dict[str, Any], format: str) -> None:
     )
     print(printable(f"Labels: {labels}."))
     print(f"Reviewers open /queues/{quote(queue['name'])} on the collector's port.")
-    if not queue["has_evaluator"]:
-        print(f"No evaluator has scored under the name {queue['score']} yet.", file=sys.stderr)
+    for note in queue["notes"]:
+        print(printable(note), file=sys.stderr)
 
 
 def _listed(pairs: dict[str, object]) -> str:

@@ -3,17 +3,22 @@
 from starlette.responses import Response
 
 from spanscore.api.labels import agreement as operations
+from spanscore.dashboard.filters import Filters
 from spanscore.dashboard.handlers import PageRequest
+from spanscore.dashboard.pagination import Pagination
 
 _LISTED = 50
+_KEYS = ("score", "label", "queue", "assume_random")
 
 
 def show(visit: PageRequest) -> Response:
     """Every evaluator in a row, or with `score` all about one."""
     asked = _asked(visit)
-    report = operations.agreement(visit.collector, asked | {"limit": _LISTED * ("score" in asked)})
+    paging = Pagination(Filters.read(visit.query, (*_KEYS, "page")), _LISTED)
+    listed = {"limit": paging.size * ("score" in asked), "offset": paging.offset}
+    report = operations.agreement(visit.collector, asked | listed)
     template = "labels/score_agreement.html" if "score" in asked else "labels/agreement.html"
-    return visit.render(template, asked=asked, **report)
+    return visit.render(template, asked=asked, paging=paging, **report)
 
 
 def examples(visit: PageRequest) -> Response:
@@ -26,5 +31,4 @@ def examples(visit: PageRequest) -> Response:
 
 
 def _asked(visit: PageRequest) -> dict[str, str]:
-    keys = ("score", "label", "queue", "assume_random")
-    return {key: visit.query[key] for key in keys if visit.query.get(key)}
+    return {key: visit.query[key] for key in _KEYS if visit.query.get(key)}

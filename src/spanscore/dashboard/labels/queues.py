@@ -30,7 +30,7 @@ def change(visit: PageRequest) -> Response:
         made = operations.create(visit.collector, new | {"filter": filter})
     except InputError as error:
         return _page(visit, given, str(error))
-    return redirect(f"/queues/{quote(made['name'])}")
+    return redirect(f"/queues/{quote(made['name'])}" + "?new" * bool(made["notes"]))
 
 
 def _page(visit: PageRequest, values: Mapping[str, str], error: str | None) -> Response:

@@ -12,6 +12,7 @@ from spanscore.dashboard.formats import url
 from spanscore.dashboard.handlers import PageRequest, redirect
 from spanscore.dashboard.labels import reviewer_cookie
 from spanscore.labels.items import Item
+from spanscore.labels.names import evaluator_names, notes_on
 from spanscore.labels.queues import answers, following, question_for
 from spanscore.scoring.stored_traces import load_traces
 from spanscore.storage.labels import queues, verdicts
@@ -26,24 +27,30 @@ class Answered(NamedTuple):
 
 
 def show(visit: PageRequest) -> Response:
-    """`trace` names a trace, and `after` the one that was just answered or skipped."""
-    named = visit.query.get("reviewer", reviewer_cookie.remembered(visit.request))
-    reviewer, after = reviewer_cookie.tidied(named), visit.query.get("after")
+    """`trace` names a trace, and `after` the one that was just answered or skipped.
+
+    The reviewer's name comes only from the cookie, since a link may be passed to a colleague.
+    """
+    reviewer, after = reviewer_cookie.remembered(visit.request), visit.query.get("after")
     with visit.collector.database.cursor() as cursor:
         if not (found := queues.read(cursor, visit.path["name"])):
             raise Refusal(404, "There is no such queue.")
         [queue] = found
-        if not reviewer:
-            return visit.render("labels/reviewer.html", queue=queue)
+        notes = []
+        if "new" in visit.query:
+            notes = notes_on(queue, evaluator_names(cursor, visit.collector.settings.score))
+        if not reviewer or "rename" in visit.query:
+            return visit.render("labels/reviewer.html", queue=queue, notes=notes)
         everyones = answers(queue, verdicts.reviewers_labels(cursor, queue.score))
         own = everyones.get(operations.as_stored(visit.collector, reviewer), {})
         trace_id = visit.query.get("trace") or following(queue, own, after)
         if trace_id and trace_id not in queue.trace_ids:
             raise Refusal(404, "That trace is not in this queue. It may have been deleted.")
         index = queue.trace_ids.index(trace_id) if trace_id else len(queue.trace_ids)
-        reply = visit.render(
+        return visit.render(
             "labels/review.html" if trace_id else "labels/queue_done.html",
             queue=queue,
+            notes=notes,
             question=question_for(queue),
             reviewer=reviewer,
             done=len(own),
@@ -63,17 +70,19 @@ def show(visit: PageRequest) -> Response:
             previous=_answered(cursor, own.get(after or "")),
             as_text=as_text,
         )
-    reviewer_cookie.remember(reply, reviewer)
-    return reply
 
 
 def answer(visit: PageRequest) -> Response:
+    """The form names the reviewer, and may give or remove their answer."""
     said = {key: visit.form.get(key) for key in ("reviewer", "trace_id", "label", "note")}
-    name = visit.path["name"]
-    operations.answer(visit.collector, said | {"name": name})
-    return redirect(
-        url(f"/queues/{quote(name)}", after=said["trace_id"], reviewer=said["reviewer"])
-    )
+    name, trace_id = visit.path["name"], said["trace_id"]
+    is_removal = "remove" in visit.form
+    if trace_id:
+        operations.answer(visit.collector, said | {"name": name, "remove": is_removal})
+    place = {"trace" if is_removal else "after": trace_id}
+    reply = redirect(url(f"/queues/{quote(name)}", **place))
+    reviewer_cookie.remember(reply, reviewer_cookie.tidied(said["reviewer"] or ""))
+    return reply
 
 
 def _answered(cursor: Cursor, label: Label | None) -> Answered | None:

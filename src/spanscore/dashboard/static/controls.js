@@ -62,10 +62,25 @@
   on("submit", "[data-confirm]", (form, event) => {
     if (!confirm(form.dataset.confirm)) event.preventDefault();
   });
+
+  // What is typed and not yet sent comes back with its form, after another form or another page.
+  const drafts = (form) =>
+    [...form.querySelectorAll("textarea")].map((field) => [`${form.id} ${form.dataset.draft} ${field.name}`, field]);
+  function keepDrafts(form) {
+    for (const [key, { value, defaultValue }] of drafts(form)) {
+      value === defaultValue ? sessionStorage.removeItem(key) : sessionStorage.setItem(key, value);
+    }
+  }
+  for (const [key, field] of [...document.querySelectorAll("[data-draft]")].flatMap(drafts)) {
+    field.value = sessionStorage.getItem(key) ?? field.value;
+  }
+  on("input", "[data-draft]", keepDrafts);
+  on("submit", "[data-draft]", (form) => drafts(form).forEach(([key]) => sessionStorage.removeItem(key)));
   on("click", "[data-fill]", (button) => {
     const field = button.form.elements[button.dataset.fill];
     field.value = button.value;
     field.focus();
+    keepDrafts(button.form);
   });
   on("click", "[data-insert]", (button) => {
     const editor = document.querySelector(".editor");

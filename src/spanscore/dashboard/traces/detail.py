@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from time import time_ns
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,10 +23,11 @@ from spanscore.dashboard.traces.timeline import timeline
 from spanscore.scoring.stored_traces import PortableTrace, origin_in, spans_of
 from spanscore.storage.dashboard import trace_detail, trace_lists
 from spanscore.storage.dashboard.trace_detail import ShownResult, TraceState
-from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.ground_truth import merged
+from spanscore.storage.read_back import QuestionContext, StoredTrace
 from spanscore.storage.scoring import work
 from spanscore.storage.trace_filter import TraceFilter, time_at
-from spanscore.traces.expected import question_key
+from spanscore.traces.history import history, key_of
 from spanscore.traces.jsontext import loads
 from spanscore.traces.model import Trace
 from spanscore.traces.times import extent
@@ -46,6 +46,8 @@ class Opened(NamedTuple):
     trace: Trace
     # None until the trace has been assembled.
     standing: TraceState | None
+    # The ground truth that was posted for the trace's question.
+    shared_truth: dict[str, Any]
 
 
 class Refused(NamedTuple):
@@ -59,9 +61,10 @@ class Refused(NamedTuple):
 def show(visit: PageRequest, refused: Refused | None = None) -> Response:
     asked = Filters.read(visit.query, ("span", "saved")).given
     with visit.collector.database.cursor() as cursor:
-        found = _, trace, standing = opened(visit, cursor)
+        found = _, trace, standing, shared_truth = opened(visit, cursor)
         results = trace_detail.results(cursor, trace.trace_id)
         turns, turn_count = _turns(cursor, trace)
+        is_shareable = has_whole_question(cursor, trace)
     shared = _shared(visit, found, results, asked.get("span"))
     return visit.render(
         "traces/detail.html",
@@ -78,6 +81,9 @@ def show(visit: PageRequest, refused: Refused | None = None) -> Response:
         turns=turns,
         turn_count=turn_count,
         truth=fields_of(trace.expected),
+        is_shareable=is_shareable,
+        is_shared=bool(shared_truth) and not merged(found.stored.expectations),
+        has_history=bool(history(trace)),
         reviewer=reviewer_cookie.remembered(visit.request),
         saved=asked.get("saved"),
         refused=refused,
@@ -105,14 +111,20 @@ def show_image(visit: PageRequest) -> Response:
 
 def opened(visit: PageRequest, cursor: Cursor) -> Opened:
     stored, standing = _stored(visit, cursor)
-    return Opened(stored, _read(cursor, stored, visit.collector.settings.tools), standing)
+    trace, context = _read(cursor, stored, visit.collector.settings.tools)
+    return Opened(stored, trace, standing, merged(context.expectations if context else ()))
+
+
+def has_whole_question(cursor: Cursor, trace: Trace) -> bool:
+    """A later turn that records no earlier ones cannot be told from others with its words."""
+    return bool(trace.input and (history(trace) or not _earlier_turns(cursor, trace)))
 
 
 def _shared(
     visit: PageRequest, found: Opened, results: list[ShownResult], span_id: str | None
 ) -> dict[str, Any]:
     """What both the page and a span's details show."""
-    stored, trace, _ = found
+    stored, trace, *_ = found
     scores = [result for result in results if not result.role]
     failures = failures_in(trace, scores)
     calls, has_expected_calls = compared_calls(trace, failures)
@@ -163,17 +175,19 @@ def _stored(visit: PageRequest, cursor: Cursor) -> tuple[StoredTrace, TraceState
     return stored, standing
 
 
-def _read(cursor: Cursor, stored: StoredTrace, tools: ToolKinds) -> Trace:
+def _read(
+    cursor: Cursor, stored: StoredTrace, tools: ToolKinds
+) -> tuple[Trace, QuestionContext | None]:
     try:
         trace = PortableTrace(stored).trace(tools)
-        questions = {trace.trace_id: question_key(trace.input)} if trace.input else {}
+        questions = {trace.trace_id: key} if (key := key_of(trace)) else {}
         context = work.question_contexts(cursor, questions, with_runs=False).get(trace.trace_id)
-        return PortableTrace(stored, context).trace(tools) if context else trace
+        return PortableTrace(stored, context).trace(tools) if context else trace, context
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         # Its raw spans are what someone needs, to see why it could not be read.
         log.debug("Trace %s cannot be assembled.", stored.trace_id, exc_info=True)
         spans = spans_of(stored)
-        return Trace(stored.trace_id, spans, Tree(spans).root)
+        return Trace(stored.trace_id, spans, Tree(spans).root), None
 
 
 def _turns(cursor: Cursor, trace: Trace) -> tuple[list[trace_lists.ListedTrace], int]:
@@ -181,11 +195,15 @@ def _turns(cursor: Cursor, trace: Trace) -> tuple[list[trace_lists.ListedTrace],
     session = TraceFilter(session=trace.session_id)
     if not trace.session_id or trace_lists.count(cursor, session) < 2:
         return [], 0
+    first = max(0, _earlier_turns(cursor, trace) - _TURNS_SHOWN // 2)
+    return trace_lists.traces(cursor, session, "oldest", first, _TURNS_SHOWN)
+
+
+def _earlier_turns(cursor: Cursor, trace: Trace) -> int:
+    if not trace.session_id:
+        return 0
     start = time_at(extent(trace.spans, time_ns()).start_ns // 1000)
-    earlier = trace_lists.count(cursor, replace(session, until=start))
-    return trace_lists.traces(
-        cursor, session, "oldest", max(0, earlier - _TURNS_SHOWN // 2), _TURNS_SHOWN
-    )
+    return trace_lists.count(cursor, TraceFilter(session=trace.session_id, until=start))
 
 
 def _never_retrieved(trace: Trace) -> list[str]:

@@ -57,10 +57,11 @@ def standing(cursor: Cursor, trace_id: str, names: list[str]) -> TraceState | No
     rows = cursor.execute(
         f"""
         SELECT first_seq, error, from_json(notes, '["VARCHAR"]'), span_count,
-            revision < (SELECT coalesce(max(seq), 0) FROM private.expectations WHERE {own}),
+            revision < (SELECT coalesce(max(seq), 0) FROM private.expectations e
+                WHERE e.trace_key = t.trace_key OR e.question_key = t.question_key),
             (SELECT coalesce(list(name ORDER BY name), []) FROM private.pending
                 WHERE {own} AND parked_at IS NULL AND name IN $names::VARCHAR[])
-        FROM private.traces WHERE {own}""",
+        FROM private.traces t WHERE {own}""",
         {"trace_id": trace_id, "names": names},
     ).fetchall()
     return TraceState(*rows[0]) if rows else None

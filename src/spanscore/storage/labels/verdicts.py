@@ -36,6 +36,8 @@ class MachineResult(NamedTuple):
     passed: bool | None
     label: str | None
     explanation: str | None
+    # Ground truth has been given since, and `scores` may show another verdict.
+    is_superseded: bool = False
 
 
 class LabelUse(NamedTuple):
@@ -75,16 +77,37 @@ def reviewers_labels(cursor: Cursor, name: str | None = None) -> list[Label]:
     return list(map(Label._make, rows.fetchall()))
 
 
+def note_of(cursor: Cursor, trace_id: str, name: str, author: str | None) -> str | None:
+    rows = cursor.execute(
+        """SELECT explanation FROM private.current_reports WHERE trace_id = ? AND name = ?
+            AND author IS NOT DISTINCT FROM ? AND slot = 'reviewer' AND on_root""",
+        [trace_id, name, author],
+    ).fetchall()
+    return rows[0][0] if rows else None
+
+
 def results(cursor: Cursor, which: Collection[tuple[str, str]]) -> list[MachineResult]:
-    """The collector's own and the sender's, for each pair of a trace's id and a score's name."""
+    """The collector's own and the sender's, for each pair of a trace's id and a score's name.
+
+    A verdict that ground truth has since changed is given as its reviewer saw it.
+    """
     if not which:
         return []
     columns = "status, score, passed, label, explanation"
     with as_table(cursor, [_Wanted(trace_key(pair[0]), *pair) for pair in set(which)]):
         rows = cursor.execute(f"""
-            SELECT batch.trace_id, span_id, name, version, {columns}
-            FROM private.scores JOIN batch USING (trace_key, name)
-            UNION ALL SELECT trace_id, span_id, name, NULL, {columns}
+            WITH present AS (FROM private.scores SEMI JOIN batch USING (trace_key, name)),
+            reviewed AS (FROM private.reviewed_scores SEMI JOIN batch USING (trace_key, name)),
+            superseded AS (
+                SELECT trace_key, name FROM reviewed r JOIN present p USING (trace_key, name)
+                GROUP BY ALL HAVING bool_or(r.with_reference OR p.with_reference)
+                    AND bool_and(r.passed) IS DISTINCT FROM bool_and(p.passed)
+            )
+            SELECT trace_id, span_id, name, version, {columns}, false
+            FROM present ANTI JOIN superseded USING (trace_key, name)
+            UNION ALL SELECT trace_id, span_id, name, version, {columns}, true
+            FROM reviewed SEMI JOIN superseded USING (trace_key, name)
+            UNION ALL SELECT trace_id, span_id, name, NULL, {columns}, false
             FROM private.current_reports SEMI JOIN batch USING (trace_id, name)
             WHERE source <> 'human'
             ORDER BY 1, 2""").fetchall()
@@ -117,6 +140,7 @@ def feedback(cursor: Cursor) -> list[Feedback]:
         FROM (
             SELECT name, arg_max_null({THUMB}, arrival) AS up FROM private.reports_with_roles
             WHERE role = 'end_user' GROUP BY trace_id, span_id, name, author
+            HAVING arg_max(status, arrival) <> 'removed'
         ) GROUP BY name ORDER BY name""")
     return list(map(Feedback._make, rows.fetchall()))
 

@@ -123,7 +123,8 @@ class LakeBatch:
             start = "" if "start_time" in columns else ", e.start_time"
             labels = """UNION ALL BY NAME
                 SELECT l.*, row_id, family, day, start_time
-                FROM labels l JOIN claims USING (trace_id, slot)"""
+                FROM labels l JOIN claims USING (trace_id, slot) WHERE l.status <> 'removed'
+            """
             self._cursor.execute(f"""
                 CREATE TABLE {view}_rows AS SELECT v.*, row_id, family, day {start}
                 FROM {source} v JOIN editions e USING (trace_id)

@@ -20,13 +20,14 @@ JOIN (
     FROM private.journal WHERE change <> 'erased' GROUP BY trace_id
 ) USING (trace_id);
 
+-- A removed label claims its slot, and has no row.
 CREATE TABLE labels AS
 SELECT r.* EXCLUDE (slot), false AS with_reference, e.start_time AS trace_start,
     -- What a trace carries is stored anew at each assembly, but is as old as the trace.
     greatest(if(carrier_id = r.trace_id, NULL, created_at), e.received_at) AS received_at,
     json_array(if(on_root, NULL, span_id), name, source, r.slot, author)::VARCHAR AS slot,
     json_array(span_id, name, source, r.slot, author)::VARCHAR AS slot_by_span
-FROM private.current_reports r LEFT JOIN editions e USING (trace_id);
+FROM private.latest_reports r LEFT JOIN editions e USING (trace_id);
 
 CREATE TABLE claims AS
 SELECT getvariable('batch') || dense_rank() OVER (ORDER BY start_time, trace_id, row_slot) AS row_id,

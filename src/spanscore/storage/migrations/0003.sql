@@ -50,6 +50,22 @@ WHERE start_time > now() + INTERVAL 1 DAY;
 
 -- So that ground truth can be listed before any trace has asked its question.
 ALTER TABLE private.expectations ADD COLUMN question VARCHAR;
+ALTER TABLE private.expectations ADD COLUMN messages JSON;
+
+-- A labelled or queued trace's verdicts from before its ground truth was posted or changed.
+CREATE TABLE private.reviewed_scores (
+    trace_key UBIGINT NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    span_id VARCHAR NOT NULL,
+    name VARCHAR NOT NULL,
+    version VARCHAR,
+    status VARCHAR,
+    score DOUBLE,
+    passed BOOLEAN,
+    label VARCHAR,
+    explanation VARCHAR,
+    with_reference BOOLEAN
+);
 
 -- A collector fills these in for older traces. See storage/scoring/older_traces.py.
 ALTER TABLE private.traces ADD COLUMN user_id VARCHAR;

@@ -50,6 +50,7 @@ def save(trace_ids: list[str], results: Results, cursor: Cursor) -> None:
         cursor.execute(f"""
             INSERT INTO private.traces BY NAME SELECT t.* REPLACE (
                 {", ".join(f"b.{column} AS {column}" for column in _ADDED)},
+                coalesce(b.question_key, t.question_key) AS question_key,
                 coalesce(b.models, '[]') AS models,
                 if(t.error IS NULL, coalesce(errors, 0), NULL) AS tool_errors
             )

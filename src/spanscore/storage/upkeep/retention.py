@@ -56,7 +56,7 @@ def oldest(
         conditions.append("experiment_id IS NULL")
     if spared.labelled:
         conditions.append("""trace_id NOT IN (
-            SELECT trace_id FROM private.reports WHERE source = 'human'
+            SELECT trace_id FROM private.reports WHERE source = 'human' AND status <> 'removed'
             UNION ALL SELECT trace_id FROM private.queue_items)""")
     if spared.refused:
         conditions.append(f"trace_key NOT IN ({NOT_DELIVERED})")

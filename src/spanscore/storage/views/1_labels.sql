@@ -24,7 +24,8 @@ SELECT r.* REPLACE (
     rowid AS arrival
 FROM private.reports r;
 
-CREATE OR REPLACE VIEW private.current_reports AS
+-- With the rows that stand in the place of removed labels.
+CREATE OR REPLACE VIEW private.latest_reports AS
 SELECT r.* EXCLUDE (arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
     r.span_id IS NULL OR r.span_id = t.root_span_id AS on_root
 FROM private.reports_with_roles r
@@ -33,3 +34,6 @@ QUALIFY row_number() OVER (
     PARTITION BY r.trace_id, coalesce(r.span_id, t.root_span_id), r.name, r.source, r.slot, r.author
     ORDER BY r.created_at DESC, r.arrival DESC
 ) = 1;
+
+CREATE OR REPLACE VIEW private.current_reports AS
+FROM private.latest_reports WHERE status IS DISTINCT FROM 'removed';
