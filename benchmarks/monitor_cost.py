@@ -59,6 +59,7 @@ def arrive(rng, cursor):
         "spans": f"seq + {seqs} AS seq",
         "traces": f"first_seq + {seqs} AS first_seq, revision + {seqs} AS revision, {times}",
         "scores": "now() AS created_at",
+        "tool_calls": "NULL AS error",
     }.items():
         cursor.execute(f"""
             INSERT INTO private.{table}
