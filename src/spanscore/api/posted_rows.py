@@ -1,4 +1,4 @@
-"""Ground truth and people's labels, as the API takes them."""
+"""Ground truth, people's labels and dismissals, as the API takes them."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -8,6 +8,7 @@ from spanscore.collector.otlp.signals import BadRequest
 from spanscore.collector.otlp.to_rows import Redact
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.storage.ground_truth import REMOVAL
+from spanscore.storage.issues.dismissals import Dismissal
 from spanscore.storage.labels.changes import REMOVED
 from spanscore.storage.rows import ExpectationRow, ReportRow, trace_key
 from spanscore.traces import jsontext
@@ -30,6 +31,10 @@ def expectation_rows(items: Any, redact: Redact) -> list[ExpectationRow]:
 
 def annotation_rows(items: Any, redact: Redact) -> list[ReportRow]:
     return _each(items, _annotation, _ANNOTATION_KEYS, redact)
+
+
+def dismissal_rows(items: Any) -> list[Dismissal]:
+    return _each(items, _dismissal, ("trace_id", "name", "span_id", "dismissed"), lambda it: it)
 
 
 def _each(
@@ -116,6 +121,15 @@ def _is_removal(item: dict[str, Any], content: Iterable[str]) -> bool:
     if is_removal and (given := item.keys() & content):
         raise ValueError(f"remove takes out the whole posting, so give no {min(given)} with it")
     return is_removal
+
+
+def _dismissal(item: dict[str, Any]) -> Dismissal:
+    if not isinstance(name := item.get("name"), str) or not re.fullmatch(r"\w{1,200}", name, re.A):
+        raise ValueError("name must be the name of a score")
+    if not isinstance(dismissed := item.get("dismissed", True), bool):
+        raise ValueError("dismissed must be true or false")
+    span_id = _id(item, "span_id", 16) if "span_id" in item else None
+    return Dismissal.of(_id(item, "trace_id", 32), span_id, name, dismissed)
 
 
 def _id(item: dict[str, Any], key: str, digits: int) -> str:

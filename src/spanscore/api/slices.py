@@ -25,7 +25,7 @@ _named = BeforeValidator(lambda given: _BY_COLUMN.get(str(given), given))
 _Text = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
-class _Chosen(StrictModel):
+class Chosen(StrictModel):
     since: Moment | None = None
     until: Moment | None = None
     service: _Text | None = None
@@ -39,27 +39,27 @@ class _Chosen(StrictModel):
     def selection(self, reader: Reader) -> TraceFilter:
         if self.since and self.until and self.since >= self.until:
             raise InputError("The range is empty: since must be earlier than until.")
-        given = {name: getattr(self, name) for name in _Chosen.model_fields}
+        given = {name: getattr(self, name) for name in Chosen.model_fields}
         if self.user and isinstance(reader, Store):
             # An e-mail address may be stored as its mark.
             given["user"] = reader.intake.redact(self.user)
         return TraceFilter(**given)
 
 
-class _Listed(_Chosen):
+class Listed(Chosen):
     limit: int = Field(default=50, ge=1, le=1000)
 
 
-class _Grouped(_Listed):
+class _Grouped(Listed):
     by: Annotated[groups.Dimension, _named]
     order: groups.Order = "traces"
 
 
-class _OverTime(_Listed):
+class _OverTime(Listed):
     step: Duration = Field(default=86_400, ge=60)
 
 
-class _Pair(_Chosen):
+class _Pair(Chosen):
     by: Annotated[Compared, _named]
     before: _Text
     after: _Text
@@ -73,14 +73,14 @@ def slices(reader: Reader, given: Any) -> Any:
         found, total = groups.groups(
             cursor, asked.selection(reader), asked.by, asked.order, asked.limit
         )
-    return _plain({"groups": found, "total": total})
+    return plain({"groups": found, "total": total})
 
 
 @operation("releases")
 def releases(reader: Reader, given: Any) -> Any:
-    asked = validated(_Listed, given)
+    asked = validated(Listed, given)
     with reader.database.cursor() as cursor:
-        return _plain({"releases": groups.releases(cursor, asked.selection(reader), asked.limit)})
+        return plain({"releases": groups.releases(cursor, asked.selection(reader), asked.limit)})
 
 
 @operation("tools")
@@ -102,7 +102,7 @@ def tool_use(reader: Reader, given: Any) -> Any:
         vars(use) | {"buckets": timed(use.buckets), "scores": list(map(score, use.scores))}
         for use in found
     ]
-    return _plain({"tools": listed, "total": total, "errors": errors})
+    return plain({"tools": listed, "total": total, "errors": errors})
 
 
 @operation("compare")
@@ -111,9 +111,9 @@ def compare(reader: Reader, given: Any) -> Any:
     with reader.database.cursor() as cursor:
         cursor.begin()
         found = compare_slices(cursor, asked.selection(reader), asked.by, asked.before, asked.after)
-    return _plain({"summary": summary(found), "regressed": bool(found.regressions)} | asdict(found))
+    return plain({"summary": summary(found), "regressed": bool(found.regressions)} | asdict(found))
 
 
-def _plain(reply: object) -> Any:
+def plain(reply: object) -> Any:
     """A reply is the same whether it came over HTTP or not."""
     return orjson.loads(orjson.dumps(reply, default=lambda row: row._asdict()))

@@ -44,6 +44,7 @@ class QueueFilter(StrictModel):
     search: str | None = None
     verdict: Literal["passed", "not_passed"] | None = None
     feedback: Literal["up", "down"] | None = None
+    issue: Name | None = None
     trace_ids: Annotated[list[TraceId], Field(max_length=MOST_ITEMS)] | None = None
 
 
@@ -135,7 +136,7 @@ def following(queue: Queue, answered: Iterable[str], after: str | None) -> str |
 
 def _shown(key: str, value: Any) -> Any:
     """Reviewers see the list of queues, and a filter's verdict is that of every trace in one."""
-    if key == "verdict":
+    if key in ("verdict", "issue"):
         return "(hidden)"
     if key in ("since", "until"):
         return f"{value[:19]}Z"

@@ -12,9 +12,13 @@ from spanscore.storage.rows import trace_key
 FORWARD, LAKE = "forward", "lake"
 
 # A trace is "unquoted" when the words of an erased trace are taken out of its scores.
-Change = Literal["assembled", "scored", "labelled", "erased", "unquoted", "upgraded"]
-# An older trace was given the columns of a later format. That is news only to a copy of its rows.
+Change = Literal["assembled", "scored", "labelled", "erased", "unquoted", "upgraded", "dismissed"]
+# An older trace was given the columns of a later format.
 UPGRADED: Change = "upgraded"
+# One of its failures was dismissed, or counts again.
+DISMISSED: Change = "dismissed"
+# Those two bring no new result, and are news only to a copy of the trace's rows.
+IS_NEWS = f"change NOT IN ('{UPGRADED}', '{DISMISSED}')"
 
 
 class _Entry(NamedTuple):
@@ -39,7 +43,7 @@ def last_position(cursor: Cursor) -> int:
 
 
 def position_before(cursor: Cursor, position: int, entries: int) -> int:
-    """From where to read so many entries up to `position`, with no upgrade counted."""
+    """From where to read so many entries up to `position`, counting only news."""
     found = cursor.execute(
         f"SELECT position FROM private.journal WHERE position <= {position} AND {_news(False)} "
         f"ORDER BY position DESC LIMIT 1 OFFSET {entries}"
@@ -73,7 +77,7 @@ def scored_after(
 
 
 def _news(upgrades: bool) -> str:
-    return "true" if upgrades else f"change <> '{UPGRADED}'"
+    return "true" if upgrades else IS_NEWS
 
 
 def mark(cursor: Cursor, reader: str) -> int | None:

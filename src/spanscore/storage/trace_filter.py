@@ -74,6 +74,9 @@ _CONDITIONS = {
     "cost": "cost IS NULL",
     "trace_ids": "trace_id IN (SELECT unnest($trace_ids::VARCHAR[]))",
     "upto": "first_seq <= $upto",
+    "issue": """trace_key IN (
+        WITH own AS (FROM private.occurrences WHERE issue_id = $issue)
+        SELECT trace_key FROM private.with_states(own) WHERE counts)""",
     "feedback": f"""trace_id IN (SELECT trace_id FROM {REPORTS}
         WHERE role = 'end_user' AND passed = ($feedback = 'up'))""",
 }
@@ -112,6 +115,8 @@ class TraceFilter:
     tool: str | None = None
     # The name of a tool that had an error. With `ANY_TOOL`, that is `tool`, or else any.
     tool_error: str | None = None
+    # An issue's id.
+    issue: str | None = None
 
     def traces(self) -> str:
         """A subquery, for `fetch`."""

@@ -23,7 +23,7 @@ VIEWS = {
         retriever_score""".split(),  # noqa: SIM905
     "scores": """trace_id span_id name status score passed label explanation source author
         with_reference version created_at metrics input_tokens output_tokens cost
-        role fault subject uncertain""".split(),  # noqa: SIM905
+        role fault subject uncertain dismissed""".split(),  # noqa: SIM905
 }
 # A view that has no time of its own gets this column, so that a query can skip other days.
 TRACE_START = "trace_start_time"
@@ -37,7 +37,7 @@ _TYPED = {
     "BIGINT": ("input_tokens", "output_tokens", "span_count"),
     "INTEGER": ("position", "rank", "tool_errors"),
     "DECIMAL(20,0)": ("start_ns", "end_ns"),
-    "BOOLEAN": ("complete", "relevant", "passed", "with_reference", "uncertain"),
+    "BOOLEAN": ("complete", "relevant", "passed", "with_reference", "uncertain", "dismissed"),
     "VARCHAR[]": ("conventions", "notes", "tools_offered", "models", "expected_documents"),
     "DATE": ("day",),
 }
@@ -60,7 +60,8 @@ _CONVERSATIONS = """CREATE OR REPLACE VIEW conversations AS
         CASE WHEN NOT bool_or(cost IS NULL AND models IS DISTINCT FROM ARRAY[]) THEN sum(cost) END
             AS cost
     FROM traces LEFT JOIN (
-        SELECT DISTINCT trace_id FROM scores WHERE NOT passed AND source <> 'human'
+        SELECT DISTINCT trace_id FROM scores
+        WHERE NOT passed AND NOT dismissed AND source <> 'human'
     ) failed ON failed.trace_id = traces.trace_id
     WHERE session_id IS NOT NULL AND experiment_id IS NULL GROUP BY session_id"""
 
@@ -76,7 +77,7 @@ def view_statements(parse_json: str) -> list[str]:
     """`parse_json` names the engine's function from text to JSON."""
     computed = {c: f'{parse_json}("{c}") AS "{c}"' for c in _JSON}
     # Files from before a column was added do not have it.
-    computed["uncertain"] = "coalesce(uncertain, false) AS uncertain"
+    computed |= {flag: f"coalesce({flag}, false) AS {flag}" for flag in ("uncertain", "dismissed")}
     statements = []
     for view, columns in VIEWS.items():
         cells = [computed.get(c, f'"{c}"') for c in columns]

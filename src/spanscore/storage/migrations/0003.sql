@@ -100,3 +100,47 @@ CREATE TABLE private.noted_turns (
     revision BIGINT NOT NULL,
     noted_at DOUBLE NOT NULL
 );
+
+-- By a row of `dismissals`, or because its issue is muted. See storage/issues/dismissals.py.
+ALTER TABLE private.scores ADD COLUMN dismissed BOOLEAN DEFAULT false;
+ALTER TABLE private.reports ADD COLUMN dismissed BOOLEAN DEFAULT false;
+
+-- What a person last said of a score's failure on one span, or with no span, on all the others.
+CREATE TABLE private.dismissals (
+    trace_key UBIGINT NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    span_id VARCHAR,
+    name VARCHAR NOT NULL,
+    dismissed BOOLEAN NOT NULL
+);
+
+-- An issue with no row is open. `through` is the last `seq` that had come when the state was set.
+CREATE TABLE private.issue_states (
+    issue_id VARCHAR NOT NULL,
+    state VARCHAR NOT NULL,
+    changed_at TIMESTAMPTZ NOT NULL,
+    through BIGINT NOT NULL
+);
+
+-- What a judge's failure with no fault means. `created_at` is the result's. See scoring/reasons.py.
+CREATE TABLE private.reasons (
+    trace_key UBIGINT NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    span_id VARCHAR NOT NULL,
+    score VARCHAR NOT NULL,
+    created_at TIMESTAMPTZ NOT NULL,
+    -- The rest are NULL for a reason that is in no group.
+    reason_group VARCHAR,
+    gist VARCHAR,
+    -- The gist's embedding, as signed bytes, and its cosine with the group that it joined.
+    vector BLOB,
+    closeness DOUBLE
+);
+
+-- Each issue that the webhook was told of: as new, or as back after being resolved at some time.
+CREATE TABLE private.issue_notices (
+    notice_id VARCHAR NOT NULL,
+    issue_id VARCHAR NOT NULL,
+    resolved_at TIMESTAMPTZ,
+    noted_at DOUBLE NOT NULL
+);

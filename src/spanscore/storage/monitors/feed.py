@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import nanoarrow as na
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.journal import UPGRADED
+from spanscore.storage.journal import IS_NEWS
 from spanscore.storage.trace_filter import RANK, UNCERTAIN, ranks_of
 from spanscore.traces.turns import AWAITED, CONTINUED
 
@@ -137,7 +137,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
     return f"""
     WITH entries AS (
         SELECT trace_key, bool_or(change = 'assembled') AS is_assembled FROM private.journal
-        WHERE position >= {entries.start} AND position < {entries.stop} AND change <> '{UPGRADED}'
+        WHERE position >= {entries.start} AND position < {entries.stop} AND {IS_NEWS}
         GROUP BY trace_key
     ), live AS MATERIALIZED (
         SELECT trace_key, trace_id, service, first_seq, revision, start_ns, end_ns, status, cost,

@@ -9,6 +9,7 @@ from spanscore.storage import journal
 from spanscore.storage.arrow import append, as_table
 from spanscore.storage.export.whole_results import restore
 from spanscore.storage.inbox import START_TIME
+from spanscore.storage.issues import dismissals
 from spanscore.storage.rows import PendingRow, Results, ScoreRow
 from spanscore.storage.scoring import next_turns, sessions
 from spanscore.storage.scoring.work import wanted
@@ -51,6 +52,8 @@ def save_assembled(
         append(cursor, table, getattr(results, table))
     append(cursor, "scores", [s for s in results.scores if (s.trace_id, s.name) not in overtaken])
     restore(cursor, results.restored)
+    written = {row.trace_id for row in results.traces} | {row.trace_id for row in results.reports}
+    dismissals.apply(cursor, written, only_new=not results.restored)
     due = overtaken | next_turns.outdated(cursor, current, names)
     next_turns.enqueue(cursor, due, max((row.revision for row in results.traces), default=0))
     journal.note(cursor, (row.trace_id for row in results.traces), "assembled")
@@ -93,6 +96,7 @@ def save_scored(results: Results, done: list[PendingRow], cursor: Cursor) -> Non
             spent = {row[:3]: row[3:] for row in old.fetchall() if row[3]}
     scores = [row for row in results.scores if (row.trace_id, row.name) in finished]
     append(cursor, "scores", [_with_spending(row, spent) for row in scores])
+    dismissals.apply(cursor, {row.trace_id for row in scores if row.passed is False})
     append(cursor, "pending", pending)
     outdated = sessions.keep_latest(cursor, scores)
     journal.note(cursor, [*outdated, *(trace_id for trace_id, _ in finished)], "scored")

@@ -26,7 +26,7 @@ FROM private.reports r;
 
 -- With the rows that stand in the place of removed labels.
 CREATE OR REPLACE VIEW private.latest_reports AS
-SELECT r.* EXCLUDE (arrival) REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
+SELECT r.* REPLACE (coalesce(r.span_id, t.root_span_id) AS span_id),
     r.span_id IS NULL OR r.span_id = t.root_span_id AS on_root
 FROM private.reports_with_roles r
 LEFT JOIN private.traces t ON t.trace_id = r.trace_id

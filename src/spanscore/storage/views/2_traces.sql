@@ -1,11 +1,13 @@
 CREATE OR REPLACE VIEW scores AS
 SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
     NULL::VARCHAR AS author, with_reference, version, created_at,
-    metrics, input_tokens, output_tokens, cost, NULL::VARCHAR AS role, fault, subject, uncertain
+    metrics, input_tokens, output_tokens, cost, NULL::VARCHAR AS role, fault, subject, uncertain,
+    dismissed
 FROM private.scores
 UNION ALL
 SELECT trace_id, span_id, name, status, score, passed, label, explanation, source,
-    author, false, NULL, created_at, NULL, NULL, NULL, NULL, role, fault, subject, uncertain
+    author, false, NULL, created_at, NULL, NULL, NULL, NULL, role, fault, subject, uncertain,
+    dismissed
 FROM private.current_reports;
 
 -- A null deletes a key, so the results are merged among themselves before they meet the sender's.
@@ -92,7 +94,9 @@ SELECT session_id, arg_min(service, start_ns) AS service, arg_min(user_id, start
     min(start_time) AS start_time, make_timestamptz((max(end_ns) // 1000)::BIGINT) AS end_time,
     count(*) AS turns,
     count(*) FILTER (
-        trace_id IN (SELECT trace_id FROM scores WHERE NOT passed AND source <> 'human')
+        trace_id IN (
+            SELECT trace_id FROM scores WHERE NOT passed AND NOT dismissed AND source <> 'human'
+        )
     ) AS failed_turns,
     if(bool_or(cost IS NULL AND models IS DISTINCT FROM '[]'), NULL, sum(cost)) AS cost
 FROM private.traces

@@ -1,0 +1,1 @@
+"""What sets an issue's traces apart, and the kinds of request that lead to it."""

@@ -1,0 +1,1 @@
+"""The SQL of issues and dismissals. The views are in `views/4_issues.sql`."""
