@@ -250,7 +250,7 @@ def test_a_classifier_router_is_checked_against_its_input():
 
 def test_a_classifier_router_may_use_an_earlier_result():
     first = ToolCall("order_status", {}, result={"tracking_id": "1Z999"}, span_id="a")
-    second = ToolCall("shipping_status", {"tracking_id": "1Z999"}, span_id="b")
+    second = ToolCall("shipping_status", {"tracking_id": "1Z999"}, span_id="b", position=1)
     span, trace = Span(span_id="b", kind="tool"), Trace(tool_calls=[first, second])
     assert evaluate([second], input="Where is order 1234?", span=span, trace=trace).passed
 

@@ -16,13 +16,12 @@ from spanscore.evaluators.models import Models
 from spanscore.evaluators.odds import chance_right
 from spanscore.evaluators.runner import Evaluator
 from spanscore.evaluators.text.stems import stems
-from spanscore.evaluators.turn import Call, Turn, later_calls, turn_before_step
+from spanscore.evaluators.turn import NEARBY_CALLS, Call, Turn, later_calls, turn_before_step
 from spanscore.traces.model import ToolCall, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
 # Scores this near to one half are close calls.
 _CLOSE_CALL = 0.25
-_NEARBY_CALLS = 20
 _NO_CALL = "The step called nothing, and there is no ground truth to say if it should have."
 _NOTHING_TO_GO_BY = (
     "The span does not record the request and the tools offered, and there is no ground truth; "
@@ -60,7 +59,7 @@ def function_choice(
 
 
 async def _judged(turn: Turn, calls: list[Call], case: Case, models: Models) -> Outcome:
-    later = list(map(turn.call, later_calls(case)[:_NEARBY_CALLS]))
+    later = list(map(turn.call, later_calls(case)))
     reply = case.output if isinstance(case.output, str) else ""
     findings = [each for rule in changes.RULES for each in rule(turn, calls)]
     # Some frameworks show a model its earlier calls as plain text.
@@ -69,7 +68,7 @@ async def _judged(turn: Turn, calls: list[Call], case: Case, models: Models) -> 
         findings += (each for rule in opening.RULES for each in rule(turn, calls, later, reply))
         if not are_heeded(findings, case):
             findings += [each async for each in opening.unfitting_call(turn, calls, later, models)]
-    called = [call.name for call in (*turn.calls[-_NEARBY_CALLS:], *calls, *later)]
+    called = [call.name for call in (*turn.calls[-NEARBY_CALLS:], *calls, *later)]
     writes = {
         call.name: call for call in calls if call.effect.writes and not are_heeded(findings, case)
     }

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from spanscore.evaluators import lanes
 from spanscore.evaluators.action_claims import claim_without_call
 from spanscore.evaluators.case import Case
 from spanscore.evaluators.explanations import show
@@ -50,6 +51,9 @@ def groundedness(*, models: Models, threshold: float = 0.5, inference: bool = Tr
             return Skipped(
                 f"Answers of over {MOST_ANSWER_CHARACTERS:,} characters are not checked."
             )
+        # Or, while the models are behind, only the failures would have been counted.
+        if inference and turn.documents:
+            lanes.require(lanes.Lane.MODEL)
         evidence = Evidence(turn, reply)
         if not turn.has_results:
             return Skipped("A tool's result or a document is unrecorded or cut short.")

@@ -25,7 +25,7 @@ from spanscore.evaluators.explanations import listing, show
 from spanscore.evaluators.findings import Finding, are_heeded, failure
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import Evaluator
-from spanscore.evaluators.turn import Call, Turn, later_calls, turn_before_step
+from spanscore.evaluators.turn import NEARBY_CALLS, Call, Turn, later_calls, turn_before_step
 from spanscore.traces.model import Span, Tool, ToolCall
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 
@@ -36,8 +36,6 @@ _UNRECORDED = (
 
 
 _OPEN_ENDED = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
-# How many calls before and after a step may carry a value that the user gave.
-_NEARBY_CALLS = 20
 RULES = [
     formats.wrong_format,
     identifiers.wrong_kind_of_identifier,
@@ -75,8 +73,8 @@ def parameter_extraction(*, models: Models, sources: bool = True) -> Evaluator:
         has_schema = any(call.tool.parameters is not None for call in calls)
         findings = [found for call in calls for found in _against_schema(call, turn, case)]
         if has_sources:
-            later = map(turn.call, later_calls(case)[:_NEARBY_CALLS])
-            peers = [*turn.calls[-_NEARBY_CALLS:], *calls, *later]
+            later = map(turn.call, later_calls(case))
+            peers = [*turn.calls[-NEARBY_CALLS:], *calls, *later]
             for step in (Step(turn, c, peers) for c in calls if isinstance(c.arguments, dict)):
                 findings += (found for rule in RULES for found in rule(step))
                 for rule in MODEL_RULES if not are_heeded(findings, case) else ():

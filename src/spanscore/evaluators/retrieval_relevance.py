@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 from spanscore.evaluators import lanes
@@ -11,7 +12,7 @@ from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.explanations import as_text, listing, show
 from spanscore.evaluators.models import Models, UnreadableText
 from spanscore.evaluators.models.texts import without_media
-from spanscore.evaluators.relevance.answers import answers_anyway, has_own_figures, restated
+from spanscore.evaluators.relevance.answers import answers_anyway, has_own_figures, quoted, restated
 from spanscore.evaluators.relevance.passages import Relevance, by_embedder, relevance
 from spanscore.evaluators.relevance.rank_metrics import ndcg, ranking_score
 from spanscore.evaluators.runner import Evaluator, missing
@@ -74,13 +75,13 @@ def retrieval_relevance(
         return await _nothing_relevant(score, case, query, subject, is_unclear, models)
 
     async def read(query: str, texts: list[str]) -> dict[int, Relevance]:
-        async def one(text: str) -> Relevance | None:
+        async def one(rank: int, text: str) -> Relevance | None:
             with suppress(UnreadableText):
-                return await relevance(models, query, text, min_cosine) if text else None
+                return await relevance(models, query, text, min_cosine, rank) if text else None
             return None
 
         lanes.require(lanes.Lane.MODEL if texts else lanes.Lane.QUICK)
-        found = await asyncio.gather(*map(one, texts))
+        found = await asyncio.gather(*starmap(one, enumerate(texts)))
         return {at: each for at, each in enumerate(found) if each}
 
     async def second_look(
@@ -89,9 +90,15 @@ def retrieval_relevance(
         """An agent's query may be terse jargon, and the reranker misses everyday paraphrases."""
         asked = (case.trace.input or "")[:LONGEST_QUESTION].strip() if case.trace else ""
         best = sorted(found, key=lambda at: -found[at].value)[:_SECOND_LOOKS]
+        # An answer that quotes a passage on the subject shows its use, with no model.
+        on_topic = {at: found[at].passage for at in best if found[at].on_topic}
+        if case.trace and (at := quoted(case.trace.output or "", on_topic)) is not None:
+            return found | {at: found[at]._replace(value=threshold)}
         if asked not in ("", query):
             again = await read(asked, [texts[at] for at in best])
             found |= {best[at]: max(each, found[best[at]]) for at, each in again.items()}
+        if max(each.value for each in found.values()) >= threshold:
+            return found
         passages = [found[at].passage for at in best]
         if (
             case.trace

@@ -1,6 +1,6 @@
 """One turn of a conversation, with all that the agent had seen when it spoke."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -23,6 +23,10 @@ from spanscore.traces.tool_errors import error_in
 from spanscore.util.text_cache import remembered
 
 NOTHING = source("")
+# How many calls before and after a step may bear on it.
+NEARBY_CALLS = 20
+# Where a step's messages are not recorded, the results of so many calls stand in for them.
+_REMEMBERED_CALLS = 200
 _today_in = remembered(200_000)(today_in)
 
 
@@ -102,10 +106,17 @@ class Turn:
         """The likeliest source of a value first."""
         return [*self.requests[::-1], *self.results[::-1], *self.prompts, *self.replies[::-1]]
 
+    def latest_results(self, count: int) -> list[Source]:
+        calls = [*self.earlier_calls[-count:], *self.calls[-count:]][-count:]
+        return [*(call.result for call in calls), *self.documents][-count:]
+
     def holds(self, text: str) -> bool:
         """Whether a source has the text, whatever its case and separators."""
-        wanted = squashed(text)
-        return any(wanted in each.squashed for each in self.sources)
+        # Most values come from the request or the last result, and a long run has many results.
+        wanted, likeliest = squashed(text), (self.request, *self.latest_results(2))
+        return any(wanted in s.squashed for s in likeliest) or any(
+            wanted in s.squashed for s in self.sources
+        )
 
     def call(self, made: ToolCall) -> Call:
         tool = self.tools.get(made.name) or Tool(made.name, writes=made.writes)
@@ -119,8 +130,9 @@ def turn_before_step(case: Case) -> Turn:
     messages = None if span and span.prompt_cut else case.messages
     turn = _turn(case, messages or _history(case))
     if not messages and span and trace:
-        made = _calls_until(trace.tool_calls, span.span_id)
+        made = _calls_before(case)
         turn.calls = list(map(turn.call, made))
+        turn.whole &= len(made) < _REMEMBERED_CALLS
         found = (r.documents or () for r in trace.retrievers if r.end_ns <= span.start_ns)
         turn.documents += [source(d.content or "") for documents in found for d in documents]
     # A model saw a prompt of which nothing is known, and a session has other turns.
@@ -167,7 +179,7 @@ def _turn(case: Case, messages: Sequence[Message]) -> Turn:
     waiting: list[tuple[str | None, Call]] = []
     said = NOTHING
     # Only the tool's own span may show that it raised.
-    raised = {c.id for c in (case.trace.tool_calls if case.trace else ()) if c.id and c.error}
+    raised = {c.id for c in _calls_before(case) if c.id and c.error}
     for message in messages:
         if message.role == "user":
             turn.requests.append(source(message.text))
@@ -205,18 +217,18 @@ def _history(case: Case) -> list[Message]:
     )
 
 
-def _calls_until(calls: Sequence[ToolCall], span_id: str) -> Iterator[ToolCall]:
-    for call in calls:
-        if call.span_id == span_id:
-            return
-        yield call
+def _calls_before(case: Case) -> list[ToolCall]:
+    """The run's latest calls before this step's. A step with no call is mostly the last one."""
+    calls = case.trace.tool_calls if case.trace else []
+    is_step = case.trace and case.span is not case.trace.root
+    end = case.tool_calls[0].position if is_step and case.tool_calls else len(calls)
+    return calls[max(end - _REMEMBERED_CALLS, 0) : end]
 
 
 def later_calls(case: Case) -> list[ToolCall]:
-    """The calls that the run made after this step's."""
-    calls, own = case.trace.tool_calls if case.trace else [], case.tool_calls or []
-    last = next((at for at, call in enumerate(calls) if own and call is own[-1]), len(calls))
-    return calls[last + 1 :]
+    """The next calls that the run made after this step's."""
+    after = case.tool_calls[-1].position + 1 if case.tool_calls else 0
+    return case.trace.tool_calls[after : after + NEARBY_CALLS] if case.trace and after else []
 
 
 def is_cut(case: Case) -> bool:

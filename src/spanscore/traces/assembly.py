@@ -45,7 +45,8 @@ def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trac
     take_out_output_types(trace)
     trace.retrievers = _distinct_retrievals(of_kind("retriever"), tree)
     trace.tool_calls = logical_calls(trace.model_calls, trace.tool_runs, work, tree)
-    for call in trace.tool_calls:
+    for position, call in enumerate(trace.tool_calls):
+        call.position = position
         settle_error(call)
     restore_exchanges(trace.model_calls, trace.tool_runs)
     _complete_offers(trace, tree)

@@ -57,6 +57,8 @@ class ToolCall:
     cut: bool = False
     # As for its `Tool`.
     writes: bool | None = None
+    # Its place among its trace's calls.
+    position: int = field(default=0, compare=False, repr=False)
 
 
 @dataclass(slots=True)

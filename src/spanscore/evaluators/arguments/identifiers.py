@@ -131,10 +131,10 @@ def _has_source(step: Step, argument: Argument, code: str) -> bool:
     if any(occurrences(code, f"{argument.rules} {step.call.tool.description}")):
         return True
     # An id that has lost its last digit is in the text, but not whole.
-    cut = [re.compile(rf"{re.escape(form)}(?!\d)", re.I) for form in forms if form[-1:].isdigit()]
-    texts = [each.raw for each in step.turn.sources if code.lower() in each.lowered]
-    if texts and cut and not any(pattern.search(text) for pattern in cut for text in texts):
-        return False
+    held = (each.lowered for each in step.turn.sources if code.lower() in each.lowered)
+    following = (rest[:1] for text in held for rest in text.split(code.lower())[1:])
+    if code[-1:].isdigit() and (first := next(following, None)) and first.isdigit():
+        return not all(map(str.isdigit, following))
     return any(map(step.turn.holds, forms))
 
 

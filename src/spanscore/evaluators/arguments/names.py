@@ -52,6 +52,8 @@ async def wrong_name(step: Step, models: Models) -> AsyncIterator[Finding]:
 
 def wrong_option(step: Step) -> Iterator[Finding]:
     """The user named one of a parameter's options, and a change is made with another."""
+    if not step.writes:
+        return
     recent = (*step.turn.requests[-2:], step.turn.offer)
     spoken = {stem(word) for each in recent for word in words(each.text[:2000])}
     looked_up = frozenset().union(*(call.result.stems for call in step.turn.calls[-2:]))
@@ -61,7 +63,7 @@ def wrong_option(step: Step) -> Iterator[Finding]:
         if not is_negated(c) and not mentions("departures", c)
     )
     asked = stems(" ".join(wanted)) - step.sent.stems - stems(step.call.name)
-    for argument in step.arguments if step.writes and asked else ():
+    for argument in step.arguments if asked else ():
         options = _options(step, argument)
         common = frozenset.intersection(*map(stems, options)) if len(options) > 1 else frozenset()
         chosen = set(map(stem, name_words(str(argument.value)))) - common

@@ -21,14 +21,16 @@ _WEEKDAYS = set(map(str.lower, calendar.day_name))
 
 def wrong_record(step: Step) -> Iterator[Finding]:
     passed = {str(a.value): a for a in step.arguments if len(str(a.value)) > 3 and not a.is_prose}
+    results = step.turn.latest_results(_RECENT_RESULTS) if passed else []
+    if not (tables := [t[:_MOST_RECORDS] for result in results for t in tables_in(result.data)]):
+        return
     asked = set(content_words(step.request.text))
     talked_of = asked.union(*(content_words(each.text[:2000]) for each in step.turn.requests[-2:]))
     # An answer to "Which one?" outweighs what was said before.
     if len(asked) < 3 and "?" in step.turn.offer.text:
         talked_of = asked
     carried = set(content_words(step.sent.text))
-    results = step.turn.results[-_RECENT_RESULTS:] if passed else []
-    for table in (t[:_MOST_RECORDS] for result in results for t in tables_in(result.data)):
+    for table in tables:
         ids = _distinct(list(map(_ids, table)))
         chosen = [at for at, own in enumerate(ids) if own & passed.keys()]
         if len(chosen) != 1 or any(each in step.request.raw for each in ids[chosen[0]]):

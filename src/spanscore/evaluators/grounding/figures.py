@@ -97,15 +97,20 @@ def added_fact(evidence: Evidence) -> Iterator[Finding]:
             f"The reply gives {show(code)}, which no source has.",
             evidence.found[-1][1] or None,
         )
+    if not (novel := novel_values(evidence)):
+        return
     # A reply that takes nothing from what was found is a matter for retrieval_relevance.
     taken = evidence.reply.stems - evidence.turn.request.stems
     if not any(
         taken & found.stems or evidence.reply.digits & found.digits for found, _ in evidence.found
     ):
         return
-    for claim, value in novel_values(evidence):
-        new = stems(claim).difference(*(each.stems for each in evidence.everything))
-        if kind_of(value) in (CLOCK, "ratio") and len(new) >= _NEW_WORDS:
+    for claim, value in novel:
+        known = (each.about(evidence.reply).stems for each in evidence.everything)
+        if (
+            kind_of(value) in (CLOCK, "ratio")
+            and len(stems(claim).difference(*known)) >= _NEW_WORDS
+        ):
             reason = f"The reply adds {show(value.text)}, which no source has: {show(claim)}."
             yield Finding("added_fact", reason, evidence.found[-1][1] or None, True)
 

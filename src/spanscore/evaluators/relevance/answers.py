@@ -5,13 +5,24 @@ from spanscore.evaluators.grounding.evidence import Evidence
 from spanscore.evaluators.grounding.novelty import is_specific, novel_values
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.replies import admits
+from spanscore.evaluators.text.sentences import sentences
 from spanscore.evaluators.text.speech_acts import speech_acts
 from spanscore.evaluators.text.stems import stems
 from spanscore.evaluators.turn import reply_of, turn_before_reply
 
 # The cosine from which a reply is taken to restate a passage.
 _RESTATES = 0.55
-_NEW_WORDS = 4
+_NEW_WORDS = _QUOTED_WORDS = 4
+
+
+def quoted(answer: str, passages: dict[int, str]) -> int | None:
+    """The key of a passage that has nearly all the words of one of the answer's sentences."""
+    said = [own for each in sentences(answer[:2000]) if len(own := stems(each)) >= _QUOTED_WORDS]
+    shares = {
+        at: max((len(own & found) / len(own) for own in said), default=0)
+        for at, found in zip(passages, map(stems, passages.values()), strict=True)
+    }
+    return max((at for at in shares if shares[at] >= 0.8), key=shares.__getitem__, default=None)
 
 
 async def restated(response: Case, passages: list[str], models: Models) -> int | None:

@@ -17,6 +17,8 @@ WHOLE_CHARACTERS = 700
 PASSAGE_CHARACTERS = 250
 MOST_CHARACTERS = 1_000_000
 MOST_PASSAGES = 3
+# Of a document that ranks lower, only the likeliest passage is read.
+_FIRST_DOCUMENTS = 20
 # On the reranker's scale, where unrelated text gets about -11.
 _BAR, _RELIEF_PER_WORD, _RELIEF_IF_SHORT = 5.0, 2.0, 1.0
 _ON_TOPIC = -5.0
@@ -33,17 +35,20 @@ class Relevance(NamedTuple):
     passage: str
 
 
-async def relevance(models: Models, query: str, document: str, min_cosine: float) -> Relevance:
+async def relevance(
+    models: Models, query: str, document: str, min_cosine: float, rank: int
+) -> Relevance:
     """That of the best passage. Raises `UnreadableText` if neither model can read them."""
     asked = stems(query)
     shared = {text: len(asked & stems(text)) for text in _passages(document[:MOST_CHARACTERS])}
     texts = sorted(shared, key=lambda text: -shared[text])
-    if is_english(query) and is_english(document):
+    most = MOST_PASSAGES if rank < _FIRST_DOCUMENTS else 1
+    if is_english(query) and is_english(texts[0]):
         try:
-            return await _by_reranker(models, query, texts[:MOST_PASSAGES], shared)
+            return await _by_reranker(models, query, texts[:most], shared)
         except UnreadableText:
             pass
-    return await by_embedder(models, query, texts[: 4 * MOST_PASSAGES], min_cosine)
+    return await by_embedder(models, query, texts[: 4 * most], min_cosine)
 
 
 async def by_embedder(models: Models, query: str, texts: list[str], min_cosine: float) -> Relevance:

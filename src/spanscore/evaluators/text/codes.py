@@ -20,6 +20,8 @@ _CODE = re.compile(
 _NO_CODE = re.compile(
     r"[a-z]+-\d{1,2}(?:-[a-z]+)?|(?:Q\d|H\d|FY|mid|pre|post|USD|EUR|GBP)-?\d+|T\d\d|\d+x\d+\w*"
 )
+# Scripts without spaces run straight into an identifier.
+_PART = re.compile(r"[A-Za-z0-9]+|[^\W_]")
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
@@ -48,9 +50,16 @@ def squashed(text: str) -> str:
 
 def occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:
     """Where `value` stands whole, however spaced: 1234 is in `ORD-12 34`, but not in `12345`."""
-    # Scripts without spaces run straight into an identifier.
-    spaced = r"[ ().-]{0,2}".join(re.escape(c) for c in value[:200] if c not in " ().-")
-    for match in (
-        re.finditer(rf"(?<![A-Za-z0-9]){spaced}(?![A-Za-z0-9])", text, re.I) if spaced else ()
-    ):
-        yield match.span()
+    wanted = squashed(value)
+    if not wanted or wanted not in squashed(text):
+        return
+    parts = list(_PART.finditer(text))
+    for at, first in enumerate(parts):
+        joined, end = "", first.start()
+        for part in parts[at : at + len(wanted)] if wanted.startswith(first[0].lower()) else ():
+            if part.start() - end > 2:
+                break
+            joined, end = joined + part[0].lower(), part.end()
+            if joined == wanted:
+                yield first.start(), end
+                break

@@ -5,6 +5,7 @@ import re
 from spanscore.evaluators.models.texts import mostly_not_latin, windows
 from spanscore.evaluators.text.word_lists import word_list
 from spanscore.evaluators.text.words import words
+from spanscore.util.text_cache import remembered
 
 LONGEST_SENTENCE = 600
 _BREAK = re.compile(
@@ -45,6 +46,7 @@ def is_question(sentence: str) -> bool:
     return sentence.rstrip(" *)\"'”").endswith(("?", "？", "؟"))
 
 
+@remembered(200_000)
 def is_english(text: str) -> bool:
     """True too of a few bare keywords, which could be in any language."""
     found = words(text[:5000])

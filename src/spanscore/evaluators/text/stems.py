@@ -3,7 +3,7 @@
 import re
 
 import regex
-from snowballstemmer import stemmer
+from Stemmer import Stemmer
 
 from spanscore.evaluators.text.word_lists import word_list
 from spanscore.evaluators.text.words import words
@@ -26,7 +26,7 @@ def stem(word: str) -> str:
     if len(word) > _LONGEST_WORD or not script:
         return word
     # A stemmer holds state, so each call has its own.
-    return str(stemmer(script.lastgroup).stemWord(_KOREAN_PARTICLE.sub("", word)))
+    return str(Stemmer(script.lastgroup, 0).stemWord(_KOREAN_PARTICLE.sub("", word)))
 
 
 def content_words(text: str) -> list[str]:
