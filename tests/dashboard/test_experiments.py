@@ -29,7 +29,7 @@ def runs(site):
 
 
 def test_runs_are_listed_with_what_could_not_be_scored(site, runs):
-    new, old = get(site, "/experiments").all("tbody tr")
+    new, old = get(site, "/experiments").all("tbody tr")[:2]
     assert [cell.text for cell in new.all(".num")[:4]] == ["3 of 5", "1", "0", "1"]
     assert [run.one(".badge").text for run in (old, new)] == ["right 0.80", "right 0.75 · 1 failed"]
 
@@ -68,3 +68,12 @@ def test_markup_in_a_run_is_text(site, runs):
     for page in (get(site, "/experiments"), get(site, f"/experiments/{runs[1]}"), compared):
         assert_inert(page)
         assert "<x-evil" in page.text
+
+
+def test_the_comparison_agrees_with_the_gate(site, runs):
+    rows = [{"data": "Chad", "target": "N'Djamena"}, {"data": "Fiji", "target": "Nadi"}]
+    right = {"right": lambda output, target: output == target}
+    later = spanscore.evaluate(rows, {"Fiji": "Nadi"}.get, right, url=site.url)
+    page = get(site, "/experiments/compare", before=runs[0], after=later.experiment_id)
+    assert [badge.text for badge in page.all(".change")] == ["↓ worse", "≠ new target"]
+    assert "A regression" in page.one("#gate").text and "returns None" in page.one("#gate").text

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,7 +15,7 @@ from typer.testing import CliRunner
 from spanscore.cli.commands import app
 from spanscore.experiments.cli_hook import CliHook, active
 from support.mock_openai import MockOpenAI, verdict
-from support.process import command
+from support.process import ENVIRONMENT, command
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/experiments.md").read_text("utf-8")
@@ -32,7 +33,13 @@ def cli(shared, tmp_path):
         )
 
     yield invoke
-    for name in ("agent", "sales_agent", "examples", "examples.finance_agent"):
+    for name in (
+        "agent",
+        "sales_agent",
+        "examples",
+        "examples.finance_agent",
+        "examples.orders_agent",
+    ):
         sys.modules.pop(name, None)
 
 
@@ -83,6 +90,35 @@ def test_the_manuals_python_runs(shared):
             for name in names:
                 if name.startswith("test_"):
                     names[name]()
+
+
+def test_the_tutorial_leads_from_a_live_failure_to_a_passing_gate(cli, shared, monkeypatch):
+    page = (ROOT / "docs/regressions.md").read_text("utf-8")
+    steps = re.findall(r"(?m)^\$ (\w+) (.*)\n((?:(?!\$ |```).*\n)*)", page)
+    codes = []
+    for program, line, shown in steps:
+        if program == "python":
+            environment = ENVIRONMENT | {"OTEL_EXPORTER_OTLP_ENDPOINT": shared.url}
+            printed = subprocess.check_output([sys.executable, line], env=environment, text=True)
+            shared.flush()
+        else:
+            done = cli(line)
+            printed, codes = done.output, [*codes, done.exit_code]
+        # A line that is only "…" stands for any lines.
+        pattern = re.sub("(?m)^…\n", "\0", shown).split("\0")
+        assert re.fullmatch(".*".join(map(re.escape, pattern)), printed, re.DOTALL), printed
+    assert codes == [0, 0, 1, 0]
+    monkeypatch.syspath_prepend(".")
+    with active(CliHook({"url": shared.url})):
+        exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1] + "test_regressions()", {})
+
+
+def test_the_workflow_gates_on_the_example(cli):
+    workflow = Path("examples/github-workflow.yml").read_text()
+    [line] = re.findall("run: spanscore (.*)", workflow)
+    assert cli(line).exit_code == 0
+    assert "does not reproduce" in Path("report.md").read_text()
+    assert cli(line.replace("careful", "careless")).exit_code == 1
 
 
 def test_the_examples_use_the_judge_when_one_is_configured(cli):

@@ -8,6 +8,7 @@ from pydantic import Base64Bytes, Field, Json, model_validator
 
 from spanscore.api import operation
 from spanscore.collector.otlp.to_rows import Redact
+from spanscore.comparisons.issues import IssueState
 from spanscore.comparisons.records import Record
 from spanscore.comparisons.runs import RowStatus
 from spanscore.evaluators.lanes import Lane
@@ -67,6 +68,8 @@ class _DocumentVerdict(StrictModel):
 
 
 class _SpanScore(_Outcome):
+    # A script's turn. A client of an earlier release leaves it out.
+    trace_id: _Id | None = None
     span_id: str
     name: _Word
     version: str
@@ -77,6 +80,18 @@ class _SpanScore(_Outcome):
     input_tokens: Annotated[int, Field(ge=0, lt=2**63)] | None
     output_tokens: Annotated[int, Field(ge=0, lt=2**63)] | None
     cost: float | None
+
+
+class _Turn(StrictModel):
+    input: Any
+    output: Any
+    trace_id: _Id
+
+
+class _Issue(StrictModel):
+    issue_id: str
+    title: str
+    state: IssueState
 
 
 class _Row(StrictModel):
@@ -93,6 +108,10 @@ class _Row(StrictModel):
     duration_ms: float
     scores: dict[str, _Outcome]
     span_scores: list[_SpanScore]
+    truth_key: str | None = None
+    messages: list[dict[str, Any]] | None = None
+    turns: list[_Turn] | None = None
+    issues: list[_Issue] | None = None
 
 
 class _Batch(StrictModel):
@@ -131,7 +150,12 @@ def experiment(store: Store, given: Any) -> object:
         metadata=dumps(redact(run.metadata)),
     )
     rows = [_result_row(run.experiment_id, row, redact) for row in batch.rows]
-    scores = [_score_row(r.trace_id, score, redact) for r in batch.rows for score in r.span_scores]
+    scores = {
+        row.trace_id: [
+            _score_row(it.trace_id or row.trace_id, it, redact) for it in row.span_scores
+        ]
+        for row in batch.rows
+    }
     take_spans(store, batch.spans)
     store.writer.write(lambda cursor: experiments.save(heading, rows, scores, cursor))
     return {"stored": len(rows)}
@@ -161,10 +185,13 @@ def stored_experiment(store: Store, given: Any) -> Record:
 def _result_row(experiment_id: str, row: _Row, redact: Redact) -> ResultRow:
     scores = {name: _redacted(score, redact) for name, score in row.scores.items()}
     texts = (dumps(redact(value)) for value in (row.input, row.target, row.output, row.metadata))
+    turns = [dict(t) | redact({"input": t.input, "output": t.output}) for t in row.turns or ()]
+    issues = [dict(issue) | {"title": redact(issue.title)} for issue in row.issues or ()]
     return ResultRow._make(
         (
             *(experiment_id, row.row_index, row.repeat, row.row_key, row.trace_id, *texts),
-            *(redact(row.error), row.duration_ms, row.status, dumps(scores)),
+            *(redact(row.error), row.duration_ms, row.status, dumps(scores), row.truth_key),
+            *(dumps(items) if items else None for items in (redact(row.messages), turns, issues)),
         )
     )
 
@@ -172,7 +199,8 @@ def _result_row(experiment_id: str, row: _Row, redact: Redact) -> ResultRow:
 def _score_row(trace_id: str, score: _SpanScore, redact: Redact) -> ScoreRow:
     fields = _redacted(score, redact)
     fields |= {key: fields[key] and dumps(fields[key]) for key in ("metrics", "documents")}
-    return ScoreRow(trace_key(trace_id), trace_id, **fields)
+    fields["trace_id"] = trace_id
+    return ScoreRow(trace_key(trace_id), **fields)
 
 
 def _redacted(outcome: _Outcome, redact: Redact) -> dict[str, Any]:

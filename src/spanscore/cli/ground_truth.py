@@ -29,5 +29,8 @@ def store_ground_truth(
                 client.call(flush)
     print(f"Loaded ground truth for {counted(len(items), 'question')}.")
     print_columns(dataset)
-    if bare := sum("target" not in row and not row["expected"] for row in dataset.rows):
+    questions = [row for row in dataset.rows if "turns" not in row]
+    if scripts := len(dataset.rows) - len(questions):
+        print(f"Left out {counted(scripts, 'script')}.")
+    if bare := sum("target" not in row and not row["expected"] for row in questions):
         print(f"Left out {counted(bare, 'row')} with no ground truth.")

@@ -52,6 +52,11 @@ class Location:
             raise InputError(f"There is no database at {self.file}. Name yours with --db.")
         return self
 
+    @property
+    def is_lake(self) -> bool:
+        """Trino, or a lake's folder. These answer only SQL."""
+        return is_trino(self.url) if self.url else (self.file / "_delta_log").is_dir()
+
     def server(self) -> Address | None:
         return Address(self.url, self.token) if self.url else find_address(self.file)
 
@@ -83,10 +88,10 @@ class Location:
     @contextmanager
     def queries(self) -> Iterator[RunQuery]:
         """For SQL alone, which Trino and a lake's folder answer too."""
-        if self.url and is_trino(self.url):
+        if self.is_lake and self.url:
             with trino_reader(self.url) as run:
                 yield run
-        elif not self.url and (self.file / "_delta_log").is_dir():
+        elif self.is_lake:
             from spanscore.lake.local_query import folder_reader
 
             with folder_reader(self.file) as run:

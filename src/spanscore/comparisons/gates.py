@@ -13,11 +13,13 @@ _EXAMPLES = 3
 _ROUNDING = 1e-9
 
 
-def shortfalls(run: Run, minimums: Mapping[str, float], overall: float | None = None) -> list[str]:
+def shortfalls(
+    run: Run, minimums: Mapping[str, float], overall: float | None, *, every_row: bool
+) -> list[str]:
     """Why the run fails its gate, with examples. Empty if it passes.
 
-    `overall` is the minimum of each other score that applies to any row. Where there is no minimum
-    at all, every row must pass.
+    `overall` is the minimum of each other score that applies to any row. With `every_row`, no row
+    may be wrong.
     """
     check_names(minimums, run.summaries)
     scored = [name for name, summary in run.summaries.items() if summary.scored]
@@ -35,7 +37,7 @@ def shortfalls(run: Run, minimums: Mapping[str, float], overall: float | None = 
     for name in unavailable:
         rows = [row for row in run.rows if name in _lacking_a_model(row)]
         found.append(_with_examples(f"{name} lacked its model", rows[:1], name))
-    if overall is None and not minimums:
+    if every_row:
         faults["did not pass"] = [row for row in run.rows if row.status == "wrong"]
     for fault, rows in faults.items():
         if rows:

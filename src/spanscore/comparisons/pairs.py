@@ -8,9 +8,12 @@ from typing import Literal, NamedTuple
 
 from spanscore.comparisons.runs import Row, Run
 from spanscore.comparisons.significance import LEVEL, interval, p_value
+from spanscore.traces.jsontext import dumps
 from spanscore.traces.outcomes import Failed, Score
 
 Verdict = Literal["better", "worse", "no evidence of a change", "not comparable"]
+
+_JSON = (str, int, float, list, dict, type(None))
 
 
 class Pair(NamedTuple):
@@ -18,6 +21,20 @@ class Pair(NamedTuple):
 
     before: list[Row]
     after: list[Row]
+
+    @property
+    def has_new_target(self) -> bool:
+        """Then a changed verdict says nothing about the agent."""
+        before, after = self.before[0], self.after[0]
+        if before.truth_key and after.truth_key:
+            return before.truth_key != after.truth_key
+        is_json = all(isinstance(row.target, _JSON) for row in (before, after))
+        return is_json and dumps(before.target) != dumps(after.target)
+
+    @property
+    def fell_silent(self) -> bool:
+        before, after = (fmean(row.is_unanswered for row in rows) for rows in self)
+        return after > before
 
 
 class Flip(NamedTuple):
@@ -79,6 +96,11 @@ class Comparison:
     only_after: int
 
     @property
+    def new_targets(self) -> int:
+        """How many pairs are left out of the tests, because their ground truth differs."""
+        return sum(pair.has_new_target for pair in self.pairs)
+
+    @property
     def regressions(self) -> list[str]:
         """Why the second run cannot be called as good as the first. Empty if it can."""
         found = [
@@ -88,8 +110,14 @@ class Comparison:
             or difference.newly_failed
             or (difference.newly_skipped and not difference.rows)
         ]
-        if silent := sum(map(_fell_silent, self.pairs)):
+        if silent := sum(pair.fell_silent for pair in self.pairs):
             found.append(f"The executor now returns None for {silent} of {len(self.pairs)} rows.")
+        gone = {issue.issue_id for issue in self.before.issues if issue.state == "gone"}
+        found += [
+            f"An issue is back. {issue}."
+            for issue in self.after.issues
+            if issue.state == "reproduces" and issue.issue_id in gone
+        ]
         if not any(difference.rows for difference in self.differences.values()):
             found.append("No row has the same score in both runs.")
         if self.after.status != "finished":
@@ -109,11 +137,6 @@ def compare_runs(before: Run, after: Run) -> Comparison:
     return Comparison(
         before, after, pairs, differences, len(earlier) - len(pairs), len(later) - len(pairs)
     )
-
-
-def _fell_silent(pair: Pair) -> bool:
-    before, after = (fmean(row.is_unanswered for row in rows) for rows in pair)
-    return after > before
 
 
 def _by_key(run: Run) -> dict[str, list[Row]]:
@@ -144,9 +167,9 @@ def _difference(pairs: Sequence[Pair], name: str) -> Difference:
         before, after = _scored(pair.before, name), _scored(pair.after, name)
         if _failures(pair.after, name) > _failures(pair.before, name):
             newly_failed += 1
-        elif before and not after:
+        elif before and not after and not pair.has_new_target:
             newly_skipped += 1
-        if before and after:
+        if before and after and not pair.has_new_target:
             both.append((before, after))
     if not both:
         return Difference(0, None, None, None, None, [], newly_failed, newly_skipped)

@@ -13,6 +13,8 @@ from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 Record = dict[str, Any]
 
 _HEADING = ("experiment_id", "name", "group_name", "status", "started_at", "repeats", "metadata")
+# Reports of an earlier release lack these.
+_LATER = ("truth_key", "messages", "turns", "issues")
 _VERDICT = ("score", "passed", "label", "explanation", "fault", "subject", "uncertain")
 
 
@@ -33,6 +35,7 @@ def run_record(run: Run) -> Record:
         **{key: getattr(run, key) for key in _HEADING},
         "average_scores": run.average_scores,
         "summaries": {name: asdict(summary) for name, summary in run.summaries.items()},
+        "issues": [issue._asdict() for issue in run.issues],
         "rows": [row_record(row) for row in run.rows],
     }
 
@@ -50,6 +53,7 @@ def row_from(record: Mapping[str, Any]) -> Row:
         record["trace_id"],
         record["error"],
         record["duration_ms"],
+        **{key: record.get(key) for key in _LATER},
     )
 
 
@@ -68,6 +72,7 @@ def row_record(row: Row) -> Record:
         "error": row.error,
         "duration_ms": row.duration_ms,
         "scores": {name: _outcome_record(outcome) for name, outcome in row.outcomes.items()},
+        **{key: getattr(row, key) for key in _LATER},
     }
 
 

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, Literal
 from unicodedata import normalize
 
+from spanscore.comparisons.issues import IssueResult, issue_results
 from spanscore.traces.jsontext import as_text
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 from spanscore.util.intervals import wilson
@@ -34,6 +35,14 @@ class Row:
     # Why the executor gave no output.
     error: str | None = field(default=None, compare=False)
     duration_ms: float = field(default=0, compare=False)
+    # The same for the same ground truth. None in the runs of an earlier release.
+    truth_key: str | None = field(default=None, compare=False)
+    # The conversation before the row, in OpenAI's form.
+    messages: list[dict[str, Any]] | None = field(default=None, compare=False)
+    # Of a script: the `input`, `output` and `trace_id` of each turn that was played.
+    turns: list[dict[str, Any]] | None = field(default=None, compare=False)
+    # The `issue_id`, `title` and `state` of each issue that the row was made from.
+    issues: list[dict[str, Any]] | None = field(default=None, compare=False)
 
     @property
     def status(self) -> RowStatus:
@@ -122,6 +131,11 @@ class Run:
     def average_scores(self) -> dict[str, float | None]:
         return {name: summary.mean for name, summary in self.summaries.items()}
 
+    @property
+    def issues(self) -> list[IssueResult]:
+        """Those that the rows were made from. The ones that still reproduce come first."""
+        return issue_results(issue for row in self.rows for issue in row.issues or ())
+
     def by(self, column: str) -> dict[str, dict[str, Summary]]:
         """The summaries for each value of a metadata column, whatever its letter case."""
         groups: dict[str, list[Row]] = defaultdict(list)
@@ -134,7 +148,8 @@ class Run:
         return {value: summarise(groups[value], self.summaries) for value in sorted(groups)}
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name}: {summary}" for name, summary in self.summaries.items())
+        scores = (f"{name}: {summary}" for name, summary in self.summaries.items())
+        return "\n".join((*scores, *map(str, self.issues)))
 
 
 def column_named(wanted: str, names: Collection[str]) -> str | None:

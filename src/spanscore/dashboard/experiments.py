@@ -19,7 +19,7 @@ from spanscore.util.errors import InputError
 
 _A_PAGE = 50
 # In the order in which rows are shown.
-_CHANGES = ("worse", "mixed", "better", "same")
+_CHANGES = ("worse", "mixed", "new target", "better", "same")
 
 
 class Beside(NamedTuple):
@@ -75,6 +75,7 @@ def compare(visit: PageRequest) -> Response:
     return visit.render(
         "experiments/comparison.html",
         comparison=comparison,
+        changes=_CHANGES,
         rows=sorted(_side_by_side(comparison), key=lambda row: _CHANGES.index(row.change)),
         paging=Pagination(filters, _A_PAGE),
         verdict_of=_verdict,
@@ -103,13 +104,21 @@ def _side_by_side(comparison: Comparison) -> list[Beside]:
             before, after, _ = next(iter(own.values()))
         # A row that could be scored in one run only has changed too.
         for name in flips.keys() - own.keys():
-            broke, breaks = (isinstance(row.outcomes[name], Failed) for row in (before, after))
-            if broke != breaks and (breaks or _verdict(after.outcomes[name]) == "passed"):
+            broke, breaks = (_is_lost(row, name) for row in (before, after))
+            is_fixed = _verdict(after.outcomes[name]) == "passed" and not pair.has_new_target
+            if broke != breaks and (breaks or is_fixed):
                 gains[name] = broke
         kinds = {"better" if gain else "worse" for gain in gains.values()}
-        change = "mixed" if len(kinds) > 1 else next(iter(kinds), "same")
+        kinds |= {"worse"} if pair.fell_silent else set()
+        unchanged = "new target" if pair.has_new_target else "same"
+        change = "mixed" if len(kinds) > 1 else next(iter(kinds), unchanged)
         rows.append(Beside(before, after, change, sorted(gains)))
     return rows
+
+
+def _is_lost(row: Row, name: str) -> bool:
+    outcome = row.outcomes[name]
+    return isinstance(outcome, Failed) or (row.is_unanswered and not isinstance(outcome, Score))
 
 
 def _verdict(outcome: Outcome) -> str:

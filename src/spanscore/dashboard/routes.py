@@ -8,6 +8,7 @@ from spanscore.collector.http_replies import Refusal
 from spanscore.dashboard import (
     breakdown,
     conversations,
+    datasets,
     experiments,
     overview,
     postings,
@@ -37,6 +38,8 @@ def page_routes(collector: Collector) -> list[BaseRoute]:
         page(collector, "/compare", breakdown.compare),
         page(collector, "/ground-truth", postings.show),
         form(collector, "/ground-truth", postings.remove),
+        page(collector, "/dataset", datasets.show),
+        page(collector, "/dataset.jsonl", datasets.download),
         page(collector, "/experiments", experiments.show_all),
         page(collector, "/experiments/compare", experiments.compare),
         page(collector, "/experiments/{run}", experiments.show_one),

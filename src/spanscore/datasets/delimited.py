@@ -9,7 +9,7 @@ from itertools import islice
 
 from spanscore.datasets.fields import ColumnRoles
 from spanscore.datasets.grids import HEADER_WITHIN_ROWS, Row, filled, find_header, read_grid
-from spanscore.datasets.records import MAX_BYTES, RecordSource
+from spanscore.datasets.records import MAX_BYTES, RecordSource, Unusable
 from spanscore.util.errors import InputError
 from spanscore.util.spreadsheets import unguarded
 
@@ -19,6 +19,8 @@ _NO_SEPARATOR = "\uffff"
 _TOP_CHARACTERS = 200_000
 # How programs that write for Excel keep the zeros of 007.
 _AS_FORMULA = re.compile(r'="([^"]*)"')
+# A formula's error, as Excel, Google Sheets or LibreOffice save it, in any language.
+_ERROR = re.compile(r"#(?:N/[ADB]|NV|DIV/0!|[¡¿]?[A-ZÀ-Þ]{3,12}(?:/0)?[!?])|Err:5\d\d")
 
 
 class _BadQuotes(InputError):
@@ -72,6 +74,8 @@ def _rows(text: str, separator: str, *, quoted: bool = True, strict: bool = Fals
         ) from None
 
 
-def _value(cell: str) -> str:
+def _value(cell: str) -> str | Unusable:
+    if _ERROR.fullmatch(cell):
+        return Unusable(cell, f"the error {cell}. Mend the cell")
     formula = _AS_FORMULA.fullmatch(cell)
     return formula[1] if formula else unguarded(cell)

@@ -14,6 +14,7 @@ _NAMES = {
         "question, question text, user question, user input, user query, user prompt, user message",
         "input, input text, query, prompt, instruction, utterance, problem",
         "data, request, message, task, text, q",
+        "turns, user turns, script",
     ),
     "answer": (
         "expected answer, expected output, expected response, expected result, ground truth,"
@@ -48,6 +49,8 @@ _NAMES = {
     ),
 }
 FIELDS = tuple(_NAMES)
+# A row with no question may have a script of several, under one of these names.
+SCRIPTS = ("turns", "userturns", "script")
 # In the plural these list what the agent is offered, not what it should call.
 _OFFERED = ("tools", "functions")
 _LONGEST_NAME = 200
@@ -67,7 +70,7 @@ _RANKS = {
     for rank, names in enumerate(ranks)
     for name in names.split(",")
 }
-_GUESSES = (_RANKS["text"], _RANKS["output"])
+_GUESSES = (_RANKS["text"], _RANKS["turns"], _RANKS["output"])
 
 
 class ColumnRoles:
@@ -116,9 +119,12 @@ class ColumnRoles:
     def is_chosen(self, field: str) -> bool:
         return bool(self._chosen.get(field))
 
+    def chose(self, name: str) -> bool:
+        return spelling(name) in self._by_name
+
     def is_guess(self, name: str) -> bool:
         """Whether the column would be the question or the answer only for want of a better one."""
-        return spelling(name) not in self._by_name and _usual(name) in _GUESSES
+        return not self.chose(name) and _usual(name) in _GUESSES
 
     def missing(self, names: Sequence[Any], field: str = "question") -> InputError:
         found = f"Found {listed([name for name in names if name])}."

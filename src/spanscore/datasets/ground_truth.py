@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from spanscore.datasets.conversations import earlier_messages
 from spanscore.datasets.fields import text_of
 from spanscore.datasets.reader import Dataset
 from spanscore.traces.expected import PARSERS, question_key
+from spanscore.traces.history import read_history, spoken
 from spanscore.traces.jsontext import dumps
 from spanscore.util.errors import InputError
 
@@ -19,17 +21,16 @@ def expectations(dataset: Dataset) -> list[dict[str, Any]]:
     items: dict[str, dict[str, Any]] = {}
     places: dict[tuple[str, str], str] = {}
     for row, place in zip(dataset.rows, dataset.places, strict=True):
-        if not (truth := _truth(row, place)):
+        if "turns" in row or not (truth := _truth(row, place)):
             continue
-        question = _question(row["data"], place)
-        item = items.setdefault(
-            key := question_key(question.translate(_AS_ON_A_KEYBOARD)), {"input": question}
-        )
+        question, earlier = _question(row["data"], place), earlier_messages(row)
+        key = question_key(question.translate(_AS_ON_A_KEYBOARD), spoken(read_history(earlier)))
+        item = items.setdefault(key, {"input": question, "messages": earlier})
         for field, value in truth.items():
-            earlier = places.setdefault((key, field), place)
+            first = places.setdefault((key, field), place)
             if item.setdefault(field, value) != value:
                 raise InputError(
-                    f"{earlier} and {place} ask the same question, but differ in the expected "
+                    f"{first} and {place} ask the same question, but differ in the expected "
                     f"{field}. Keep one, or list several accepted answers in one row."
                 )
     if not items:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from spanscore.datasets.fields import ColumnRoles, is_chat, listed, spelling
+from spanscore.datasets.fields import SCRIPTS, ColumnRoles, is_chat, listed, spelling
 from spanscore.datasets.records import MAX_ROWS, Record, RecordSource
 from spanscore.datasets.rows import holds_expectations
 from spanscore.util.errors import InputError
@@ -77,6 +77,9 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _rows(document: Any, fields: ColumnRoles) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    asking = [key for key in document if fields.among([key]) == {"question"}]
+    if len(asking) == 1 and spelling(asking[0]) in SCRIPTS:
+        return [document]
     lists = {
         key: value
         for key, value in document.items()

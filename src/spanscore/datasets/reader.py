@@ -1,21 +1,26 @@
 """Reads a dataset from a file of any format."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spanscore.datasets import conversations
 from spanscore.datasets.delimited import read_delimited
-from spanscore.datasets.fields import ColumnRoles
+from spanscore.datasets.fields import ColumnRoles, spelling
 from spanscore.datasets.json_files import read_json
-from spanscore.datasets.records import MAX_BYTES, RecordSource, check_size
+from spanscore.datasets.records import MAX_BYTES, Record, RecordSource, check_size
 from spanscore.datasets.rows import as_row, unfolded
 from spanscore.util.errors import InputError
 from spanscore.util.json_lines import MAX_DEPTH
 from spanscore.util.text import decode_text
 
+log = logging.getLogger(__name__)
+
+_SAID = ("output", "response", "completion")
 _JSON = (".json", ".jsonl", ".ndjson")
 _WORKBOOK, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 SUFFIXES = frozenset((".csv", ".tsv", ".txt", *_JSON, *_WORKBOOK, *_PARQUET))
@@ -41,7 +46,8 @@ def load_dataset(
 ) -> list[dict[str, Any]]:
     """The rows of a CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, ready for `evaluate()`.
 
-    Each is `{"data", "target"?, "expected", "metadata"}`. `columns` names the columns that are not
+    Each is `{"data", "target"?, "expected", "metadata", "messages"?}`, and a script has "turns" in
+    place of "data". `columns` names the columns that are not
     recognised, as in `{"question": "Frage"}`. A faulty or ambiguous file raises ValueError.
     """
     return read_dataset(Path(path), columns, sheet).rows
@@ -52,13 +58,15 @@ def read_dataset(
 ) -> Dataset:
     fields = ColumnRoles(columns)
     try:
-        return dataset_from(_source(path.expanduser(), fields, sheet), fields)
+        dataset = dataset_from(_source(path.expanduser(), fields, sheet), fields)
+        _check_answers(dataset, fields, path)
     except IsADirectoryError:
         raise InputError(f"{path} is a folder. Name one file in it.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return dataset
 
 
 def dataset_from(source: RecordSource, fields: ColumnRoles) -> Dataset:
@@ -68,9 +76,73 @@ def dataset_from(source: RecordSource, fields: ColumnRoles) -> Dataset:
     used = {name: None for record in records for name in record.values}
     # Our own `expected` is no column of answers.
     names = [name for name in source.names if name != "expected" or name in used]
-    columns = fields.columns(list(dict.fromkeys([*names, *used])))
-    rows = [as_row(record, columns, is_all_text=source.is_all_text) for record in records]
+    names = list(dict.fromkeys([*names, *used]))
+    history = conversations.history_column(names, records, fields)
+    columns = fields.columns([name for name in names if name != history])
+    script = conversations.script_column([name for name in names if not fields.chose(name)])
+    rows = [_row(record, columns, history, script, source.is_all_text) for record in records]
+    if script and any("turns" in row for row in rows):
+        columns = {field: name for field, name in columns.items() if name != script}
+        columns["turns"] = script
+    if history:
+        columns["messages"] = history
     return Dataset(rows, [record.place for record in records], columns, source.description)
+
+
+def _row(
+    record: Record,
+    columns: dict[str, str],
+    history: str | None,
+    script: str | None,
+    is_all_text: bool,
+) -> dict[str, Any]:
+    place, values = record
+    is_script = script in values and (
+        columns["question"] == script or columns["question"] not in values
+    )
+    own = columns | ({"question": script} if script and is_script else {})
+    cells = Record(place, {name: value for name, value in values.items() if name != history})
+    row = as_row(cells, own, is_all_text=is_all_text)
+    if is_script:
+        row.pop("data")
+        row = {"turns": _turns(place, own["question"], values[own["question"]])} | row
+    if history:
+        is_own = columns["question"] == "data"
+        row["messages"] = conversations.history_in(record, history, row.get("data"), is_own=is_own)
+    return row
+
+
+def _turns(place: str, column: str, value: Any) -> list[dict[str, Any]]:
+    try:
+        given = conversations.turns_in(value)
+    except ValueError as error:
+        raise InputError(f"{place}: {column!r} {error}.") from None
+    turns = []
+    for number, cells in enumerate(given, 1):
+        turn = unfolded(Record(f"{place}, turn {number}", cells))
+        try:
+            columns = ColumnRoles().columns(list(turn.values))
+        except InputError:
+            raise InputError(
+                f'{turn.place} must be text, or an object like {{"question": ..., "answer": ...}}.'
+            ) from None
+        row = as_row(turn, columns, is_all_text=False)
+        turns.append({key: value for key, value in row.items() if key != "metadata"})
+    return turns
+
+
+def _check_answers(dataset: Dataset, fields: ColumnRoles, path: Path) -> None:
+    """A column such as `output` may hold what the agent said, right or wrong."""
+    name = dataset.columns.get("answer", "")
+    if not fields.is_guess(name) or spelling(name).removesuffix("s") not in _SAID:
+        return
+    choice = (
+        f"If it is the ground truth, say --column answer={name}, or rename it to expected_answer. "
+        "If it is not, say --column answer= with no name."
+    )
+    if any(spelling(key) == "traceid" for row in dataset.rows for key in row["metadata"]):
+        raise InputError(f"its column {name!r} seems to hold what a traced agent said. {choice}")
+    log.warning("%s: the column %r is taken for the right answers. %s", path, name, choice)
 
 
 def _source(path: Path, fields: ColumnRoles, sheet: str | None) -> RecordSource:

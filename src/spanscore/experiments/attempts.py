@@ -1,4 +1,4 @@
-"""One call of the executor, inside its row's trace."""
+"""One call of the executor, inside its own trace."""
 
 import inspect
 import time
@@ -14,23 +14,25 @@ from spanscore.experiments.invoke import (
     out_of_task,
     within,
 )
-from spanscore.experiments.plan import Task
+from spanscore.experiments.plan import Turn
 from spanscore.experiments.spans.row_trace import RowTrace
 from spanscore.experiments.values import plain
 
-Executor = Callable[[Any], Any]
-
 
 class Attempt:
-    def __init__(self, executor: Executor, task: Task, trace: RowTrace) -> None:
-        self.task, self.trace = task, trace
+    def __init__(self, call: Callable[[], Any], turn: Turn, trace: RowTrace) -> None:
+        self.turn, self.trace = turn, trace
         self.output: Any = None
         self.stored_output: Any = None
         self.error: str | None = None
         self.duration_ms = 0.0
-        self._call = partial(_call, executor, task.data)
+        self._call = partial(_call, call)
         self._began = time.perf_counter()
         self._pending: Any = None
+
+    @property
+    def is_pending(self) -> bool:
+        return self._pending is not None
 
     def start_here(self) -> None:
         """Calls the executor in this thread. What it leaves to be awaited waits for `finish`."""
@@ -82,8 +84,8 @@ class Attempt:
         self.trace.end(self.stored_output, error, raised)
 
 
-def _call(executor: Executor, data: Any) -> Any:
-    result = executor(data)
+def _call(call: Callable[[], Any]) -> Any:
+    result = call()
     return _joined(list(result)) if inspect.isgenerator(result) else result
 
 

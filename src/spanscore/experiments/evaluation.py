@@ -8,9 +8,10 @@ from opentelemetry.trace import TracerProvider
 from pydantic import Field
 
 from spanscore.client.location import Location, PathLike
-from spanscore.config.file import load_tool_kinds
-from spanscore.experiments.attempts import Executor
+from spanscore.config.file import load_settings, load_tool_kinds
 from spanscore.experiments.cli_hook import current_session
+from spanscore.experiments.defaults import default_evaluators
+from spanscore.experiments.executors import Executor, ExecutorCalls
 from spanscore.experiments.invoke import is_async
 from spanscore.experiments.plan import Data, plan
 from spanscore.experiments.results import Result
@@ -51,7 +52,7 @@ class _Options(StrictModel):
 def evaluate(
     data: Data,
     executor: Executor,
-    evaluators: Evaluators,
+    evaluators: Evaluators | None = None,
     name: str | None = None,
     group_name: str | None = None,
     metadata: Mapping[str, Any] | None = None,
@@ -70,6 +71,9 @@ def evaluate(
 ) -> Result:
     """Call `executor` with each row's `data`, and score its output and the spans that it emits.
 
+    An executor with a parameter `messages` also gets the conversation so far. Without
+    `evaluators`, those run that suit the rows, and those of the configuration.
+
     The executor and the evaluators may be sync or async. One that raises, or takes over `timeout`
     seconds, fails its own row. The run is stored in `db`, by default spanscore.duckdb, or on the
     collector at `url`. Mistakes that would fail every row are raised before any is run.
@@ -83,6 +87,9 @@ def evaluate(
     tasks = plan(data, options.repeats)
     if not callable(executor):
         raise TypeError(f"executor must be a function, not {type(executor).__name__}")
+    if evaluators is None:
+        configured = (score.name for score in load_settings(options.config, "none").score)
+        evaluators = list(dict.fromkeys([*default_evaluators(tasks), *configured]))
     runs = _run_store(options)
     experiment = Experiment(
         plain(options.name or session.name or _name_of(executor)),
@@ -90,7 +97,7 @@ def evaluate(
         plain_members(options.metadata or {}),
         options.repeats,
         tasks,
-        executor,
+        ExecutorCalls(executor, tasks),
         scorers_for(evaluators, options.config, runs.location.file if runs else None),
         load_tool_kinds(options.config),
         Schedule(is_async(executor), options.concurrency_limit, options.timeout),

@@ -16,8 +16,10 @@ from spanscore.datasets.fields import spelling
 from spanscore.evaluators.calls.matchers import check_expected
 from spanscore.evaluators.explanations import show
 from spanscore.experiments.answers import expected_answer
+from spanscore.experiments.known_issues import KnownIssue, known_issues
 from spanscore.experiments.values import plain, plain_members
 from spanscore.traces.expected import PARSERS
+from spanscore.traces.history import read_history
 from spanscore.traces.jsontext import as_text, decode
 from spanscore.traces.model import Message
 from spanscore.traces.shapes.messages import read_messages
@@ -29,52 +31,107 @@ _FIELDS = ("data", "target", "metadata")
 _NEXT_MESSAGES = ("nextmessages", "nextmessage", "nextusermessage")
 
 
+class Turn(NamedTuple):
+    """One call of the executor."""
+
+    data: Any
+    target: Any
+    # Ground truth for the trace: `answer`, `tool_calls` and `documents`.
+    expected: dict[str, Any]
+    # `data` as JSON, from before the executor could change it.
+    input: Any
+
+
 class Task(NamedTuple):
     """One repeat of one row."""
 
     index: int  # type: ignore[assignment]
     repeat: int
     key: str
-    data: Any
-    target: Any
+    truth_key: str
+    # Several only in a script.
+    turns: list[Turn]
+    is_script: bool
+    # The conversation before the first turn. None where the row does not say.
+    messages: list[dict[str, Any]] | None
     metadata: Mapping[str, Any]
-    # Ground truth for the trace: `answer`, `tool_calls` and `documents`.
-    expected: dict[str, Any]
-    # `input`, `target` and `metadata` as JSON, from before the executor could change them.
+    # `input`, `target`, `metadata` and `messages` as JSON.
     stored: dict[str, Any]
     next_messages: list[Message] | None
+    issues: list[KnownIssue]
+
+    @property
+    def data(self) -> Any:
+        return [turn.data for turn in self.turns] if self.is_script else self.turns[0].data
+
+    @property
+    def target(self) -> Any:
+        return self.turns[-1].target
 
 
 def plan(data: Data, repeats: int) -> list[Task]:
     rows = load_dataset(data) if isinstance(data, str | PathLike) else data
     tasks, seen = [], Counter[str]()
     for index, given in enumerate(rows):
-        row = _as_mapping(index, given)
-        target, metadata = row.get("target"), row.get("metadata") or {}
-        if not isinstance(metadata, Mapping):
-            raise InputError(f"data[{index}]: metadata must be a dict, not {show(metadata)}")
-        stored = {"input": plain(row["data"]), "target": plain(target)}
-        stored["metadata"] = plain_members(metadata)
-        expected = _expected(index, row.get("expected"), stored["target"])
-        following = _next_messages(index, row, metadata)
-        digest = _digest(stored["input"])
-        key = f"{digest}-{seen[digest]}" if seen[digest] else digest
-        seen[digest] += 1
-        for repeat in range(repeats):
-            own = _copy(row["data"]) if repeat else row["data"]
-            tasks.append(
-                Task(index, repeat, key, own, target, metadata, expected, stored, following)
-            )
+        task = _task(index, _as_mapping(index, given))
+        key = f"{task.key}-{seen[task.key]}" if seen[task.key] else task.key
+        seen[task.key] += 1
+        tasks.append(task := task._replace(key=key))
+        for repeat in range(1, repeats):
+            turns = [turn._replace(data=_copy(turn.data)) for turn in task.turns]
+            tasks.append(task._replace(repeat=repeat, turns=turns))
     return tasks
 
 
 def fingerprint(tasks: Iterable[Task], evaluators: Iterable[str]) -> str:
-    rows = [(task.key, task.stored["target"], task.expected) for task in tasks]
+    rows = [(t.key, t.stored["target"], *(turn.expected for turn in t.turns)) for t in tasks]
     return _digest([rows, list(evaluators)])
 
 
+def _task(index: int, row: Mapping[str, Any]) -> Task:
+    metadata, is_script = row.get("metadata") or {}, "data" not in row
+    if not isinstance(metadata, Mapping):
+        raise InputError(f"data[{index}]: metadata must be a dict, not {show(metadata)}")
+    turns = [_turn(index, turn) for turn in (_script(index, row) if is_script else [row])]
+    messages = plain(row.get("messages"))
+    try:
+        read_history(messages or [])
+    except ValueError as error:
+        raise InputError(f"data[{index}]: {error}") from None
+    stored = {
+        "input": [turn.input for turn in turns] if is_script else turns[0].input,
+        "target": plain(turns[-1].target),
+        "metadata": plain_members(metadata),
+        "messages": messages or None,
+    }
+    key = _digest([messages, stored["input"]] if messages else stored["input"])
+    truth_key = _digest([(plain(turn.target), turn.expected) for turn in turns])
+    following, issues = _next_messages(index, row, metadata), known_issues(metadata)
+    return Task(
+        index, 0, key, truth_key, turns, is_script, messages, metadata, stored, following, issues
+    )
+
+
+def _script(index: int, row: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """The row's own ground truth is that of its last turn."""
+    given = row["turns"] if isinstance(row["turns"], list | tuple) else []
+    turns = [{"data": turn} if isinstance(turn, str) else turn for turn in given]
+    if not turns or not all(isinstance(turn, Mapping) and "data" in turn for turn in turns):
+        raise InputError(
+            f'data[{index}]: turns must list the user\'s messages, each as text or as {{"data": '
+            f'..., "target": ...}}, not {show(row["turns"])}'
+        )
+    own = {key: row[key] for key in ("target", "expected") if row.get(key) not in (None, {})}
+    return [*turns[:-1], {**turns[-1], **own}]
+
+
+def _turn(index: int, given: Mapping[str, Any]) -> Turn:
+    expected = _expected(index, given.get("expected"), plain(given.get("target")))
+    return Turn(given["data"], given.get("target"), expected, plain(given["data"]))
+
+
 def _as_mapping(index: int, row: Any) -> Mapping[str, Any]:
-    if isinstance(row, Mapping) and "data" in row:
+    if isinstance(row, Mapping) and ("data" in row or "turns" in row):
         return row
     # Laminar's datasets yield objects.
     if not isinstance(row, Mapping) and hasattr(row, "data") and hasattr(row, "target"):

@@ -2,7 +2,9 @@
 
 import base64
 import logging
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +21,8 @@ from spanscore.util.background import PeriodicTask
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 2
+# A run that has been silent for four times as long is shown as interrupted.
+_HEARTBEAT_SECONDS = 5
 _BATCH_BYTES = 4 * 2**20
 # With the rest of a batch, this stays under a collector's default limit on a request.
 _MOST_TRACE_BYTES = 32 * 2**20
@@ -32,6 +36,7 @@ class Recorder:
         self._heading, self._status = heading, "running"
         self._waiting: deque[tuple[Record, list[ReadableSpan]]] = deque()
         self._saving = threading.Lock()
+        self._saved_at = math.inf
         self.fault: str | None = None
 
     def add(self, row: Record, spans: Sequence[ReadableSpan]) -> None:
@@ -53,7 +58,8 @@ class Recorder:
 
     def _save_news(self) -> None:
         with self._saving:
-            if self._waiting and self._status == "running":
+            is_due = self._waiting or time.monotonic() - self._saved_at > _HEARTBEAT_SECONDS
+            if is_due and self._status == "running":
                 self._save()
 
     def _save_last(self) -> None:
@@ -73,6 +79,7 @@ class Recorder:
                 client.call(experiment, {"run": run, "rows": rows, "spans": spans})
                 for _ in rows:
                     self._waiting.popleft()
+                self._saved_at = time.monotonic()
                 if not left:
                     return
 

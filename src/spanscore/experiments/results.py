@@ -26,7 +26,7 @@ class Result(Run, Mapping[str, Any]):
         `minimum` holds for every score. Without any minimum, every row must pass.
         """
         __tracebackhide__ = True
-        if found := shortfalls(self, minimums, minimum):
+        if found := shortfalls(self, minimums, minimum, every_row=minimum is None and not minimums):
             raise AssertionError("\n".join(found))
         return self
 

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 from spanscore.comparisons.runs import NO_OUTPUT
 from spanscore.evaluators.case import Case
@@ -11,11 +13,14 @@ from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.explanations import listing
 from spanscore.evaluators.runner import run
 from spanscore.experiments.answers import for_builtin
+from spanscore.experiments.attempts import Attempt
 from spanscore.experiments.invoke import Caller, cause
 from spanscore.experiments.plan import Task
 from spanscore.experiments.scorers import Scorer
+from spanscore.experiments.sessions import Session
 from spanscore.experiments.spans.row_trace import RowTrace
-from spanscore.traces.model import Trace
+from spanscore.traces.history import history
+from spanscore.traces.model import EarlierTurn, Message, Trace
 from spanscore.traces.outcomes import Failed, Outcome, Score, Skipped
 from spanscore.traces.tool_kinds import ToolKinds
 
@@ -32,6 +37,7 @@ _NO_SPAN = {"tool": "No tool ran.", "retriever": "The trace has no retriever spa
 class RowScores(NamedTuple):
     """An outcome on one span."""
 
+    trace_id: str
     name: str
     span_id: str
     version: str
@@ -48,23 +54,48 @@ class RowScorer:
         self.names: dict[str, list[str]] = {scorer.name: [] for scorer in scorers}
 
     def failure(self, trace: RowTrace, error: str) -> list[RowScores]:
-        return [RowScores(s.name, trace.root_id, s.version, Failed(error)) for s in self._scorers]
+        return [
+            RowScores(trace.trace_id, scorer.name, trace.root_id, scorer.version, Failed(error))
+            for scorer in self._scorers
+        ]
 
-    async def score(self, task: Task, output: Any, trace: RowTrace) -> list[RowScores]:
+    async def score(self, session: Session) -> tuple[list[RowScores], list[Trace]]:
+        """With the traces that were scored: none if a turn failed."""
+        attempts, last = session.attempts, session.attempts[-1]
+        if last.error:
+            return self.failure(last.trace, last.error), []
         try:
-            cases = _RowCases(task, output, trace.assembled(self._tools))
-            wanted = [(scorer, case) for scorer in self._scorers for case in cases.of(scorer)]
+            traces = [attempt.trace.assembled(self._tools) for attempt in attempts]
+            _link(traces, session.task)
+            turns = [_TurnCases(*each) for each in zip(attempts, traces, strict=True)]
+            wanted = [
+                [
+                    (scorer, case)
+                    for scorer in self._scorers
+                    if scorer.scope != "conversation" or turn is turns[-1]
+                    for case in turn.of(scorer)
+                ]
+                for turn in turns
+            ]
         except Exception as error:
-            return self.failure(trace, f"The trace could not be read: {cause(error)}")
+            return self.failure(last.trace, f"The trace could not be read: {cause(error)}"), []
+        verdicts = []
+        for attempt, turn, work in zip(attempts, turns, wanted, strict=True):
+            verdicts += await self._score_turn(attempt.trace, work, is_traced=turn.is_traced)
+        return verdicts, traces
+
+    async def _score_turn(
+        self, trace: RowTrace, wanted: list[tuple[Scorer, Case | Outcome]], *, is_traced: bool
+    ) -> list[RowScores]:
         with trace.evaluating():
             results = await asyncio.gather(*(self._run(*item) for item in wanted))
         verdicts = []
         for (scorer, case), result in zip(wanted, results, strict=True):
             span_id = case.span.span_id if isinstance(case, Case) and case.span else trace.root_id
             for name, outcome in self._named(scorer.name, result).items():
-                if scorer.scope == "router" and not cases.is_traced:
+                if scorer.scope == "router" and not is_traced:
                     outcome = _with_hint(outcome)
-                verdicts.append(RowScores(name, span_id, scorer.version, outcome))
+                verdicts.append(RowScores(trace.trace_id, name, span_id, scorer.version, outcome))
         return verdicts
 
     async def _run(self, scorer: Scorer, case: Case | Outcome) -> Outcome | dict[str, Outcome]:
@@ -89,18 +120,42 @@ class RowScorer:
         return named
 
 
-def row_outcomes(verdicts: list[RowScores]) -> dict[str, Outcome]:
-    """A row is as good as its worst span: a sure failure is worst, and a sure pass best."""
+def row_outcomes(verdicts: list[RowScores], turns: Mapping[str, int]) -> dict[str, Outcome]:
+    """A row is as good as its worst span: a sure failure is worst, and a sure pass best.
+
+    `turns` numbers the traces of a script.
+    """
     by_name = defaultdict(list)
     for verdict in verdicts:
-        by_name[verdict.name].append(verdict.outcome)
-    return {name: min(outcomes, key=_rank) for name, outcomes in by_name.items()}
+        by_name[verdict.name].append(verdict)
+    worst = (min(its, key=lambda verdict: _rank(verdict.outcome)) for its in by_name.values())
+    return {it.name: _in_turn(it.outcome, turns.get(it.trace_id)) for it in worst}
 
 
 def _rank(outcome: Outcome) -> tuple[float, ...]:
     if isinstance(outcome, Score):
         return 1, outcome.passed, outcome.passed != outcome.uncertain, outcome.score
-    return (0,) if isinstance(outcome, Failed) else (2,)
+    if isinstance(outcome, Failed):
+        return (0,)
+    # Another turn's pass must not hide a turn that had no answer, or lacked its model.
+    return (1, 0.5) if outcome.retry or outcome.reason == NO_OUTPUT else (2,)
+
+
+def _in_turn(outcome: Outcome, number: int | None) -> Outcome:
+    if number and isinstance(outcome, Failed):
+        return replace(outcome, error=f"Turn {number}: {outcome.error}")
+    if number and isinstance(outcome, Score) and not outcome.passed:
+        return replace(outcome, explanation=f"Turn {number}: {outcome.explanation}")
+    return outcome
+
+
+def _link(traces: list[Trace], task: Task) -> None:
+    """Gives each turn its next one, and the last turn all the earlier ones."""
+    for trace, later in pairwise(traces):
+        said = (("user", later.input), ("assistant", later.output))
+        trace.next_messages = [Message(role, text) for role, text in said if text is not None]
+    traces[-1].next_messages = task.next_messages
+    traces[-1].earlier_turns = [EarlierTurn(t.input, t.output, t.tool_calls) for t in traces[:-1]]
 
 
 def _with_hint(outcome: Outcome) -> Outcome:
@@ -109,10 +164,9 @@ def _with_hint(outcome: Outcome) -> Outcome:
     return outcome
 
 
-class _RowCases:
-    def __init__(self, task: Task, output: Any, trace: Trace) -> None:
-        self._task, self._output, self._trace = task, output, trace
-        self._trace.next_messages = task.next_messages
+class _TurnCases:
+    def __init__(self, attempt: Attempt, trace: Trace) -> None:
+        self._turn, self._output, self._trace = attempt.turn, attempt.output, trace
         self._cases = Cases(self._trace)
         self.is_traced = len(self._trace.spans) > 1
         # Without spans, it is only against expected calls that silence can mean "no call".
@@ -132,13 +186,14 @@ class _RowCases:
     def _response(self, scorer: Scorer) -> Case:
         """The row's own values stand in for the text that a trace would have."""
         [case] = self._cases.on(scorer.scope)
-        target = case.target if self._task.target is None else self._task.target
+        target = case.target if self._turn.target is None else self._turn.target
         output = self._output
         if not scorer.own:
             output, target = for_builtin(output, target, weighs_answer=scorer.weighs_answer)
-        case = replace(
-            case, input=self._task.data, output=output, target=target, gaps=case.gaps | _GAPS
-        )
+        # A conversation's input is its first question.
+        is_later = self._trace.earlier_turns or history(self._trace)
+        asked = case.input if is_later and scorer.scope == "conversation" else self._turn.data
+        case = replace(case, input=asked, output=output, target=target, gaps=case.gaps | _GAPS)
         if not self._shows_calls:
             case.tool_calls, case.gaps["tool_calls"] = None, _UNTRACED
         return case

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from spanscore.api.experiments import (
 )
 from spanscore.comparisons.records import Record, row_from, row_record
 from spanscore.comparisons.runs import Row, tabulate
-from spanscore.experiments.attempts import Attempt, Executor
+from spanscore.experiments.executors import ExecutorCalls
 from spanscore.experiments.plan import Task, fingerprint
 from spanscore.experiments.recorder import Recorder
 from spanscore.experiments.results import Result
@@ -23,9 +24,11 @@ from spanscore.experiments.row_scores import RowScorer, row_outcomes
 from spanscore.experiments.run_store import RunStore
 from spanscore.experiments.scheduler import Schedule
 from spanscore.experiments.scorers import Scorer
+from spanscore.experiments.sessions import Session
 from spanscore.experiments.spans.capture import CAPTURE
 from spanscore.experiments.spans.row_trace import RowTrace
 from spanscore.experiments.values import plain_members
+from spanscore.traces.outcomes import Score
 from spanscore.traces.tool_kinds import ToolKinds
 
 
@@ -36,7 +39,7 @@ class Experiment:
     metadata: Mapping[str, Any]
     repeats: int
     tasks: list[Task]
-    executor: Executor
+    calls: ExecutorCalls
     scorers: list[Scorer]
     tools: ToolKinds
     schedule: Schedule
@@ -69,18 +72,18 @@ class Experiment:
     def run(self, on_row: Callable[[Row], None]) -> Result:
         recorder = Recorder(self.store, self._heading) if self.store else None
 
-        async def conclude(attempt: Attempt) -> None:
+        async def conclude(session: Session) -> None:
             try:
-                row, record = await self._scored(attempt)
+                row, record = await self._scored(session)
             finally:
-                attempt.trace.close()
+                session.close()
             self.rows.append(row)
             if recorder:
-                recorder.add(record, attempt.trace.spans)
+                recorder.add(record, [span for it in session.attempts for span in it.trace.spans])
             on_row(row)
 
         with recorder.recording() if recorder else nullcontext(), CAPTURE.listening():
-            self.schedule.run(self._attempts(), conclude)
+            self.schedule.run(self._sessions(), conclude)
         is_stored = bool(recorder and not recorder.fault)
         address = self.store.location.server() if self.store and is_stored else None
         server = address.url.rstrip("/") if address else None
@@ -96,35 +99,52 @@ class Experiment:
             url=server and f"{server}/experiments/{self._id}",
         )
 
-    def _attempts(self) -> Iterator[Attempt]:
+    def _sessions(self) -> Iterator[Session]:
         done = {(row.index, row.repeat) for row in self.rows}
         for task in self.tasks:
             if (task.index, task.repeat) not in done:
-                trace = RowTrace(CAPTURE.tracer(self.tracer_provider), self._id, task)
-                yield Attempt(self.executor, task, trace)
+                new_trace = partial(RowTrace, CAPTURE.tracer(self.tracer_provider), self._id, task)
+                yield Session(task, self.calls, new_trace, self.tools)
 
-    async def _scored(self, attempt: Attempt) -> tuple[Row, Record]:
-        task, trace = attempt.task, attempt.trace
-        if attempt.error:
-            verdicts = self._scoring.failure(trace, attempt.error)
-        else:
-            verdicts = await self._scoring.score(task, attempt.output, trace)
+    async def _scored(self, session: Session) -> tuple[Row, Record]:
+        task, attempts = session.task, session.attempts
+        verdicts, traces = await self._scoring.score(session)
+        played = [
+            {"input": it.turn.input, "output": it.stored_output, "trace_id": it.trace.trace_id}
+            for it in attempts
+        ]
+        numbers = {turn["trace_id"]: n for n, turn in enumerate(played, 1) if task.is_script}
+        # A script is shown by its turn that failed, or first went wrong, or else by its last.
+        wrong = {
+            v.trace_id for v in verdicts if isinstance(v.outcome, Score) and not v.outcome.passed
+        }
+        telling = (it for it in attempts if it.output is None or it.trace.trace_id in wrong)
+        shown = attempts[-1] if attempts[-1].error else next(telling, attempts[-1])
+        issues = [
+            {"issue_id": issue.issue_id, "title": issue.title}
+            | {"state": issue.state([v.outcome for v in verdicts if v.name == issue.score], traces)}
+            for issue in task.issues
+        ]
         row = Row(
             task.data,
             task.target,
-            attempt.output,
-            row_outcomes(verdicts),
+            shown.output,
+            row_outcomes(verdicts, numbers),
             task.metadata,
             task.index,
             task.repeat,
             task.key,
-            trace.trace_id,
-            attempt.error,
-            attempt.duration_ms,
+            shown.trace.trace_id,
+            shown.error and f"Turn {len(attempts)}: " * task.is_script + shown.error,
+            sum(attempt.duration_ms for attempt in attempts),
+            task.truth_key,
+            task.messages or None,
+            played if task.is_script else None,
+            issues or None,
         )
-        record = row_record(row) | task.stored | {"output": attempt.stored_output}
+        record = row_record(row) | task.stored | {"output": shown.stored_output}
         record["scores"] = {name: plain_members(score) for name, score in record["scores"].items()}
-        record["span_scores"] = [score_record(trace.trace_id, *verdict) for verdict in verdicts]
+        record["span_scores"] = [score_record(*verdict) for verdict in verdicts]
         return row, record
 
     def _heading(self, status: str) -> Record:

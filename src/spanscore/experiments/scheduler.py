@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
-from spanscore.experiments.attempts import Attempt
 from spanscore.experiments.invoke import (
     Caller,
     DaemonThreads,
@@ -15,8 +14,9 @@ from spanscore.experiments.invoke import (
     inline,
     one_thread_at_a_time,
 )
+from spanscore.experiments.sessions import Session
 
-Conclude = Callable[[Attempt], Awaitable[None]]
+Conclude = Callable[[Session], Awaitable[None]]
 
 # An async executor usually calls a service with a rate limit.
 ROWS_AT_ONCE = 8
@@ -43,44 +43,44 @@ class Schedule(NamedTuple):
             return inline
         return in_thread if self.concurrency or self.timeout else one_thread_at_a_time()
 
-    def run(self, attempts: Iterable[Attempt], conclude: Conclude) -> None:
-        """An attempt's clock starts as it is drawn from `attempts`."""
+    def run(self, sessions: Iterable[Session], conclude: Conclude) -> None:
+        """Each session's turns run in order."""
         with event_loop() as run:
             if self.in_callers_thread:
-                _in_waves(attempts, conclude, self.concurrency or ROWS_AT_ONCE, run)
+                _in_waves(sessions, conclude, self.concurrency or ROWS_AT_ONCE, run)
             else:
-                run(self._overlapping(attempts, conclude))
+                run(self._overlapping(sessions, conclude))
 
-    async def _overlapping(self, attempts: Iterable[Attempt], conclude: Conclude) -> None:
-        waiting = iter(attempts)
+    async def _overlapping(self, sessions: Iterable[Session], conclude: Conclude) -> None:
+        waiting = iter(sessions)
         if self.timeout:
             # For an async executor that hangs inside `to_thread`.
             asyncio.get_running_loop().set_default_executor(DaemonThreads())
 
         async def work() -> None:
-            for attempt in waiting:
-                await attempt.run(inline if self.is_async else in_thread, self.timeout)
-                await conclude(attempt)
+            for session in waiting:
+                await session.run(inline if self.is_async else in_thread, self.timeout)
+                await conclude(session)
 
         await asyncio.gather(*(work() for _ in range(self.at_once)))
 
 
-def _in_waves(attempts: Iterable[Attempt], conclude: Conclude, most: int, run: LoopRunner) -> None:
+def _in_waves(sessions: Iterable[Session], conclude: Conclude, most: int, run: LoopRunner) -> None:
     """The executor runs outside our loop, so that it may start one of its own.
 
     Quick rows are scored several together, so that judges' calls overlap and models get batches.
     """
 
-    async def score(wave: list[Attempt]) -> None:
-        await asyncio.gather(*(attempt.finish() for attempt in wave))
+    async def score(wave: list[Session]) -> None:
+        await asyncio.gather(*(session.finish() for session in wave))
         await asyncio.gather(*map(conclude, wave))
 
-    wave: list[Attempt] = []
+    wave: list[Session] = []
     began = time.monotonic()
     try:
-        for attempt in attempts:
-            attempt.start_here()
-            wave.append(attempt)
+        for session in sessions:
+            session.start_here()
+            wave.append(session)
             if len(wave) == most or time.monotonic() - began > _WAVE_SECONDS:
                 full, wave = wave, []
                 run(score(full))

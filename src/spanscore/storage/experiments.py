@@ -40,18 +40,26 @@ class ResultRow(NamedTuple):
     duration_ms: float
     status: str
     scores: str
+    truth_key: str | None
+    messages: str | None
+    turns: str | None
+    issues: str | None
 
 
-def save(run: RunRow, rows: list[ResultRow], scores: list[ScoreRow], cursor: Cursor) -> None:
+def save(
+    run: RunRow, rows: list[ResultRow], scores: dict[str, list[ScoreRow]], cursor: Cursor
+) -> None:
+    """`scores` are by the trace id of their row, which for a script is that of one turn."""
     save_run(run, cursor)
-    added = save_rows(rows, cursor)
-    append(cursor, "scores", [score for score in scores if score.trace_id in added])
-    journal.note(cursor, added, "scored")
+    added = [score for trace_id in save_rows(rows, cursor) for score in scores[trace_id]]
+    append(cursor, "scores", added)
+    journal.note(cursor, {score.trace_id for score in added}, "scored")
 
 
 def save_run(run: RunRow, cursor: Cursor) -> None:
     cursor.execute("DELETE FROM private.experiments WHERE experiment_id = ?", [run.experiment_id])
-    append(cursor, "experiments", [run], "if(status = 'finished', now(), NULL) AS finished_at")
+    times = "now() AS saved_at, if(status = 'finished', now(), NULL) AS finished_at"
+    append(cursor, "experiments", [run], times)
 
 
 def save_rows(rows: list[ResultRow], cursor: Cursor) -> set[str]:
@@ -111,7 +119,7 @@ def read_run(cursor: Cursor, experiment_id: str) -> dict[str, Any]:
     [run] = _objects(
         cursor,
         "SELECT * REPLACE (strftime(started_at, '%Y-%m-%dT%H:%M:%S.%f+00:00') AS started_at) "
-        "FROM private.experiments WHERE experiment_id = ?",
+        "FROM private.runs WHERE experiment_id = ?",
         experiment_id,
     )
     rows = _objects(cursor, "FROM private.experiment_rows WHERE experiment_id = ?", experiment_id)

@@ -16,8 +16,7 @@ _CALLS_READ = 3
 def history(trace: Trace) -> list[Message]:
     """The earlier turns that the trace itself records, without the system prompt."""
     prompts = [call.messages for call in trace.model_calls[:_CALLS_READ] if not call.incidental]
-    if not prompts and isinstance(trace.root.input, list | dict):
-        prompts = [read_messages(trace.root.input)]
+    prompts = prompts or [given_messages(trace)]
     longest: list[Message] = []
     for number, messages in enumerate(prompts):
         asked = [n for n, message in enumerate(messages) if message.role == "user" and message.text]
@@ -25,6 +24,11 @@ def history(trace: Trace) -> list[Message]:
         if len(asked) > 1 and (not number or messages[asked[-1]].text == trace.input):
             longest = max(longest, _whole_turns(messages[: asked[-1]]), key=len)
     return longest
+
+
+def given_messages(trace: Trace) -> list[Message]:
+    """The chat that the run as a whole was given, if it was given one."""
+    return read_messages(trace.root.input) if isinstance(trace.root.input, list | dict) else []
 
 
 def key_of(trace: Trace) -> str | None:

@@ -1,7 +1,8 @@
 """A whole session as one list of messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from spanscore.traces.history import given_messages
 from spanscore.traces.jsontext import as_text
 from spanscore.traces.model import EarlierTurn, Message, Trace
 
@@ -16,7 +17,7 @@ SESSION_TURNS = "session_turns"
 def transcript(trace: Trace) -> list[Message]:
     """The system prompt, and each turn's question, calls, results and answer. `trace` is last."""
     calls = [call for call in trace.model_calls if call.messages and not call.incidental]
-    seen = calls[0].messages if calls else []
+    seen = calls[0].messages if calls else given_messages(trace)
     turns = [*trace.earlier_turns, EarlierTurn(trace.input, trace.output, trace.tool_calls)]
     messages = [message for message in seen if message.role == "system"]
     asked = [n for n, message in enumerate(seen) if message.role == "user" and message.text]
@@ -26,6 +27,11 @@ def transcript(trace: Trace) -> list[Message]:
     elif trace.turns_left_out:
         left_out = f"[{trace.turns_left_out:,} earlier turns left out]"
         messages.append(Message("user", left_out, cut=True))
+    return messages + messages_of(turns)
+
+
+def messages_of(turns: Iterable[EarlierTurn]) -> list[Message]:
+    messages: list[Message] = []
     unanswered = None
     for turn in turns:
         # A run that is resumed repeats the question of the trace that paused.

@@ -90,13 +90,30 @@ def make(
     token: Token = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Make a dataset from a query over traces."""
+    """Make a dataset from a query over traces. A column trace_id is enough."""
     import sys
 
     from spanscore.cli.datasets import make_dataset
 
     if file.exists() and not force:
         raise InputError(f"{file} exists, and may hold your edits. Replace it with --force.")
-    with location(db, url, token).queries() as run:
-        result = run(sys.stdin.read() if query == "-" else query)
-    make_dataset(file, result, column_map(column))
+    sql = sys.stdin.read() if query == "-" else query
+    make_dataset(file, sql, location(db, url, token), column_map(column))
+
+
+@dataset.command()
+@one_line_errors
+def add(
+    file: Annotated[Path, Argument(help="A .jsonl file, which is made if there is none.")],
+    sources: Annotated[
+        list[str], Argument(help="Ids of traces or issues, or other datasets' files.")
+    ],
+    limit: Annotated[int, Option(min=1, help="How many of an issue's latest traces.")] = 20,
+    db: Db = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Add live traces to a dataset, each with its earlier turns and ground truth."""
+    from spanscore.cli.datasets import add_to_dataset
+
+    add_to_dataset(file, sources, location(db, url, token), limit)

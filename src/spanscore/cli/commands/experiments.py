@@ -20,7 +20,7 @@ def evaluate(
         str | None, Option(metavar="MODULE:FUNCTION", help="Answers a dataset's questions.")
     ] = None,
     evaluators: Annotated[
-        str | None, Option(help="For a dataset: a,b. Default: those that it has ground truth for.")
+        str | None, Option(help="For a dataset: a,b. Default: those that suit its rows.")
     ] = None,
     column: Columns = None,
     sheet: Sheet = None,
@@ -28,6 +28,9 @@ def evaluate(
         list[str] | None,
         Option(metavar="[NAME=]MEAN", help="Exit with 1 under this mean, or if a row failed."),
     ] = None,
+    fail_on_wrong: Annotated[
+        bool, Option("--fail-on-wrong", help="Exit with 1 if any row is wrong, or failed.")
+    ] = False,
     by: Annotated[list[str] | None, Option(help="Split the summary by a metadata column.")] = None,
     name: Annotated[str | None, Option(help="The run's name. Default: the file's.")] = None,
     concurrency: Annotated[int | None, Option(min=1, help="How many rows run at once.")] = None,
@@ -60,7 +63,8 @@ def evaluate(
         overrides |= {"db": db and db.absolute(), "url": url}
     if config:
         overrides["config"] = config.absolute()
-    reporting = ReportOptions(format, output or [], by or [], read_gate(fail_under or []))
+    gate = read_gate(fail_under or [], every_row=fail_on_wrong)
+    reporting = ReportOptions(format, output or [], by or [], gate)
     dataset = DatasetFlags(agent, evaluators, column_map(column), sheet, config)
     raise Exit(run_and_report(sources(path, dataset, reporting), overrides, reporting))
 

@@ -61,6 +61,7 @@ def _record(comparison: Comparison, name: str, difference: Difference) -> dict[s
         "after_id": comparison.after.experiment_id,
         "only_before": comparison.only_before,
         "only_after": comparison.only_after,
+        "new_targets": comparison.new_targets,
         **{key: getattr(difference, key) for key in (*figures, "newly_failed", "newly_skipped")},
         "uncertain_before": comparison.before.summaries[name].uncertain,
         "uncertain_after": comparison.after.summaries[name].uncertain,
@@ -89,6 +90,15 @@ def _title(comparison: Comparison) -> str:
 
 def _notes(comparison: Comparison) -> Iterator[str]:
     """What the comparison leaves out, and where its verdicts are weak."""
+    if changed := comparison.new_targets:
+        yield f"Left out of the tests: {counted(changed, 'row')} whose ground truth has changed."
+    if silent := sum(pair.fell_silent for pair in comparison.pairs):
+        yield f"No output any more: {counted(silent, 'row')}."
+    earlier = {issue.issue_id: issue.state for issue in comparison.before.issues}
+    for issue in comparison.after.issues:
+        if was := earlier.get(issue.issue_id):
+            change = f"{was} → {issue.state}"
+            yield f"Issue {brief(issue.issue_id)}, {change}: {brief(issue.title, 200)}"
     sides = (
         ("first", comparison.before, comparison.only_before),
         ("second", comparison.after, comparison.only_after),

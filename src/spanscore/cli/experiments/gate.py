@@ -1,4 +1,4 @@
-"""`--fail-under`."""
+"""`--fail-under` and `--fail-on-wrong`."""
 
 import math
 import sys
@@ -14,6 +14,7 @@ from spanscore.util.errors import InputError
 class Gate(NamedTuple):
     minimums: dict[str, float]
     overall: float | None
+    every_row: bool
 
     def check_names(self, known: Collection[str]) -> None:
         check_names(self.minimums, known)
@@ -21,7 +22,7 @@ class Gate(NamedTuple):
     def shortfalls(self, run: Run) -> list[str]:
         """Of several runs, each answers for the scores that it has, and for its failed rows."""
         own = {name: mean for name, mean in self.minimums.items() if name in run.summaries}
-        return shortfalls(run, own, -math.inf if self.overall is None else self.overall)
+        return shortfalls(run, own, self.overall, every_row=self.every_row)
 
     def over_all(self, runs: Sequence[Run]) -> list[str]:
         self.check_names(dict.fromkeys(name for run in runs for name in run.summaries))
@@ -32,7 +33,7 @@ class Gate(NamedTuple):
         ]
 
 
-def read_gate(flags: Sequence[str]) -> Gate | None:
+def read_gate(flags: Sequence[str], *, every_row: bool) -> Gate | None:
     minimums, overall = {}, None
     for item in (item for flag in flags for item in flag.split(",")):
         name, _, text = (part.strip() for part in item.rpartition("="))
@@ -46,7 +47,7 @@ def read_gate(flags: Sequence[str]) -> Gate | None:
             minimums[name] = mean
         else:
             overall = mean
-    return Gate(minimums, overall) if flags else None
+    return Gate(minimums, overall, every_row) if flags or every_row else None
 
 
 def exit_code(reasons: Sequence[str]) -> int:

@@ -60,6 +60,8 @@ def _markdown(finding: RunReport) -> str:
     run, by, shortfalls = finding
     scores = [(f"{name}, {split}" if split else name, s) for name, split, s in summaries(run, by)]
     parts = [f"### {escaped(title(run))}", markdown_table(("Score", "Result"), scores)]
+    if issues := [(brief(i.issue_id), brief(i.title, 200), i.sentence()) for i in run.issues]:
+        parts.append(markdown_table(("Issue", "Title", "Result"), issues))
     if shortfalls is not None:
         firsts = " ".join(escaped(brief(s.partition("\n")[0], 300)) for s in shortfalls)
         parts.append(f"**Gate failed.** {firsts}" if shortfalls else "**Gate passed.**")

@@ -14,23 +14,12 @@ from typing import Any, NamedTuple
 from spanscore.cli.experiments.run import ReportOptions, RunSource, check_columns
 from spanscore.config.file import load_settings
 from spanscore.datasets import load_dataset, text_of
+from spanscore.datasets.conversations import earlier_messages
 from spanscore.evaluators.registry import BUILTINS
 from spanscore.experiments import evaluate
+from spanscore.experiments.defaults import default_evaluators
+from spanscore.experiments.plan import plan
 from spanscore.util.errors import InputError
-
-_OF_A_RUN = ["action_claims", "progress", "data_leak"]
-_WITHOUT_GROUND_TRUTH = [
-    "function_choice",
-    "parameter_extraction",
-    "retrieval_relevance",
-    "groundedness",
-    *_OF_A_RUN,
-]
-_FOR_GROUND_TRUTH = {
-    "tool_calls": ["function_choice", "parameter_extraction", *_OF_A_RUN],
-    "documents": ["retrieval_relevance"],
-    "target": ["answer_correctness"],
-}
 
 
 class DatasetFlags(NamedTuple):
@@ -107,22 +96,20 @@ def _run_dataset(path: Path, flags: DatasetFlags, reporting: ReportOptions) -> N
 
 
 def _asked(row: dict[str, Any]) -> dict[str, Any]:
-    question = text_of(row["data"], "question")
-    return row if question is None else row | {"data": question}
+    """The agent gets a question as text, and the rest of a chat as its `messages`."""
+    if "turns" in row:
+        return row | {"turns": list(map(_asked, row["turns"]))}
+    if (question := text_of(row["data"], "question")) is None:
+        return row
+    earlier = earlier_messages(row)
+    return row | {"data": question} | ({"messages": earlier} if earlier else {})
 
 
 def _evaluators(rows: list[dict[str, Any]], flags: DatasetFlags, gated: list[str]) -> list[str]:
     """Those of the configuration always run."""
     configured = [score.name for score in load_settings(flags.config, "none").score]
     if flags.evaluators is None:
-        truths = {key for row in rows for key in (*row, *row["expected"])}
-        chosen = [
-            name for key, names in _FOR_GROUND_TRUTH.items() if key in truths for name in names
-        ]
-        chosen = [
-            *(chosen or _WITHOUT_GROUND_TRUTH),
-            *(n for n in gated if n in BUILTINS),
-        ]
+        chosen = [*default_evaluators(plan(rows, 1)), *(n for n in gated if n in BUILTINS)]
     else:
         listed = filter(None, re.split(r"[,\s]+", flags.evaluators))
         chosen = [n if ":" in n or n in configured else n.lower() for n in listed]

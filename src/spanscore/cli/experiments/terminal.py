@@ -15,6 +15,7 @@ MARKS = {
     "failed": ("!", "bold red"),
     "skipped": ("-", "dim"),
 }
+_AS_A_ROW = {"reproduces": "wrong", "gone": "passed", "not checked": "skipped"}
 
 
 def show(line: str = "", style: str = "") -> None:
@@ -40,5 +41,11 @@ def print_run(run: Result, by: Sequence[str], *, is_first: bool) -> None:
     width = max(len(label) for label, _ in lines)
     for label, text in lines:
         show(f"{label:{width}}  {text}", "" if label.startswith(" ") else "bold")
+    for issue in run.issues:
+        mark, style = MARKS[_AS_A_ROW[issue.state]]
+        show(
+            f"{mark} Issue {brief(issue.issue_id)} {issue.sentence()}: {brief(issue.title, 200)}",
+            style,
+        )
     if run.stored:
         show(f"Stored as {run.experiment_id[:8]}" + (f": {run.url}" if run.url else "."), "dim")

@@ -1,4 +1,4 @@
-"""One row's trace, from its root span to the form that evaluators read."""
+"""One turn's trace, from its root span to the form that evaluators read."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Tracer
 
-from spanscore.experiments.plan import Task
+from spanscore.experiments.plan import Task, Turn
 from spanscore.experiments.spans.capture import CAPTURE
 from spanscore.experiments.spans.threads import attached
 from spanscore.traces.expected import ATTRIBUTE_PREFIX, read_expected
@@ -21,15 +21,28 @@ _KIND = "openinference.span.kind"
 
 
 class RowTrace:
-    def __init__(self, tracer: Tracer, experiment_id: str, task: Task) -> None:
-        self._tracer, self._experiment_id, self._task = tracer, experiment_id, task
+    def __init__(
+        self,
+        tracer: Tracer,
+        experiment_id: str,
+        task: Task,
+        turn: Turn,
+        earlier: list[dict[str, Any]],
+        session_id: str | None,
+    ) -> None:
+        self._tracer, self._experiment_id, self._turn = tracer, experiment_id, turn
+        asked = as_text(turn.input)
+        # Evaluators read the history here, where no model span records it.
+        given = as_text([*earlier, {"role": "user", "content": asked}]) if earlier else asked
         attributes: dict[str, Any] = {
             _KIND: "CHAIN",
             EXPERIMENT_ID: experiment_id,
             "spanscore.experiment.row": task.index,
             "spanscore.experiment.repeat": task.repeat,
-            "input.value": as_text(task.stored["input"]),
+            "input.value": given,
         }
+        if session_id:
+            attributes["session.id"] = session_id
         self._root = tracer.start_span("evaluation", Context(), attributes=attributes)
         self._ids = self._root.get_span_context()
         self.trace_id = trace.format_trace_id(self._ids.trace_id)
@@ -41,7 +54,7 @@ class RowTrace:
 
     def end(self, output: Any, error: str | None, raised: BaseException | None = None) -> None:
         """`output` is plain JSON."""
-        for name, value in self._task.expected.items():
+        for name, value in self._turn.expected.items():
             text = as_text(value) if name == "tool_calls" else value
             self._root.set_attribute(ATTRIBUTE_PREFIX + name, text)
         if output is not None:
@@ -54,7 +67,7 @@ class RowTrace:
 
     def assembled(self, tools: ToolKinds) -> Trace:
         found = tools.assemble([_read(span) for span in self.spans])
-        found.expected = read_expected(found.spans, [self._task.expected])
+        found.expected = read_expected(found.spans, [self._turn.expected])
         return found
 
     @contextmanager

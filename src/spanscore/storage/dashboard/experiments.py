@@ -35,7 +35,7 @@ def latest(cursor: Cursor, offset: int, limit: int) -> tuple[list[ListedRun], in
     [(total,)] = cursor.execute("SELECT count(*) FROM private.experiments").fetchall()
     rows = cursor.execute(f"""
         WITH runs AS (
-            FROM private.experiments ORDER BY started_at DESC LIMIT {limit} OFFSET {offset}
+            FROM private.runs ORDER BY started_at DESC LIMIT {limit} OFFSET {offset}
         ), results AS (
             SELECT experiment_id, status, scores
             FROM private.experiment_rows SEMI JOIN runs USING (experiment_id)

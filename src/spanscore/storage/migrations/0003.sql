@@ -144,3 +144,11 @@ CREATE TABLE private.issue_notices (
     resolved_at TIMESTAMPTZ,
     noted_at DOUBLE NOT NULL
 );
+
+ALTER TABLE private.experiments ADD COLUMN saved_at TIMESTAMPTZ;
+
+-- See `Row` in comparisons/runs.py.
+ALTER TABLE private.experiment_rows ADD COLUMN truth_key VARCHAR;
+ALTER TABLE private.experiment_rows ADD COLUMN messages JSON;
+ALTER TABLE private.experiment_rows ADD COLUMN turns JSON;
+ALTER TABLE private.experiment_rows ADD COLUMN issues JSON;

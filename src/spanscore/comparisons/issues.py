@@ -1,0 +1,49 @@
+"""Whether the issues that a dataset's rows were made from still happen."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple, get_args
+
+from spanscore.util.plurals import counted
+
+IssueState = Literal["reproduces", "not checked", "gone"]
+
+
+class IssueResult(NamedTuple):
+    issue_id: str
+    title: str
+    state: IssueState
+    # Each repeat of a row counts.
+    rows: int
+    reproduced: int
+    unchecked: int
+
+    def sentence(self) -> str:
+        unchecked = f", and {self.unchecked:,} could not be checked" * bool(self.unchecked)
+        if self.state == "reproduces":
+            return (
+                f"still reproduces in {self.reproduced:,} of {counted(self.rows, 'row')}{unchecked}"
+            )
+        if self.state == "gone":
+            return f"does not reproduce in {counted(self.rows - self.unchecked, 'row')}{unchecked}"
+        return f"could not be checked in {counted(self.rows, 'row')}"
+
+    def __str__(self) -> str:
+        return f"{self.title} ({self.issue_id}): {self.sentence()}"
+
+
+def issue_results(of_rows: Iterable[Mapping[str, Any]]) -> list[IssueResult]:
+    states: dict[str, Counter[str]] = defaultdict(Counter)
+    titles = {}
+    for issue in of_rows:
+        states[issue["issue_id"]][issue["state"]] += 1
+        titles[issue["issue_id"]] = issue["title"]
+    results = [
+        IssueResult(key, titles[key], _state(n), n.total(), n["reproduces"], n["not checked"])
+        for key, n in states.items()
+    ]
+    return sorted(results, key=lambda result: get_args(IssueState).index(result.state))
+
+
+def _state(rows: Counter[str]) -> IssueState:
+    return "reproduces" if rows["reproduces"] else "gone" if rows["gone"] else "not checked"
