@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from spanscore.datasets.fields import SCRIPTS, ColumnRoles, is_chat, listed, spelling
+from spanscore.datasets.conversations import names_history, script_column
+from spanscore.datasets.fields import ColumnRoles, is_chat, listed, spelling
 from spanscore.datasets.records import MAX_ROWS, Record, RecordSource
 from spanscore.datasets.rows import holds_expectations
 from spanscore.util.errors import InputError
@@ -78,7 +79,8 @@ def _rows(document: Any, fields: ColumnRoles) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     asking = [key for key in document if fields.among([key]) == {"question"}]
-    if len(asking) == 1 and spelling(asking[0]) in SCRIPTS:
+    # One row, whose turns are no rows of their own.
+    if script_column(asking) and all(script_column([k]) or names_history(k) for k in asking):
         return [document]
     lists = {
         key: value
