@@ -1,6 +1,7 @@
 """What the quick lane does when it cannot keep up."""
 
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -19,7 +20,7 @@ class Arrivals(list):
         seqs = {}
         for seq, trace_id in enumerate(self[after:through], after + 1):
             seqs.setdefault(trace_id, []).append(seq)
-        return [Change(trace_id, own[0], own[-1], True) for trace_id, own in seqs.items()]
+        return [Change(t, own[0], own[-1], True, len(own), False) for t, own in seqs.items()]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -49,6 +50,41 @@ def test_the_newest_traces_go_first_unless_a_flush_waits():
     queue.note(arrivals.between, 4, now=0)
     assert [each.trace_id for each in queue.candidates(5, 0, most=2)] == ["d", "c"]
     assert [each.trace_id for each in queue.candidates(5, 2, most=2)] == ["a", "b"]
+
+
+def readings_of_run(pauses, *, rooted, last=None):
+    """When a run with two spans a step is read, and its length then. `last` marks the last step."""
+    queue, readings, now = TraceQueue(Limits(), 0), [], 0
+    for step, pause in enumerate([*pauses, 1000], 1):
+        change = Change("run", 2 * step - 1, 2 * step, rooted, 2, False)
+        changes = [change._replace(**last or {}) if step > len(pauses) else change]
+        queue.note(lambda *_, changes=changes: changes, 2 * step, heard := now)
+        for now in range(heard, heard + pause + 1):
+            if any(queue.is_due(each, now, 0) for each in queue.candidates(now, 0, most=1)):
+                readings.append((now - heard, 2 * step))
+                queue.note_length("run", 2 * step)
+                queue.remove(["run"])
+            assert queue.backlog(now)[1] <= 30, "a wait by design is no backlog"
+    return readings
+
+
+@pytest.mark.parametrize("steps", [200, 600])
+@pytest.mark.parametrize(("rooted", "usual"), [(True, 2), (False, 35)], ids=["rooted", "open"])
+def test_a_run_that_pauses_after_each_step_is_read_a_few_times_over(steps, rooted, usual):
+    rng = random.Random(steps)
+    pauses = [usual + int(rng.expovariate(1 / usual)) for _ in range(steps - 1)]
+    lengths = [spans for _, spans in readings_of_run(pauses, rooted=rooted)]
+    assert lengths[-1] == 2 * steps and sum(lengths) < 6 * lengths[-1]
+    assert all(later <= 2 * earlier for earlier, later in pairwise(lengths))
+
+
+@pytest.mark.parametrize(
+    ("rooted", "last", "wait"),
+    [(False, {"rooted": True}, 1), (True, {"is_decisive": True}, 1), (True, None, 80)],
+    ids=["its first root", "ground truth or a parentless span", "twice its longest pause"],
+)
+def test_what_ends_the_wait_for_a_run_that_pauses(rooted, last, wait):
+    assert readings_of_run([40] * 99, rooted=rooted, last=last)[-1] == (wait, 200)
 
 
 @pytest.mark.parametrize(

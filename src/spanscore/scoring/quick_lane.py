@@ -176,6 +176,8 @@ class QuickLane(LaneThread):
             if results.traces:
                 again, through = finished & known.keys(), queue.done_through(finished)
                 self._writer.write(partial(save_assembled, results, again, self._names, through))
+            for trace in loaded:
+                queue.note_length(trace.trace_id, trace.span_count)
             queue.remove(finished)
             if results.pending or any(row.session_id for row in results.traces):
                 self._deferred()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 from spanscore.config.limits import Limits
 from spanscore.storage.scoring.work import Change
@@ -13,6 +14,20 @@ Read = Callable[[int, int], list[Change]]
 # A trace that never falls quiet is scored this often all the same.
 _LONGEST_WAIT_SECONDS = 300
 _MOST_WAITING = 60_000
+# A shorter trace costs so little that it is scored at each of its pauses.
+_LONG_RUN_SPANS = 16
+_MOST_LONG_RUNS = 20_000
+
+
+class _LongRun(NamedTuple):
+    """A long trace as it was when it was last assembled."""
+
+    spans: int
+    rooted: bool
+    first_heard: float
+    last_heard: float
+    # The longest silence that was taken for its end, and was not.
+    longest_pause: float
 
 
 @dataclass(slots=True)
@@ -23,6 +38,8 @@ class QueuedTrace:
     since: float
     last_heard: float
     rooted: bool
+    new_spans: int
+    is_decisive: bool
     # Whether the store was asked for a root that came before these spans.
     looked_up: bool = False
 
@@ -40,6 +57,7 @@ class TraceQueue:
         self._read_back: dict[str, QueuedTrace] = {}
         self._aside, self._set_aside_at = range(0), 0.0
         self._traces_a_record = 1.0
+        self._long_runs: dict[str, _LongRun] = {}
         # The last `seq` that has been noted or set aside.
         self.seen = seen
 
@@ -84,10 +102,14 @@ class TraceQueue:
 
     def is_due(self, trace: QueuedTrace, now: float, forced_through: int) -> bool:
         wait = self._limits.quiet_seconds if trace.rooted else self._limits.idle_seconds
+        longest = max(wait, _LONGEST_WAIT_SECONDS)
+        if run := self._long_runs.get(trace.trace_id):
+            wait = max(wait, self._patience(trace))
+            longest = max(longest, (trace.since - run.first_heard) / 2)
         return (
             now - trace.last_heard >= wait
             or trace.first_seq <= forced_through
-            or now - trace.since >= max(wait, _LONGEST_WAIT_SECONDS)
+            or now - trace.since >= longest
         )
 
     def earliest_input(self, trace: QueuedTrace) -> int:
@@ -106,24 +128,55 @@ class TraceQueue:
         The number of traces that were set aside is estimated from the size of the listed ones.
         """
         listed = [*self._latest.values(), *self._read_back.values()]
-        heard = [trace.last_heard for trace in listed]
+        heard = [trace.last_heard + self._patience(trace) for trace in listed]
         aside = round(len(self._aside) * self._traces_a_record)
         return len(listed) + aside, now - min([*heard, self._set_aside_at if aside else now])
+
+    def note_length(self, trace_id: str, spans: int) -> None:
+        """Of a trace that has been read, before it is removed."""
+        if spans < _LONG_RUN_SPANS or not (trace := self._listed(trace_id)):
+            return
+        first_heard, pause = trace.since, 0.0
+        if run := self._long_runs.pop(trace_id, None):
+            first_heard, pause = (
+                run.first_heard,
+                max(run.longest_pause, trace.since - run.last_heard),
+            )
+        elif len(self._long_runs) >= _MOST_LONG_RUNS:
+            del self._long_runs[next(iter(self._long_runs))]
+        self._long_runs[trace_id] = _LongRun(
+            spans, trace.rooted, first_heard, trace.last_heard, pause
+        )
 
     def remove(self, finished: Collection[str]) -> None:
         for trace_id in finished:
             self._latest.pop(trace_id, None)
             self._read_back.pop(trace_id, None)
 
+    def _listed(self, trace_id: str) -> QueuedTrace | None:
+        return self._latest.get(trace_id) or self._read_back.get(trace_id)
+
+    def _patience(self, trace: QueuedTrace) -> float:
+        """A run is read whole each time, so its usual pauses count only once it has grown."""
+        run = self._long_runs.get(trace.trace_id)
+        if not run or trace.is_decisive or trace.rooted > run.rooted:
+            return 0
+        has_grown = trace.new_spans >= run.spans / 2
+        return 0 if has_grown else min(2 * run.longest_pause, _LONGEST_WAIT_SECONDS)
+
     def _add(self, traces: dict[str, QueuedTrace], changes: list[Change], heard: float) -> None:
-        for trace_id, first_seq, last_seq, rooted in changes:
-            if trace := self._latest.get(trace_id or "") or self._read_back.get(trace_id or ""):
+        for trace_id, first_seq, last_seq, rooted, spans, is_decisive in changes:
+            if trace := self._listed(trace_id or ""):
                 trace.first_seq = min(trace.first_seq, first_seq)
                 trace.last_seq = max(trace.last_seq, last_seq)
                 trace.last_heard = max(trace.last_heard, heard)
                 trace.rooted |= rooted
+                trace.new_spans += spans
+                trace.is_decisive |= is_decisive
             elif trace_id:
-                traces[trace_id] = QueuedTrace(trace_id, first_seq, last_seq, heard, heard, rooted)
+                traces[trace_id] = QueuedTrace(
+                    trace_id, first_seq, last_seq, heard, heard, rooted, spans, is_decisive
+                )
 
     def _set_aside(self, through: int, now: float) -> None:
         dropped = {t.trace_id: t.first_seq for t in self._latest.values() if t.last_seq <= through}

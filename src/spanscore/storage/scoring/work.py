@@ -27,6 +27,9 @@ class Change(NamedTuple):
     first_seq: int
     last_seq: int
     rooted: bool
+    spans: int
+    # It has ground truth, or the span that has no parent at all, with which a run ends.
+    is_decisive: bool
 
 
 class Wanted(NamedTuple):
@@ -65,11 +68,14 @@ def changes_between(cursor: Cursor, after: int, through: int) -> list[Change]:
     within = f"WHERE seq > {after} AND seq <= {through}"
     asked = f"FROM private.expectations {within}"
     rows = cursor.execute(f"""
-        SELECT trace_id, min(seq) AS first_seq, max(seq), bool_or(rooted) FROM (
-            SELECT trace_id, seq, is_root AS rooted FROM private.spans {within}
-            UNION ALL SELECT trace_id, seq, false FROM private.logs {within}
-            UNION ALL SELECT trace_id, seq, false {asked}
-            UNION ALL SELECT t.trace_id, seq, true
+        SELECT trace_id, min(seq) AS first_seq, max(seq), bool_or(rooted),
+            count(*) FILTER (is_span), bool_or(is_decisive)
+        FROM (
+            SELECT trace_id, seq, is_root AS rooted, true AS is_span,
+                parent_span_id IS NULL AS is_decisive FROM private.spans {within}
+            UNION ALL SELECT trace_id, seq, false, false, false FROM private.logs {within}
+            UNION ALL SELECT trace_id, seq, false, false, true {asked}
+            UNION ALL SELECT t.trace_id, seq, true, false, true
                 FROM ({asked}) e JOIN private.traces t USING (question_key)
         ) GROUP BY trace_id ORDER BY first_seq""")
     return [Change(*row) for row in rows.fetchall()]
