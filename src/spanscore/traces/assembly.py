@@ -13,6 +13,7 @@ from spanscore.traces.model_calls import (
     replies_from_history,
     settle_blank_replies,
 )
+from spanscore.traces.repeats import repeats_remembered
 from spanscore.traces.search_tools import SearchTools, searches
 from spanscore.traces.span_reader import read_span
 from spanscore.traces.tool_calls import distinct_runs, logical_calls, restore_exchanges
@@ -27,8 +28,9 @@ _COMPLETIONS = {c.name: c.complete for c in CONVENTIONS if c.complete}
 def assemble(spans: list[Span], search_tools: SearchTools | None = None) -> Trace:
     spans = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns))
     limit = LengthLimit(spans)
-    for span in spans:
-        read_span(span, limit)
+    with repeats_remembered(len(spans)):
+        for span in spans:
+            read_span(span, limit)
     for name in _COMPLETIONS.keys() & {span.convention or "" for span in spans}:
         _COMPLETIONS[name]([span for span in spans if span.convention == name])
     tree = Tree(spans)

@@ -1,11 +1,13 @@
 """A model call's prompt and reply, and whether the model saw or said more than they hold."""
 
+from dataclasses import replace
 from typing import Any
 
 from spanscore.traces.answer_tools import is_answer_tool, take_answer_out_of_calls
 from spanscore.traces.cuts import LengthLimit, cut_json, has_cut_mark
 from spanscore.traces.jsontext import as_text, decode, first
 from spanscore.traces.model import Message, Span
+from spanscore.traces.repeats import each_once
 from spanscore.traces.shapes.messages import as_reply, is_length_reason, read_messages
 from spanscore.traces.shapes.printed import read_printed
 from spanscore.traces.shapes.reasoning import without_reasoning
@@ -53,16 +55,20 @@ def _read_prompt(span: Span, fields: dict[str, Any], limit: LengthLimit) -> None
         messages = []
     if messages and messages[0].role != "system":
         messages[:0] = _messages(fields.get("system"), "system")[0]
-    for message in messages:
-        message.cut |= limit.reached(message.text)
-        if message.role == "assistant":
-            # The model was shown its earlier reply as that ended.
-            message.text, message.cut = without_reasoning(message.text), False
-        elif message.role == "tool":
-            message.cut |= has_cut_mark(message.text) or bool(cut_json(decode(message.text)))
-        elif message.text.endswith(("]", ")", ">", "...")):
-            message.cut |= has_cut_mark(message.text[-99:])
-    span.messages = messages
+    span.messages = each_once(_as_shown, messages, limit, key=id)
+
+
+def _as_shown(message: Message, limit: LengthLimit) -> Message:
+    text, cut = message.text, message.cut or limit.reached(message.text)
+    if message.role == "assistant":
+        # The model was shown its earlier reply as that ended.
+        text, cut = without_reasoning(text), False
+    elif message.role == "tool":
+        cut = cut or has_cut_mark(text) or bool(cut_json(decode(text)))
+    elif text.endswith(("]", ")", ">", "...")):
+        cut = cut or has_cut_mark(text[-99:])
+    is_same = text is message.text and cut == message.cut
+    return message if is_same else replace(message, text=text, cut=cut)
 
 
 def _messages(given: Any, role: str) -> tuple[list[Message], bool]:
@@ -74,9 +80,9 @@ def _messages(given: Any, role: str) -> tuple[list[Message], bool]:
         return read_messages(read_printed(given), role) or found, False
     messages = read_messages(left, role)
     if messages:
-        messages[-1].cut = True
-        for call in messages[-1].tool_calls[-1:]:
-            call.arguments = None
+        calls = messages[-1].tool_calls
+        calls = [*calls[:-1], *(replace(call, arguments=None) for call in calls[-1:])]
+        messages[-1] = replace(messages[-1], tool_calls=calls, cut=True)
     # A model's own JSON answer may be what was cut.
     return (messages or found if role == "assistant" else messages), True
 

@@ -6,6 +6,7 @@ from spanscore.traces.cuts import LengthLimit, cut_json, has_cut_mark
 from spanscore.traces.jsontext import as_text, decode, first
 from spanscore.traces.model import Span, ToolCall
 from spanscore.traces.model_spans import read_model_call
+from spanscore.traces.repeats import with_repeats_shared
 from spanscore.traces.shapes.documents import read_documents
 from spanscore.traces.shapes.messages import read_messages
 from spanscore.traces.shapes.parts import read_result
@@ -24,6 +25,8 @@ def read_span(span: Span, limit: LengthLimit) -> None:
             if value is not None:
                 fields.setdefault(key, value)
     span.input, span.output = decode(fields.get("input")), decode(fields.get("output"))
+    if span.kind not in ("tool", "retriever"):
+        span.input, span.output = with_repeats_shared(span.input), with_repeats_shared(span.output)
     span.tools = read_tools(fields.get("tools"))
     if span.kind == "llm":
         span.counts_partial = fields.get("counts_partial", False)

@@ -1,6 +1,7 @@
 """The logical calls of a trace: what models asked for, joined with the spans that ran it."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Iterable
 from itertools import pairwise
 
 from spanscore.traces.answer_tools import is_answer_tool
@@ -10,8 +11,8 @@ from spanscore.traces.shapes.messages import take_result
 from spanscore.traces.span_reader import error_of
 from spanscore.traces.tree import Tree
 
-# How many model calls later a result may first appear; a sub-agent's calls come in between.
-_RESULT_REACH = 50
+# How many model calls may lie between a request and its run or result, as a sub-agent's do.
+_REACH = 50
 
 
 def distinct_runs(spans: list[Span], tree: Tree) -> list[Span]:
@@ -37,8 +38,8 @@ def logical_calls(
             for call in span.reply.tool_calls:
                 call.span_id = span.span_id
             asked += span.reply.tool_calls
-            _results_from_history(span.reply, model_calls[position + 1 :][:_RESULT_REACH])
-    unclaimed = _join(asked, runs)
+            _results_from_history(span.reply, model_calls[position + 1 : position + 1 + _REACH])
+    unclaimed = _join(asked, runs, model_calls)
     _errors_from_plain_spans(asked, spans)
     calls = list(asked)
     for span in unclaimed:
@@ -66,32 +67,48 @@ def restore_exchanges(model_calls: list[Span], runs: list[Span]) -> None:
             span.saw_more = True
 
 
-def _join(asked: list[ToolCall], runs: list[Span]) -> list[Span]:
+def _join(asked: list[ToolCall], runs: list[Span], model_calls: list[Span]) -> list[Span]:
     """Give each request its run, by the surest sign first. Returns the runs that are left."""
     waiting: dict[str, list[ToolCall]] = {}
     for call in asked:
         waiting.setdefault(call.name, []).append(call)
-    signs: tuple[Callable[[ToolCall, ToolCall], bool], ...] = (
-        lambda request, run: request.id is not None and request.id == run.id,
-        _same_arguments,
-        lambda request, run: True,
-    )
-    for matches in signs:
+    ids = {call.id for call in asked if call.id is not None}
+    steps = {span.span_id: step for step, span in enumerate(model_calls)}
+    for sign in ("id", "arguments", "order"):
         left = []
         for span in runs:
-            assert span.call is not None
-            requests = waiting.get(span.call.name, [])
-            index = next((i for i, r in enumerate(requests) if matches(r, span.call)), None)
+            run = span.call
+            assert run is not None
+            requests = waiting.get(run.name, [])
+            places: Iterable[int] = range(len(requests))
+            if sign == "id":
+                places = (i for i in places if requests[i].id == run.id) if run.id in ids else ()
+            elif sign == "arguments":
+                near = _near(requests, span, model_calls, steps)
+                places = (i for i in near if _same_arguments(requests[i], run))
+            index = next(iter(places), None)
             if index is None:
                 left.append(span)
                 continue
             request = requests.pop(index)
-            if span.call.result is not None and not (span.call.cut and request.result):
-                request.result, request.cut = span.call.result, span.call.cut
-            _complete(request, span.call)
+            if run.result is not None and not (run.cut and request.result):
+                request.result, request.cut = run.result, run.cut
+            _complete(request, run)
             span.call = request
         runs = left
     return runs
+
+
+def _near(requests: list[ToolCall], run: Span, calls: list[Span], steps: dict[str, int]) -> range:
+    """The places of the requests that were made about when the run began."""
+    if len(requests) <= _REACH:
+        return range(len(requests))
+    step = bisect_left(calls, run.start_ns, key=lambda call: call.start_ns)
+    first, end = (
+        bisect_left(requests, edge, key=lambda request: steps[request.span_id or ""])
+        for edge in (step - _REACH, step + _REACH)
+    )
+    return range(first, end)
 
 
 def _same_arguments(request: ToolCall, run: ToolCall) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import as_text, decode, first, indexed
 from spanscore.traces.model import Event, Span
+from spanscore.traces.repeats import each_once
 from spanscore.traces.shapes.usage import keys_under
 
 _CONTENT_EVENTS = {
@@ -142,8 +143,11 @@ def _tool(values: dict[str, Any], arguments: Any, result: Any) -> Fields:
 
 def _flattened(values: dict[str, Any], prefix: str) -> list[dict[str, Any]] | None:
     """The early form, such as `gen_ai.completion.0.tool_calls.0.name`."""
-    messages = indexed(values, prefix)
-    return [{**flat, "tool_calls": indexed(flat, "tool_calls")} for flat in messages] or None
+    return each_once(_with_calls, indexed(values, prefix)) or None
+
+
+def _with_calls(flat: dict[str, Any]) -> dict[str, Any]:
+    return {**flat, "tool_calls": indexed(flat, "tool_calls")}
 
 
 CONVENTION = Convention(

@@ -5,6 +5,7 @@ from typing import Any
 from spanscore.traces.convention import Convention, Fields
 from spanscore.traces.jsontext import decode, first, indexed
 from spanscore.traces.model import Span
+from spanscore.traces.repeats import each_once
 from spanscore.traces.shapes.tools import read_tools
 from spanscore.traces.shapes.usage import keys_under
 
@@ -41,7 +42,9 @@ def read(span: Span) -> Fields:
         fields["parameters"] = attributes.get("llm.invocation_parameters")
         # The provider's own request says more, and the attribute limit does not cut it short.
         request = decode(fields["input"])
-        if not (isinstance(request, dict) and {"model", "messages"} <= request.keys()):
+        if isinstance(request, dict) and {"model", "messages"} <= request.keys():
+            fields["input"] = request
+        else:
             fields["messages"] = _messages(attributes, "llm.input_messages") or _prompt(attributes)
     return fields
 
@@ -52,7 +55,7 @@ def _prompt(attributes: dict[str, Any]) -> Any:
 
 
 def _messages(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]] | None:
-    return [_message(flat) for flat in indexed(attributes, prefix, "message.")] or None
+    return each_once(_message, indexed(attributes, prefix, "message.")) or None
 
 
 def _message(flat: dict[str, Any]) -> dict[str, Any]:

@@ -41,8 +41,11 @@ def _document(item: Any) -> Document:
 
 
 def _find(places: list[dict[str, Any]], keys: tuple[str, ...], *types: type) -> Any:
-    values = (place.get(key) for place in places for key in keys)
-    return next((value for value in values if isinstance(value, types)), None)
+    for place in places:
+        for key in keys:
+            if isinstance(value := place.get(key), types):
+                return value
+    return None
 
 
 def _score(value: Any) -> float | None:

@@ -1,10 +1,12 @@
 """Messages in the shapes of OpenAI chat and Responses, Anthropic, Gemini, Bedrock, GenAI parts,
 Vercel and LangChain, alone or inside a whole request or response."""
 
+from dataclasses import replace
 from typing import Any
 
 from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Message, ToolCall
+from spanscore.traces.repeats import each_once
 from spanscore.traces.shapes.parts import (
     is_part,
     is_wordless,
@@ -95,8 +97,9 @@ def is_length_reason(reason: Any) -> bool:
 def _from_list(items: list[Any], role: str) -> list[Message]:
     messages: list[Message] = []
     unread = False
-    for item in items:
-        found = [] if isinstance(item, str) else read_messages(item, role)
+    # Only prompts repeat, and a reply's calls must be its own, to be given their results.
+    read = each_once(_from_item, items) if role == "user" else [_from_item(i, role) for i in items]
+    for item, found in zip(items, read, strict=True):
         if not found and isinstance(item, dict):
             if _answers_a_call(item, messages):
                 found = [read_result_part(item)]
@@ -107,8 +110,12 @@ def _from_list(items: list[Any], role: str) -> list[Message]:
                 unread = True
         messages += found
     if unread and messages:
-        messages[0].partial = True
+        messages[0] = replace(messages[0], partial=True)
     return messages
+
+
+def _from_item(item: Any, role: str = "user") -> list[Message]:
+    return [] if isinstance(item, str) else read_messages(item, role)
 
 
 def _answers_a_call(item: dict[str, Any], before: list[Message]) -> bool:
@@ -124,7 +131,7 @@ def _from_object(value: dict[str, Any], role: str) -> list[Message]:
     value = without_class(value)
     found = _inside(value, role)
     if found and found[-1].role == "assistant":
-        _note_ending(found[-1], value)
+        found[-1] = _with_ending(found[-1], value)
     return found
 
 
@@ -153,11 +160,12 @@ def _inside(value: dict[str, Any], role: str) -> list[Message]:
     return []
 
 
-def _note_ending(message: Message, around: dict[str, Any]) -> None:
+def _with_ending(message: Message, around: dict[str, Any]) -> Message:
     details = first(around, "response_metadata", "generation_info", "incomplete_details")
     reason = first(details, *_FINISH_KEYS, "reason") if isinstance(details, dict) else None
-    message.cut |= is_length_reason(reason or first(around, *_FINISH_KEYS))
-    message.partial |= any(map(around.get, _SOURCE_KEYS))
+    if is_length_reason(reason or first(around, *_FINISH_KEYS)):
+        message = replace(message, cut=True)
+    return replace(message, partial=True) if any(map(around.get, _SOURCE_KEYS)) else message
 
 
 def _plain_message(value: dict[str, Any]) -> Message | None:
@@ -184,7 +192,7 @@ def _from_choice(choice: Any) -> list[Message]:
     if found:
         # In the provider's own response, what is absent was not said.
         found[-1].blank |= "delta" not in choice and not found[-1].text
-        _note_ending(found[-1], choice)
+        found[-1] = _with_ending(found[-1], choice)
     return found
 
 

@@ -5,7 +5,9 @@ from typing import Any
 from spanscore.traces.cuts import cut_json
 from spanscore.traces.jsontext import decode, first
 from spanscore.traces.model import Tool
+from spanscore.traces.repeats import each_once
 from spanscore.traces.shapes import hosted
+from spanscore.util.text_cache import remembered
 
 _LIST_KEYS = (
     "tools",
@@ -27,6 +29,13 @@ _SCHEMA_KEYS = (
 
 def read_tools(value: Any) -> list[Tool]:
     """The tools in a list of definitions or names, or in a whole request."""
+    if isinstance(value, str):
+        # Copies, since assembly completes a tool from the rest of its trace.
+        return [Tool(t.name, t.description, t.parameters, t.hosted, t.writes) for t in _kept(value)]
+    return _tools_in(value)
+
+
+def _tools_in(value: Any) -> list[Tool]:
     value = decode(value)
     if isinstance(value, str):
         # Of one definition that was cut, the name still holds. A cut list would lack some tools.
@@ -34,7 +43,7 @@ def read_tools(value: Any) -> list[Tool]:
             return [] if first(left, *_LIST_KEYS) else [Tool(t.name) for t in read_tools(left)]
         return [Tool(value)] if value and not value.startswith(("{", "[")) else []
     if isinstance(value, list):
-        return [tool for item in value for tool in read_tools(item)]
+        return [tool for tools in each_once(read_tools, value) for tool in tools]
     if not isinstance(value, dict):
         return []
     built_in = hosted.offered_in(value)
@@ -49,6 +58,10 @@ def read_tools(value: Any) -> list[Tool]:
         read_only = first(hints, "readOnlyHint", "read_only_hint")
         tool.writes = not read_only if isinstance(read_only, bool) else None
     return [tool]
+
+
+# An agent offers the same definitions in every call of every trace.
+_kept = remembered(500_000)(_tools_in)
 
 
 def offered_in(request: Any) -> list[Tool]:
