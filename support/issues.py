@@ -1,5 +1,7 @@
 """One service's traffic and issues on a collector that other tests share."""
 
+import time
+
 from support.pages import turn
 from support.spans import STATUS, TRACK, id_of, pairs
 
@@ -20,10 +22,19 @@ def wrong(**options):
     return run(TRACK, **options)
 
 
-def sent_score(name, explanation, *, by="LLM", **own):
+def from_now(spans):
+    """Spans are made a second in the past."""
+    shift = time.time_ns() - spans[-1].start_time_unix_nano
+    for span in spans:
+        span.start_time_unix_nano += shift
+        span.end_time_unix_nano += shift
+    return spans
+
+
+def sent_score(name, explanation, *, by="LLM", session=None, **own):
     """A run on which the sender's own evaluator failed. `own` is its `fault` or its `subject`."""
     fields = {"name": name, "label": "fail", "explanation": explanation, "annotator_kind": by}
-    spans = run()
+    spans = run(session=session)
     fields["metadata"] = {f"spanscore.evaluation.{key}": value for key, value in own.items()}
     spans[-1].attributes.extend(
         pairs({f"evaluations.0.evaluation.{k}": v for k, v in fields.items()})

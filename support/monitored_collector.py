@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry
 
 from spanscore.collector.otlp.signals import TRACES
 from spanscore.config.file import ConfigFile
-from spanscore.monitors.runner import watch_of
+from spanscore.monitors.runner import notices_of, watch_of
 from support.spans import STATUS, TRACK, agent, llm, request, trace
 
 URL = "http://collector.example"
@@ -38,9 +38,9 @@ class Watching:
     def start(self, config=""):
         """As after a restart with this configuration."""
         self.registry = CollectorRegistry()
-        self.watch = watch_of(
-            self.collector, ConfigFile(**tomllib.loads(config)), URL, self.registry
-        )
+        file = ConfigFile(**tomllib.loads(config))
+        self.watch = watch_of(self.collector, file, URL, self.registry)
+        self.notices = notices_of(self.collector, file, self.watch)
         self.step()
 
     def step(self):

@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from support.issues import WRONG_TOOL, Service, wrong
 from support.labelled_traces import call, evaluation, scored
 from support.long_run import RAISED_AT, long_run
 from support.pages import stored, turn
@@ -269,3 +270,43 @@ def test_with_a_token_the_overview_follows_the_first_traces(embed, tab):
     tab.get_by_role("link", name="SQL").click()
     tab.get_by_role("button", name="Run").click()
     expect(tab.locator("#result tbody tr")).to_have_count(1)
+
+
+def test_an_issue_is_worked_through_from_the_overview_by_keys(site, tab):
+    service = Service(site, "triage")
+    *_, newest = service.scored(*(wrong(minutes_ago=minutes) for minutes in (3, 2, 1)))
+    toast, examples = tab.locator("#toast"), tab.locator(".example")
+    tab.set_viewport_size({"width": 390, "height": 740})
+    tab.goto(f"{site.url}/?service=triage")
+    in_view(tab, tab.get_by_text(WRONG_TOOL))
+    tab.keyboard.press("j")
+    press(tab, "Enter")
+    # With no row in focus, the key must not pick one.
+    tab.keyboard.type("xjx")
+    expect(examples).to_have_count(2)
+    in_view(tab, toast.get_by_text("2 other traces"))
+    assert service.dismissed() == {id_of(newest)}
+    tab.keyboard.press("z")
+    expect(toast).to_contain_text("counts as a failure again")
+    tab.keyboard.press("r")
+    expect(tab.locator("#state")).to_contain_text("Resolved")
+    expect(examples).to_have_count(3)
+    press(tab, "q")
+    assert "/queues/" in tab.url
+
+
+def test_a_false_alarm_is_dismissed_from_a_list_and_its_like_muted(site, tab):
+    service = Service(site, "alarms")
+    traces = service.scored(*(wrong(minutes_ago=minutes) for minutes in (1, 2, 3)))
+    toast = tab.locator("#toast")
+    tab.goto(f"{site.url}/traces/{id_of(traces[2])}")
+    tab.keyboard.press("x")
+    expect(toast).to_contain_text("Dismissed")
+    expect(tab.locator("#findings .failure")).to_have_count(0)
+    tab.goto(f"{site.url}/traces?service=alarms&verdict=not_passed")
+    tab.keyboard.type("jx")
+    expect(toast).to_contain_text("1 other trace")
+    expect(tab.locator(f"[data-row][href*='{id_of(traces[1])}']")).to_be_focused()
+    tab.keyboard.press("m")
+    expect(tab.locator("#total")).to_have_text("0 traces")
+    assert service.issues() == [[WRONG_TOOL, "muted", 3]]

@@ -50,7 +50,7 @@ def test_a_runs_traces_stay_out_of_the_live_pages(site, runs):
 
 def test_either_run_is_offered_a_comparison_of_old_with_new(site, runs):
     for run_id in runs:
-        form = get(site, f"/experiments/{run_id}").one("form")
+        form = get(site, f"/experiments/{run_id}").one("main form")
         own, other = form.one("input"), form.one("select")
         sides = {own["name"]: own["value"], other["name"]: other.one("option")["value"]}
         assert (sides["before"], sides["after"]) == runs

@@ -8,7 +8,7 @@ from spanscore.dashboard.formats import percent_range
 from spanscore.storage.trace_filter import NO_CALL
 from support.pages import get, number_in, stored, turn
 from support.process import eventually
-from support.spans import STATUS, TRACK, agent, id_of, llm, pairs, trace
+from support.spans import STATUS, TRACK, agent, id_of, llm, trace
 
 SERVICE = "overview & co"
 
@@ -59,7 +59,7 @@ def test_every_count_leads_to_as_many_traces(site, page):
     counts = [
         *(link for link in page.all(".figures a") if not re.search("order=", link["href"])),
         *page.all("#tools a"),
-        *page.all("#reasons .num a"),
+        *page.all("#issues .num a"),
     ]
     assert len(counts) > 20
     for link in counts:
@@ -76,11 +76,12 @@ def test_the_buckets_of_a_chart_divide_its_traces(site, page):
     assert list(seen.values()) == [1] * 10
 
 
-def test_reasons_that_differ_only_in_their_values_are_one(page):
-    [row] = (row for row in page.all("#reasons tbody tr") if "In order_status" in row.text)
-    reason, traces = (cell.text for cell in row.all("td"))
-    assert "parameter_extraction In order_status, order_number: expected '1234'" in reason
-    assert traces == "2"
+def test_the_gravest_issue_leads_and_a_released_link_to_a_reason_still_works(site, page):
+    first = page.all("#issues tbody tr")[0]
+    assert first.one(".asked").text.startswith(("order_status.order_number", "shipping_status is"))
+    assert first.one(".num a").text == "2"
+    reason = "In order_status, order_number: expected …, got …."
+    assert get(site, "/traces", service=SERVICE, reason=reason).total() == 2
 
 
 def test_the_grid_has_tools_expected_as_rows(page):
@@ -151,18 +152,3 @@ def test_a_collectors_life_from_empty_to_alerting_and_behind(embed):
     assert "latest version" in latest.text and latest.one(".figure").text == "100%"
     assert "earlier version" in earlier.text and earlier.one(".figure").text == "0%"
     assert get(server, earlier.one(".figure")["href"]).total() == 45
-
-
-def test_reasons_are_counted_over_the_whole_range_and_by_fault(site):
-    def graded(minutes_ago, explanation, **own):
-        spans = turn(minutes_ago=minutes_ago)
-        said = {"name": "tone", "score.label": "fail", "explanation": explanation}
-        given = {f"gen_ai.evaluation.{key}": value for key, value in said.items()}
-        given |= {f"spanscore.evaluation.{key}": value for key, value in own.items()}
-        spans[-1].attributes.extend(pairs(given))
-        return spans
-
-    older = [graded(90, f"Rude {word}.", fault="rude") for word in ("start", "middle", "end")]
-    stored(site, "reasons", *older, graded(1, "Said 'a' 2 times."), graded(1, "Said 'b' 3 times."))
-    links = get(site, "/", service="reasons").all("#reasons .num a")
-    assert [(link.text, get(site, link["href"]).total()) for link in links] == [("3", 3), ("2", 2)]

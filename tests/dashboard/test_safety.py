@@ -8,7 +8,7 @@ from support.pages import FORM, form_token, get, run_query, stored, submit, turn
 from support.spans import agent, id_of, llm, pairs, retriever, tool, trace
 
 MARKUP = """'"></textarea></title><x-evil onclick="a()">{{ 7*7 }}\0"""
-LISTS = ("/", "/traces", "/conversations", "/tools")
+LISTS = ("/", "/issues", "/traces", "/conversations", "/tools")
 IMAGE = "data:image/png;base64," + "QUJD" * 5000
 
 
@@ -33,8 +33,10 @@ def poisoned(text):
 
 def pages_of(site, service, spans):
     query = f"SELECT s.*, 1 AS \"<x-evil>\" FROM spans s WHERE trace_id = '{id_of(spans)}'"
+    [[issue_id], *_] = site.rows("issue_id", "issue_traces", spans)
     return [
         *(get(site, path, service=service) for path in LISTS),
+        get(site, f"/issues/{issue_id}"),
         *(get(site, "/breakdown", service=service, by=by) for by in ("user", "model", "tool")),
         get(site, f"/traces/{id_of(spans)}"),
         get(site, f"/traces/{id_of(spans)}/spans/{spans[0].span_id.hex()}"),

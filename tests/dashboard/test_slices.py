@@ -20,7 +20,7 @@ def test_the_overview_counts_tool_errors_and_marks_the_release(site):
     )
     assert tile.one("text").text == "1.1"
     assert all(chart.all(".release") for chart in page.all(".chart"))
-    assert "shipping_status failed 503 from the carrier" in page.one("#tool-errors").text
+    assert "shipping_status is down or times out" in page.one("#issues").text
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_the_overview_counts_tool_errors_and_marks_the_release(site):
 def test_a_filter_narrows_the_overview_and_follows_to_the_other_pages(site, name, value, traces):
     page = get(site, "/", service="released", **{name: value})
     assert number_in(page.all(".traffic .figure")[0].text) == traces
-    assert get(site, page.all(".top nav a")[1]["href"]).total() == traces
+    assert get(site, page.all(".top nav a")[2]["href"]).total() == traces
 
 
 def test_the_tools_page_leads_from_a_tool_to_its_errors(site):

@@ -26,6 +26,8 @@ def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
             with urlopen(url) as reply:
                 overview = reply.read()
             assert b"thumbs down" in overview and b"could not be scored" not in overview
+            first_issue = overview.partition(b"data-row>")[2]
+            assert first_issue.startswith(b"cancel_order ")
             with urlopen(f"{url}compare") as reply:
                 assert b"cancel_order: errors went from" in reply.read()
             assert sql(

@@ -79,6 +79,7 @@ def source(tmp_path_factory):
         post(collector, "expectations", input="where is order 1?\0", tool_calls=[])
         for labelled in ({"label": "kind", "author": "a"}, {"passed": False, "role": "end_user"}):
             post(collector, "annotations", trace_id=id_of(traces[0]), name="manner", **labelled)
+        post(collector, "dismissals", trace_id=id_of(traces[1]), name="function_choice")
         before = views(collector)
     assert all(before.values())
     return traces, before, export(folder)

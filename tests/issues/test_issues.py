@@ -1,19 +1,9 @@
-import time
-
 import pytest
 
 from spanscore.evaluators.registry import BUILTINS
 from spanscore.issues.requests import request_kinds
-from support.issues import SCORE, WRONG_TOOL, run, sent_score, wrong
+from support.issues import SCORE, WRONG_TOOL, from_now, run, sent_score, wrong
 from support.spans import TRACK, id_of
-
-
-def from_now(spans):
-    shift = time.time_ns() - spans[-1].start_time_unix_nano
-    for span in spans:
-        span.start_time_unix_nano += shift
-        span.end_time_unix_nano += shift
-    return spans
 
 
 def test_counts_follow_rescoring_and_deletion_under_one_id(service):
@@ -77,7 +67,7 @@ def test_an_issue_is_described_against_healthy_traces_and_sent_to_a_queue(servic
     [issue_id] = [key for key, score in service.issues("issue_id, score") if score]
     found = service.call("issues/get", {"issue_id": issue_id, "examples": 2})
     assert {(it["dimension"], it["value"]) for it in found["in_common"]} == {
-        *(("release", "1.1"), ("user", "ann"), ("tool_error", "shipping_status"))
+        *(("release", "1.1"), ("user", "ann"))
     }
     assert [list(it.values()) for it in found["releases"]] == [["1.1", 6, 6], ["1.0", 12, 0]]
     assert [it["title"] for it in found["together_with"]] == [

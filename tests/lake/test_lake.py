@@ -118,6 +118,12 @@ def test_later_spans_scores_and_labels_supersede_earlier_ones(one, lake):
     assert lake.contents() == one.contents()
     assert lake.sql(f"{CHOICE} AND NOT passed") == [[False]]
 
+    operations()["dismissals"](
+        one.collector, [{"trace_id": id_of(spans), "name": "function_choice"}]
+    )
+    one.archive()
+    assert lake.sql(f"{CHOICE} AND dismissed") == [[False]]
+
     label(one, spans, "rude")
     one.collector.writer.write(
         lambda cursor: cursor.execute("DELETE FROM private.scores WHERE NOT passed")

@@ -8,6 +8,7 @@ from support.monitored_collector import Watching
 _TABLES = (
     *("journal", "traces", "scores", "tool_calls", "pending", "marks", "monitor_states", "outbox"),
     *("alerts", "alert_examples", "alert_slices", "recoveries"),
+    *("dismissals", "issue_states", "issue_notices"),
 )
 
 

@@ -17,13 +17,12 @@ from spanscore.service.store import Store
 from spanscore.storage.issues import dismissals, listing
 from spanscore.storage.issues.dismissals import State, unknown_issue
 from spanscore.storage.labels import queues
-from spanscore.storage.trace_filter import TraceFilter, time_at
+from spanscore.storage.trace_filter import time_at
 from spanscore.util.config_types import Duration, StrictModel
 from spanscore.util.validation import validated
 
 # The name of the labels on a tool's errors, which have no score.
 _TOOL_LABEL = "handles_tool_error"
-_STATES = {"unresolved": listing.UNRESOLVED, "all": listing.STATES}
 
 IssueId = Annotated[
     str,
@@ -57,7 +56,7 @@ def list_issues(reader: Reader, given: Any) -> Any:
     asked = validated(_Listing, given)
     with reader.database.cursor() as cursor:
         listing.gather(cursor, asked.selection(reader))
-        found, totals = listing.issues(cursor, _STATES.get(asked.state, [asked.state]), asked.limit)
+        found, totals = listing.issues(cursor, asked.state, asked.limit)
         kinds = listing.fault_kinds(cursor)
     return plain({"issues": list(map(_row, found)), "totals": totals, "faults": kinds})
 
@@ -78,10 +77,12 @@ def get_issue(reader: Reader, given: Any) -> Any:
 
 
 @operation("issues/state")
-def set_state(store: Store, given: Any) -> object:
+def set_state(store: Store, given: Any) -> dict[str, str]:
     asked = validated(_Change, given)
+    with store.database.cursor() as cursor:
+        was = dismissals.state_of(cursor, asked.issue_id)
     store.writer.write(partial(dismissals.set_state, asked.issue_id, asked.state))
-    return dict(asked)
+    return dict(asked) | {"was": was}
 
 
 @operation("issues/queue")
@@ -89,8 +90,7 @@ def send_to_queue(store: Store, given: Any) -> dict[str, Any]:
     """The queue's name does not give the verdict away, since reviewers label blind."""
     asked = validated(_Sending, given)
     with store.database.cursor() as cursor:
-        listing.gather(cursor, TraceFilter())
-        if not (issue := listing.named(cursor, [asked.issue_id]).get(asked.issue_id)):
+        if not (issue := listing.one(cursor, asked.issue_id)):
             raise unknown_issue(asked.issue_id)
         taken = {queue.name for queue in queues.read(cursor)}
     score = issue.score or _TOOL_LABEL

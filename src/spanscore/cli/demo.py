@@ -39,7 +39,9 @@ def run_demo(port: int | None, grpc_port: int | None, *, keep_serving: bool) -> 
 
 
 def _fill(server: Server) -> None:
+    from spanscore.api.issues import list_issues
     from spanscore.api.labels.annotations import feedback
+    from spanscore.cli.issues import print_issues
     from spanscore.demo.experiments import run_experiments
     from spanscore.demo.history import HOURS, send_history
     from spanscore.demo.reviews import review_tool_choices
@@ -53,6 +55,8 @@ def _fill(server: Server) -> None:
     run_experiments(server.url)
     server.collector.scoring.flush()
     review_tool_choices(server.collector, history.right_tool)
+    print("\nThe gravest issues\n")
+    print_issues(list_issues(server.collector, {"limit": 5}))
 
 
 def _keep_serving(server: Server) -> None:

@@ -117,5 +117,6 @@ class AlertSettings(StrictModel):
     webhook: Webhook | None = None
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     baselines: bool = True
+    issues: bool = True
     max_backlog: Duration = 120
     max_failure_rate: float = Field(default=0.1, ge=0, lt=1)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from spanscore.storage.dashboard.trace_lists import ListedTrace
+from spanscore.storage.issues.detail import Occurrence
+from spanscore.storage.issues.listing import Issue
 from spanscore.storage.slices.tools import ErrorKind
 
 ENDED_IN_ERROR = "The run ended in an error"
@@ -11,7 +13,7 @@ ENDED_IN_ERROR = "The run ended in an error"
 
 class Failure(NamedTuple):
     # A score that did not pass, one that could not be computed, or an error of a tool or a span.
-    kind: Literal["not_passed", "failed", "tool", "span"]
+    kind: Literal["not_passed", "dismissed", "failed", "tool", "span"]
     # Of the score, the tool or the span.
     name: str
     text: str | None
@@ -23,6 +25,8 @@ class Failure(NamedTuple):
     # Short facts about a score, such as its value and version.
     notes: tuple[str, ...] = ()
     stack: str | None = None
+    # An experiment's failures make no issue, and cannot be dismissed.
+    is_live: bool = True
 
     @property
     def raised_at(self) -> str | None:
@@ -64,6 +68,13 @@ def of_listed(trace: ListedTrace) -> list[Failure]:
 def of_error_kinds(kinds: list[ErrorKind]) -> list[tuple[Failure, int]]:
     """An example of each kind, with how many calls had one like it."""
     return [(Failure("tool", it.tool, it.example, it.trace_id), it.calls) for it in kinds]
+
+
+def of_occurrence(issue: Issue, it: Occurrence) -> Failure:
+    if issue.score is None:
+        return Failure("tool", issue.subject or "", it.reason, it.trace_id)
+    kind: Literal["dismissed", "not_passed"] = "dismissed" if it.dismissed else "not_passed"
+    return Failure(kind, issue.score, it.reason, it.trace_id, it.span_id, it.uncertain)
 
 
 def alike(failures: Iterable[Failure]) -> list[list[Failure]]:

@@ -10,6 +10,7 @@ from starlette.datastructures import ImmutableMultiDict
 
 from spanscore.dashboard.formats import clip, url
 from spanscore.storage.dashboard.trace_lists import ORDERS
+from spanscore.storage.issues.listing import LISTS
 from spanscore.storage.slices import groups
 from spanscore.storage.trace_filter import DECIDED, UNCERTAIN, VERDICTS, TraceFilter
 from spanscore.util.config_types import moment
@@ -119,6 +120,7 @@ _READERS: dict[str, Callable[[str], object]] = {
     "status": _one_of(("error", "ok", "unset")),
     "feedback": _one_of(("up", "down")),
     "cost": _one_of(("unknown",)),
+    "state": _one_of(LISTS),
     "rows": _one_of(ROW_STATUSES),
     "order": _one_of(ORDERS),
     "by": _one_of(get_args(groups.Dimension)),

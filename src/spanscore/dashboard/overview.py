@@ -8,16 +8,16 @@ from duckdb import DuckDBPyConnection as Cursor
 from starlette.responses import Response
 
 from spanscore.dashboard import slices
-from spanscore.dashboard.failures import of_error_kinds
 from spanscore.dashboard.filters import OF_SLICES, Filters
 from spanscore.dashboard.handlers import PageRequest
 from spanscore.dashboard.rates import rates
 from spanscore.service.collector import Collector
 from spanscore.storage.dashboard import overview
-from spanscore.storage.slices import tools, verdicts
+from spanscore.storage.issues import listing
+from spanscore.storage.slices import verdicts
 from spanscore.storage.trace_filter import NO_CALL, UNKNOWN, TraceFilter
 
-_MOST_ERRORS = 5
+_MOST_ISSUES = 5
 _MOST_SCORES = 24
 _MOST_TOOLS = 8
 
@@ -58,14 +58,16 @@ def _figures(cursor: Cursor, selection: TraceFilter, step: int) -> dict[str, obj
     found = rates(verdicts.over_time(cursor, selection, step))
     traffic = overview.traffic(cursor, selection, step)
     total = traffic.pop(None)
-    errors = tools.error_kinds(cursor, selection, _MOST_ERRORS) if total.tool_errors else []
+    listing.gather(cursor, selection)
+    issues, totals = listing.issues(cursor, "unresolved", _MOST_ISSUES)
+    listing.add_trends(cursor, issues, step)
     return {
         "total": total,
         "traffic": traffic,
         "rates": found[:_MOST_SCORES],
         "rates_left_out": len(found[_MOST_SCORES:]),
-        "reasons": overview.reasons(cursor, selection),
-        "tool_errors": of_error_kinds(errors),
+        "issues": issues,
+        "totals": totals,
         "grid": _grid(overview.tool_choices(cursor, selection)),
         "feedback": overview.feedback(cursor, selection),
     }

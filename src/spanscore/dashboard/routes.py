@@ -16,6 +16,8 @@ from spanscore.dashboard import (
     tools,
 )
 from spanscore.dashboard.handlers import form, page
+from spanscore.dashboard.issues import forms as issue_forms
+from spanscore.dashboard.issues import pages as issue_pages
 from spanscore.dashboard.labels import agreement, queues, review
 from spanscore.dashboard.render import STATIC, assets
 from spanscore.dashboard.traces import detail, forms, lists
@@ -25,6 +27,11 @@ from spanscore.service.collector import Collector
 def page_routes(collector: Collector) -> list[BaseRoute]:
     return [
         page(collector, "/", overview.show),
+        page(collector, "/issues", issue_pages.show_all),
+        page(collector, "/issues/{issue_id}", issue_pages.show_one),
+        form(collector, "/issues/{issue_id}", issue_forms.change),
+        form(collector, "/dismissals", issue_forms.dismiss),
+        page(collector, "/traces/{trace_id}/issue", issue_pages.go_to_issue),
         page(collector, "/traces", lists.show),
         page(collector, "/conversations", conversations.show_all),
         page(collector, "/conversations/{session_id:path}", conversations.show_one),

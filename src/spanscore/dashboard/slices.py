@@ -1,5 +1,6 @@
 """The slice of live traffic that a page is about, and what its filters' controls offer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from spanscore.storage.dashboard import overview
 from spanscore.storage.slices import groups
 from spanscore.storage.trace_filter import TraceFilter
 
-_USUAL_RANGE = "24h"
+_USUAL_RANGES = ("24h", ALL_TIME)
 _MOST_RELEASES = 12
 
 
@@ -24,10 +25,10 @@ class Slice(NamedTuple):
     context: dict[str, object]
 
 
-def over_time(cursor: Cursor, asked: Filters) -> Slice:
-    """With no range given it is the last day, or all time for traces that were just imported."""
+def over_time(cursor: Cursor, asked: Filters, usual: Sequence[str] = _USUAL_RANGES) -> Slice:
+    """With no range given it is the first of the `usual` that has a trace."""
     has_range = not asked.given.keys().isdisjoint(("since", "until"))
-    tried = [asked] if has_range else [asked.changed(since=it) for it in (_USUAL_RANGE, ALL_TIME)]
+    tried = [asked] if has_range else [asked.changed(since=it) for it in usual]
     for filters in tried:
         if extent := overview.extent(cursor, selection := _pinned(filters)):
             break

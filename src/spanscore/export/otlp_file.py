@@ -24,7 +24,7 @@ _TRACES_AT_ONCE = 1000
 # What an import needs, beyond what is forwarded.
 _TO_RESTORE = (
     *("computed", "with_reference", "metrics", "documents"),
-    *("input_tokens", "output_tokens", "cost", "next_turn"),
+    *("input_tokens", "output_tokens", "cost", "next_turn", "dismissed"),
 )
 
 

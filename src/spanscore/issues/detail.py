@@ -9,15 +9,24 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.issues.requests import RequestKind, request_kinds
 from spanscore.storage.issues import detail as stored
 from spanscore.storage.issues import listing
-from spanscore.storage.issues.detail import Feature, InRelease, Occurrence
+from spanscore.storage.issues.detail import Feature, Occurrence
 from spanscore.storage.issues.listing import FaultKind, Issue
 from spanscore.storage.trace_filter import TraceFilter
 from spanscore.util.intervals import wilson
 
 _READ_REQUESTS = 200
+# Of more traces than this, the healthy ones are sampled.
+_MOST_COMPARED = 10_000
 _MOST_ROWS = 6
 # By how much a feature must be commoner among the issue's traces than among healthy ones.
 _LEAST_EXCESS = 0.2
+
+
+class InRelease(NamedTuple):
+    version: str
+    # All the service's traces in that release, and those with the issue.
+    total: int
+    traces: int
 
 
 class Companion(NamedTuple):
@@ -29,7 +38,7 @@ class Companion(NamedTuple):
 @dataclass
 class IssueDetail:
     issue: Issue
-    # The traces of its service that have no failure and no error.
+    # How many of its service's traces with no failure and no error it was compared with.
     healthy: int
     in_common: list[Feature]
     releases: list[InRelease]
@@ -48,18 +57,23 @@ def detail_of(
     listing.gather(cursor, selection)
     if not (issue := listing.named(cursor, [issue_id]).get(issue_id)):
         return None
-    healthy = stored.choose(cursor, selection, issue)
+    sizes = stored.release_sizes(cursor, selection, issue)
+    healthy = stored.choose(cursor, selection, issue, 1 + sum(sizes.values()) // _MOST_COMPARED)
     keys = stored.latest_keys(cursor, max(examples, _READ_REQUESTS))
     requests = stored.requests(cursor, keys[:_READ_REQUESTS])
     least = max(2, math.ceil(_LEAST_EXCESS * issue.traces))
     shared = {k: n for k, n in stored.companions(cursor, issue, 3).items() if n >= least}
     others = listing.named(cursor, shared) if shared else {}
     kinds = {(it.score, it.fault): it for it in listing.fault_kinds(cursor, issue.score)}
+    features = stored.features(cursor, least)
+    hit = {it.value: it.traces for it in features if it.dimension == "release"}
+    releases = [InRelease(name, total, hit.get(name, 0)) for name, total in sizes.items() if name]
+    erring = {it.subject for it in (issue, *others.values()) if it.score is None}
     return IssueDetail(
         issue,
         healthy,
-        _telling(stored.features(cursor, least), issue, healthy) if healthy else [],
-        stored.releases(cursor, _MOST_ROWS),
+        _telling(features, issue, healthy, erring) if healthy else [],
+        releases[:_MOST_ROWS],
         [Companion(key, others[key].title, traces) for key, traces in shared.items()],
         len(requests),
         request_kinds(requests, _MOST_ROWS),
@@ -68,20 +82,21 @@ def detail_of(
     )
 
 
-def _telling(features: list[Feature], issue: Issue, healthy: int) -> list[Feature]:
-    """Those that chance does not explain, and that the issue's title does not already say."""
-    erring = {it.value: it.traces for it in features if it.dimension == "tool_error"}
+def _telling(
+    features: list[Feature], issue: Issue, healthy: int, erring: set[str | None]
+) -> list[Feature]:
+    """Those that chance does not explain. `erring` are the tools whose errors are shown already."""
 
     def excess(it: Feature) -> float:
         return it.traces / issue.traces - it.healthy / healthy
 
     def is_telling(it: Feature) -> bool:
         is_subject = f"{issue.subject}.".startswith(f"{it.value}.")
-        if it.dimension == "tool" and (is_subject or erring.get(it.value) == it.traces):
+        if it.dimension == "tool" and is_subject:
             return False
-        if it.dimension == "tool_error" and is_subject and issue.score is None:
+        if it.dimension in ("tool", "tool_error") and it.value in erring:
             return False
         is_sure = wilson(it.traces, issue.traces)[0] > wilson(it.healthy, healthy)[1]
-        return is_sure and excess(it) >= _LEAST_EXCESS
+        return is_sure and it.traces > 1 and excess(it) >= _LEAST_EXCESS
 
     return sorted(filter(is_telling, features), key=lambda it: (-excess(it), it))[:_MOST_ROWS]

@@ -15,7 +15,8 @@ from spanscore.storage.labels import verdicts as stored
 
 
 def report(cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettings]) -> Json:
-    labelled = LabelledSet(cursor, asked, scores)
+    dismissals = [] if asked.queue or asked.label else stored.dismissals(cursor)
+    labelled = LabelledSet(cursor, asked, scores, dismissals)
     entries: list[Json] = []
     for name, items in labelled.items(labelled.names()).items():
         entries += _entries(cursor, labelled, name, items, asked)
@@ -57,13 +58,20 @@ def _entries(
         traffic = TrafficSample(
             name, decided, partial(queues.verdict_counts, cursor, name, version)
         )
-        yield entry | pass_rate(group, items, own_queues, traffic, asked.assume_random)
+        # Only false alarms are dismissed, so dismissals would flatter an estimate.
+        own, everyones = ([it for it in some if not it.is_dismissal] for some in (group, items))
+        yield entry | pass_rate(own, everyones, own_queues, traffic, asked.assume_random)
 
 
 def _caveats(
     items: list[Item], own_queues: list[queues.Queue], in_prompt: set[str | None]
 ) -> Iterator[str]:
     compared = [item.trace_id for item in items if item.verdicts]
+    if count := sum(item.is_dismissal for item in items if item.verdicts):
+        yield (
+            f"{count:,} of the false alarms were dismissed or muted, and not labelled. Nobody "
+            "dismisses a right verdict, so a random queue's own figures are fairer."
+        )
     picked, drawn = (
         {trace_id for q in own_queues if q.is_random is is_random for trace_id in q.trace_ids}
         for is_random in (False, True)

@@ -105,6 +105,7 @@ def _notes(matrix: Matrix, reasons: Counter[str]) -> list[str]:
 
 def _among_reviewers(items: Sequence[Item], listed: slice) -> Json:
     """On pass or fail; or on the labels' words, where none of them means either."""
+    items = [item for item in items if not item.is_dismissal]
     has_verdicts = any(label.passed is not None for item in items for label in item.labels)
     names: set[str] = set()
     shared, differing = [], []

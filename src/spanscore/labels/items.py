@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from spanscore.storage.labels.verdicts import Label, MachineResult
+from spanscore.storage.labels.verdicts import DISMISSAL, Label, MachineResult
 
 # Whether each of an evaluator's labels passes, by the label in lower case.
 Meanings = Mapping[str, bool]
@@ -51,6 +51,10 @@ class Item:
         """The machine's and people's, if both gave one."""
         machine, people = self.machine, self.people
         return None if machine is None or people is None else (machine, people)
+
+    @property
+    def is_dismissal(self) -> bool:
+        return self.labels[0].author == DISMISSAL
 
     @property
     def is_disagreement(self) -> bool:

@@ -30,8 +30,13 @@ class AgreementRequest(StrictModel):
 
 class LabelledSet:
     def __init__(
-        self, cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettings]
+        self,
+        cursor: Cursor,
+        asked: AgreementRequest,
+        scores: Sequence[ScoreSettings],
+        dismissals: Sequence[Label] = (),
     ) -> None:
+        """A dismissal counts where no reviewer has labelled its trace for its score."""
         self._cursor, self._asked = cursor, asked
         self._scores = {score.name: score for score in scores}
         self.queues = [find(cursor, asked.queue)] if asked.queue else queues.read(cursor)
@@ -40,6 +45,10 @@ class LabelledSet:
         self.labels: dict[str, list[Label]] = defaultdict(list)
         for label in stored.reviewers_labels(cursor, self._label):
             if inside is None or label.trace_id in inside:
+                self.labels[label.name].append(label)
+        reviewed = {(it.trace_id, name) for name, own in self.labels.items() for it in own}
+        for label in dismissals:
+            if (label.trace_id, label.name) not in reviewed:
                 self.labels[label.name].append(label)
         if asked.label and not self.labels and not asked.queue:
             known = sorted({label.name for label in stored.reviewers_labels(cursor)})

@@ -157,6 +157,15 @@ class Detector:
         gain = max(0, bad.mean - good.mean)
         return is_healthy and good.count * gain**2 >= 2 * self._threshold() * bad.variance
 
+    def rerun(self, losses: list[tuple[float, float]]) -> "Detector":
+        """As it would be if these losses, each with its time, had come in place of the incident."""
+        again = Detector(self.norm, Tally().plus(self.baseline), learnt_at=self.learnt_at)
+        again.seen_at = min((at for _, at in losses), default=self.seen_at)
+        again.volume = max(0, self.volume - len(losses))
+        for loss, at in losses:
+            again.observe(loss, at)
+        return again
+
     def resume(self) -> None:
         self.incident = None
 

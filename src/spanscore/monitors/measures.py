@@ -69,7 +69,7 @@ def failures_of(score: str, limit: float, window: float) -> Measure:
         "evaluator_failures",
         f"The share of traces on which the evaluator {score} breaks",
         Norm(limit, window),
-        lambda result: {"scored": False, "failed": True}.get(result.status),
+        lambda result: {"scored": False, "dismissed": False, "failed": True}.get(result.status),
         telling_status="failed",
     )
 

@@ -1,12 +1,16 @@
-"""An alert as the log and a webhook show it."""
+"""An alert as the log and a webhook show it, and a webhook's notice of issues."""
 
 import html
 import re
 from collections.abc import Callable
 from typing import Any
 
+from spanscore.monitors.formats import plain
+from spanscore.storage.issues.notices import STATE
 from spanscore.traces.jsontext import dumps
+from spanscore.util.plurals import counted
 
+_MOST_LINES, _MOST_ISSUES = 5, 50
 # Other chat services that take Slack's format obey these as they stand.
 _BROADCAST = re.compile(r"(?i)@(?=(?:all|channel|everyone|here)\b)")
 
@@ -26,6 +30,29 @@ def webhook_body(alert: dict[str, Any], state: str, base_url: str) -> bytes:
     urls = [_link(base_url, trace_id) for trace_id in alert["example_trace_ids"]]
     fields = _escaped(known) | {"state": state, "example_urls": urls}
     return dumps({"text": "\n".join(lines), "unfurl_links": False, **fields}).encode()
+
+
+def notice_body(notice_id: str, issues: list[dict[str, Any]], base_url: str) -> bytes:
+    """It has an alert's main keys too, for a receiver that expects them. The gravest come first."""
+    base, lines = base_url.rstrip("/"), []
+    listed: list[dict[str, Any]] = [
+        it | {"url": f"{base}/issues/{it['issue_id']}"} for it in issues[:_MOST_ISSUES]
+    ]
+    for it in listed[:_MOST_LINES]:
+        facts = [it["service"], counted(it["traces"], "trace")]
+        facts += [counted(it["users"], "user")] if it["users"] else []
+        is_new = it["state"] != "regressed"
+        facts += [f"since release {it['first_version']}"] if is_new and it["first_version"] else []
+        said = plain(f"{it['title']} ({', '.join(filter(None, facts))}).", 400)
+        link = f"<{html.escape(it['url'])}|Open>"
+        lines.append(f"{'New issue' if is_new else 'Regressed'}: {_escaped(said)} {link}")
+    if more := len(issues[_MOST_LINES:]):
+        lines.append(f"And <{html.escape(base)}/issues|{counted(more, 'more issue')}>.")
+    summary = f"{counted(len(issues), 'issue')} began or came back."
+    fields = {"alert_id": notice_id, "monitor": "issues", "metric": "issues", "state": STATE}
+    fields |= {"summary": summary}
+    rest = {"details": {}, "example_trace_ids": [], "example_urls": [], "issues": _escaped(listed)}
+    return dumps({"text": "\n".join(lines), "unfurl_links": False, **fields, **rest}).encode()
 
 
 def _lines(

@@ -1,7 +1,7 @@
 """What every kind of monitor has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +58,9 @@ class Monitor(ABC):
 
     @abstractmethod
     def take(self, results: list[MonitoredResult], now: float) -> None: ...
+
+    def revise(self, dismissed: Mapping[str, bool]) -> None:  # noqa: B027
+        """Whether each of some traces that it may have taken is now dismissed."""
 
     @abstractmethod
     def breach(self, now: float) -> Breach | None:

@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate, product
 
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -15,8 +17,11 @@ from prometheus_client.registry import Collector
 
 from spanscore.monitors.setup import MOST_TOOLS
 from spanscore.monitors.watch import Watch
+from spanscore.storage.database import Database
+from spanscore.storage.errors import StorageError
 from spanscore.storage.monitors.feed import DURATION_BOUNDS, TOOL, TRACE, Total
-from spanscore.storage.trace_filter import VERDICTS
+from spanscore.storage.monitors.recent import recent_verdicts
+from spanscore.storage.trace_filter import VERDICTS, TraceFilter
 
 _SUMMED = ("values", "value_sum", "input_tokens", "output_tokens", "cost", "uncertain")
 _OTHER_TOOLS = "(other)"
@@ -107,6 +112,22 @@ class WatchGauges(Collector):
         unsent, failures = sum(len(c.queue) for c in senders), sum(c.failures for c in senders)
         yield GaugeMetricFamily("spanscore_webhook_backlog", "Announcements not yet taken.", unsent)
         yield CounterMetricFamily("spanscore_webhook_failures", "Attempts that failed.", failures)
+
+
+class RecentScores(Collector):
+    """Read from the database, since a counter cannot take back a failure that was dismissed."""
+
+    def __init__(self, database: Database, names: Iterable[str]) -> None:
+        self._database, self._names = database, sorted(names)
+
+    def collect(self) -> Iterator[Metric]:
+        meaning = "Traces of the last hour, by score and present outcome."
+        family = GaugeMetricFamily("spanscore_recent_scores", meaning, labels=["score", "outcome"])
+        with suppress(StorageError), self._database.cursor() as cursor:
+            counts = recent_verdicts(cursor, TraceFilter(datetime.now(UTC) - timedelta(hours=1)))
+            for name, outcome in product(self._names, VERDICTS):
+                family.add_metric([name, outcome], counts[name, outcome])
+        yield family
 
 
 def _counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:

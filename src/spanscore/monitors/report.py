@@ -56,6 +56,7 @@ def _score(
     failed: int,
     mean: float | None,
     uncertain: int,
+    dismissed: int,
 ) -> dict[str, Any]:
     judged = passed + not_passed
     return {
@@ -69,4 +70,5 @@ def _score(
         "uncertain": uncertain,
         "skipped": skipped,
         "failed": failed,
+        "dismissed": dismissed,
     }

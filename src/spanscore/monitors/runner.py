@@ -12,9 +12,10 @@ from prometheus_client.registry import Collector as MetricSource
 
 from spanscore.collector.intake import Intake
 from spanscore.config.file import ConfigFile
+from spanscore.monitors.issue_notices import IssueNotices
 from spanscore.monitors.lag import Lag
-from spanscore.monitors.prometheus import ScoreCounters, WatchGauges
-from spanscore.monitors.setup import MonitorSet
+from spanscore.monitors.prometheus import RecentScores, ScoreCounters, WatchGauges
+from spanscore.monitors.setup import MonitorSet, webhook_key
 from spanscore.monitors.watch import Watch
 from spanscore.service.collector import Collector
 from spanscore.util.background import PeriodicTask
@@ -40,6 +41,8 @@ def run_monitors(collector: Collector, url: str) -> Iterator[None]:
     watch = watch_of(collector, collector.settings, url, registry)
     checking = PeriodicTask("Monitoring", partial(pace.step, watch), _POLL_SECONDS)
     sending = [PeriodicTask("A webhook", c.step, _DELIVERY_SECONDS) for c in watch.senders.values()]
+    if notices := notices_of(collector, collector.settings, watch):
+        sending.append(PeriodicTask("Announcing issues", notices.paced_step, _DELIVERY_SECONDS))
     registry.register(_IngestCounters(collector.intake))
     ProcessCollector(registry=registry)
     stuck = Gauge("spanscore_monitors_stuck", "1 while monitors cannot run.", registry=registry)
@@ -56,7 +59,7 @@ def watch_of(
 ) -> Watch:
     versions = {rule.name: rule.version for rule in collector.rules}
     monitor_set = MonitorSet(config.monitor, config.alerts, versions)
-    counters = ScoreCounters([*versions, *monitor_set.reported])
+    counters = ScoreCounters(names := [*versions, *monitor_set.reported])
     watch = Watch(
         collector.database,
         collector.writer,
@@ -66,8 +69,16 @@ def watch_of(
         counters.count,
     )
     registry.register(counters)
+    registry.register(RecentScores(collector.database, names))
     registry.register(WatchGauges(watch))
     return watch
+
+
+def notices_of(collector: Collector, config: ConfigFile, watch: Watch) -> IssueNotices | None:
+    if not (config.alerts.webhook and config.alerts.issues):
+        return None
+    key = webhook_key(config.alerts.webhook)
+    return IssueNotices(collector.database, collector.writer, key, watch.senders[key].add)
 
 
 class _Pace(MetricSource):

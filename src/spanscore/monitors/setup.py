@@ -61,7 +61,7 @@ class MonitorSet:
     def webhooks(self) -> dict[str, str]:
         """Each URL, by the hash that stands for it in the database."""
         given = [self.alerts.webhook, *(monitor.webhook for monitor in self.configured)]
-        return {_digest(url.get_secret_value()): url.get_secret_value() for url in given if url}
+        return {webhook_key(url): url.get_secret_value() for url in given if url}
 
     def monitors(self, lag: Lag, now: float) -> list[Monitor]:
         failures = {name: self._failures(name) for name in self.versions}
@@ -142,7 +142,7 @@ class MonitorSet:
 
     def _routed(self, *own: SecretStr | None) -> tuple[str, ...]:
         urls = (url for url in (self.alerts.webhook, *own) if url)
-        return tuple(dict.fromkeys(_digest(url.get_secret_value()) for url in urls))
+        return tuple(dict.fromkeys(map(webhook_key, urls)))
 
 
 def _built(
@@ -156,6 +156,10 @@ def _built(
     if settings.score:
         skips = replace(identity, key=f"{identity.key} skipped", metric="skipped")
         yield SkipMonitor(skips, trend, measure)
+
+
+def webhook_key(url: SecretStr) -> str:
+    return _digest(url.get_secret_value())
 
 
 def _digest(*parts: object) -> str:

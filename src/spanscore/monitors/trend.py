@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, deque
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -57,6 +58,8 @@ class Trend(Monitor):
         self._sample_order = SampleOrder()
         self._awaited: set[str] = set()
         self._open: dict[str, _Point] = {}
+        # Open points that were dismissed, in case that is undone.
+        self._dismissed: dict[str, _Point] = {}
         self._earlier: deque[_Point] = deque(maxlen=_EXPLAINED_TRACES)
         self._unmeasured: deque[MonitoredResult] = deque(maxlen=_OPEN_TRACES)
 
@@ -87,6 +90,32 @@ class Trend(Monitor):
         if needs_replay:
             self._replay()
 
+    def revise(self, dismissed: Mapping[str, bool]) -> None:
+        if self.measure.best is None:
+            return
+        incident, seen = self._current.incident, [*self._earlier, *self._open.values()]
+        points = self._open | self._dismissed
+        gone = {t for t in points if dismissed.get(t, t in self._dismissed)}
+        self._dismissed = {
+            t: points[t] for t in gone if points[t].revision >= self._settled_through
+        }
+        self._open = {t: p for t, p in points.items() if t not in gone}
+        kept = [point for point in self._earlier if not dismissed.get(point.trace_id)]
+        self._earlier = deque(kept, _EXPLAINED_TRACES)
+        self._replay()
+        if incident:
+            self._reconsider(int(incident.losses.count + incident.respite.count), seen, dismissed)
+
+    def _reconsider(self, traces: int, seen: list[_Point], dismissed: Mapping[str, bool]) -> None:
+        """Runs the incident's `traces` again without the dismissed, which may leave no incident."""
+        rest = [(p.loss, p.at) for p in seen[-traces:] if not dismissed.get(p.trace_id)]
+        # Of a long incident only the end is known, which may be too short to show it.
+        is_healthy = sum(loss for loss, _ in rest) <= self._current.healthy * len(rest)
+        if len(rest) < len(seen[-traces:]) and (traces <= len(seen) or is_healthy):
+            self._settle(keep=0)
+            self._current = self._current.rerun(rest)
+            self._settled = deepcopy(self._current)
+
     def breach(self, now: float) -> Breach | None:
         incident = self._current.incident
         if incident is None:
@@ -104,12 +133,14 @@ class Trend(Monitor):
 
     def recovery(self, now: float) -> str | None:
         measure, detector = self.measure, self._current
+        if detector.incident is None:
+            return "Closed, since the failures that raised it were dismissed."
         if self._blinder and self._blinder.alert_id:
             self._settle(keep=_OPEN_TRACES)
             return None
         # Time counts towards a recovery only while traces are being measured.
         is_blind = self._unmeasured and self._unmeasured[-1].end_ns / 1e9 > detector.seen_at
-        if detector.incident and detector.is_over(detector.seen_at if is_blind else now):
+        if detector.is_over(detector.seen_at if is_blind else now):
             good = detector.incident.respite
             self._resume()
             figure = measure.show(measure.flipped(good.mean))

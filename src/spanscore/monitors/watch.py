@@ -80,6 +80,7 @@ class Watch:
             through = max(position, min(last, position + _BATCH_ENTRIES))
             batch = self._read(cursor, position, through, self._allowed())
             self._allowance -= batch.taken
+            dismissed = feed.dismissals(cursor, range(position + 1, through + 1))
             if position < through == last:
                 self._read_until = feed.latest_score(cursor, min(self._read_until, now))
             cursor.commit()
@@ -89,6 +90,8 @@ class Watch:
             self.lag.measure(cursor, now)
             for monitor, share in zip(self.monitors, shares, strict=True):
                 monitor.take(share, now)
+                if revised := dismissed.get(monitor.identity.score or ""):
+                    monitor.revise(revised)
             self._check(cursor, news, now)
         if through > position or news:
             self._writer.write(partial(self._save, batch, news, through, now))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import httpx2
 
-from spanscore.monitors.message import webhook_body
+from spanscore.monitors.message import notice_body, webhook_body
 from spanscore.storage.database import Database
+from spanscore.storage.issues import notices
 from spanscore.storage.monitors import alerts
 from spanscore.storage.monitors.alerts import Announcement
 from spanscore.storage.writer import Writer
@@ -68,14 +69,21 @@ class WebhookSender:
         """Says whether the announcement is done with."""
         alert_id, state, _, queued_at = announcement
         with self._database.cursor() as cursor:
-            alert = alerts.alert(cursor, alert_id)
-        if alert is None:
+            if state == notices.STATE:
+                issues = notices.issues_in(cursor, alert_id)
+                body = notice_body(alert_id, issues, self._base_url) if issues else None
+                monitor = "issues"
+            else:
+                alert = alerts.alert(cursor, alert_id)
+                body = webhook_body(alert, state, self._base_url) if alert else None
+                monitor = alert["monitor"] if alert else ""
+        if body is None:
             return True
-        failure = self._post(webhook_body(alert, state, self._base_url), f"{alert_id}-{state}")
+        failure = self._post(body, f"{alert_id}-{state}")
         if failure is None:
             return True
         self._tries, self.failures = self._tries + 1, self.failures + 1
-        whose = f"A webhook of [{alert['monitor']}]"
+        whose = f"A webhook of [{monitor}]"
         is_bad = failure.status in _BAD_MESSAGE and self._tries >= _BAD_MESSAGE_TRIES
         if is_bad or time.time() - queued_at > _GIVE_UP_SECONDS:
             log.error("%s will not get alert %s: %s.", whose, alert_id, failure.cause)

@@ -49,6 +49,7 @@ class _Record(BaseModel):
     fault: str | None = None
     subject: str | None = None
     uncertain: bool = False
+    dismissed: bool = False
     next_turn: str | None = Field(None, pattern=r"^\w[\w ]*$")
 
 

@@ -255,6 +255,7 @@ class WholeResult(NamedTuple):
     subject: str | None
     uncertain: bool
     next_turn: str | None
+    dismissed: bool
     service: str | None = None
 
 

@@ -12,12 +12,13 @@ from spanscore.storage.labels.verdicts import THUMB
 
 # Each verdict and whether it is uncertain, from worst to best. A trace takes its worst span's.
 RANKED = (
-    *(("not_passed", False), ("not_passed", True), ("failed", False)),
+    *(("not_passed", False), ("not_passed", True), ("failed", False), ("dismissed", False)),
     *(("passed", True), ("passed", False), ("no_verdict", False), ("skipped", False)),
 )
 VERDICTS = tuple(dict(RANKED))
 # Passed or not: the traces that a pass rate counts.
 DECIDED, UNCERTAIN = "decided", "uncertain"
+DISMISSED = "dismissed"
 NO_CALL, UNKNOWN = "(no call)", "(unknown)"
 # The version of a score that came with the spans.
 SENDER = "sender"
@@ -25,30 +26,30 @@ SENDER = "sender"
 ANY_TOOL, *_ALSO_ANY = "any", "1", "true", "yes"
 _MOST_WORDS = 12
 
-RANK = """CASE WHEN passed THEN if(uncertain, 3, 4) WHEN NOT passed THEN if(uncertain, 1, 0)
-    WHEN status = 'skipped' THEN 6 WHEN status = 'failed' THEN 2 ELSE 5 END"""
+RANK = """CASE WHEN passed THEN if(uncertain, 4, 5)
+    WHEN NOT passed THEN if(dismissed, 3, if(uncertain, 1, 0))
+    WHEN status = 'skipped' THEN 7 WHEN status = 'failed' THEN 2 ELSE 6 END"""
+IS_FAILURE = "(NOT passed AND NOT dismissed)"
 # People's labels and senders' scores, with a thumb as the verdict that it is.
 REPORTS = f"""(
     SELECT * REPLACE (if(role = 'end_user', {THUMB}, passed) AS passed) FROM private.current_reports
 )"""
 RESULTS = f"""(
     SELECT trace_key, name, version, status, passed, uncertain, explanation, span_id, subject,
-        fault
+        dismissed
     FROM private.scores
     UNION ALL
     SELECT trace_key, r.name, '{SENDER}', r.status, passed, uncertain, explanation, span_id,
-        subject, fault
+        subject, dismissed
     FROM private.current_reports r JOIN private.traces USING (trace_id) WHERE source <> 'human'
 )"""
-IS_FAULT = "(NOT passed OR status = 'failed')"
+IS_FAULT = f"({IS_FAILURE} OR status = 'failed')"
 # An explanation's kind: its words without quotations, numbers and line breaks, or lists of them.
 _PARTICULAR = r"""(?:\B''.*?(?:''\B|$)|".*?(?:"|$)|\b\d\w*(?:[.,]\d+)*|[\r\n]+)"""
 _NO_REASON = "No reason was given."
 REASON = f"""coalesce(nullif(trim(left(regexp_replace(
     left(explanation, 500), '{_PARTICULAR}(?:, {_PARTICULAR})*', '…', 'g'
 ), 120)), ''), '{_NO_REASON}')"""
-# The kind of a failure whose evaluator names its fault. Any other's kind is its `REASON`.
-NAMED_REASON = "fault || coalesce(' in ' || subject, '')"
 DURATION_MS = "(end_ns::DOUBLE - start_ns::DOUBLE) / 1e6"
 TOKENS = "coalesce(input_tokens::DOUBLE + output_tokens, input_tokens, output_tokens)"
 PAIRS = f"""[
@@ -120,7 +121,11 @@ class TraceFilter:
 
     def traces(self) -> str:
         """A subquery, for `fetch`."""
-        return f"(FROM private.traces WHERE {' AND '.join(self._conditions())})"
+        return f"(FROM private.traces WHERE {self.condition()})"
+
+    def condition(self) -> str:
+        """On the columns of `private.traces`."""
+        return " AND ".join(self._conditions())
 
     def fetch(self, cursor: Cursor, sql: str, **more: object) -> list[tuple[Any, ...]]:
         words = {f"word_{n}": word for n, word in enumerate(search_words(self.q))}
@@ -167,24 +172,24 @@ class TraceFilter:
         if self.reason:
             # Rewording is slow, so it is done once for each text that might be of the kind.
             within = TraceFilter(self.since, self.until, self.service).traces()
-            status = {"not_passed": "NOT passed", "failed": "status = 'failed'"}
+            status = {"not_passed": IS_FAILURE, "failed": "status = 'failed'"}
             faults = f"""{RESULTS} SEMI JOIN {within} USING (trace_key)
                 WHERE {where} AND {status.get(self.verdict or "", IS_FAULT)}"""
             return f"""WITH faults AS MATERIALIZED (
                 SELECT trace_key, coalesce(explanation, '') AS explanation FROM {faults}
-                    AND fault IS NULL AND contains(coalesce(explanation, ''), $reason_words)
+                    AND contains(coalesce(explanation, ''), $reason_words)
             ), texts AS MATERIALIZED (SELECT DISTINCT explanation FROM faults)
             SELECT trace_key FROM faults
-            SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)
-            UNION ALL SELECT trace_key FROM {faults} AND {NAMED_REASON} = $reason"""
+            SEMI JOIN (FROM texts WHERE {REASON} = $reason) USING (explanation)"""
         if self.verdict is None:
             return keys
         if self.verdict == "not_passed" and self.tool:
             faults = faults_of_tools(TraceFilter(self.since, self.until, tool=self.tool).traces())
             return f"SELECT trace_key FROM {faults} WHERE {where} AND tool = $tool"
         if self.verdict == "not_passed":
-            return f"{keys} AND NOT passed"
-        each = "trace_key, name, version" if self.verdict == UNCERTAIN else "trace_key"
+            return f"{keys} AND {IS_FAILURE}"
+        is_of_any = self.verdict in (UNCERTAIN, DISMISSED)
+        each = "trace_key, name, version" if is_of_any else "trace_key"
         return f"{keys} GROUP BY {each} HAVING min({RANK}) IN {ranks_of(self.verdict)}"
 
 
@@ -199,7 +204,7 @@ def faults_of_tools(traces: str) -> str:
                 WHEN starts_with(subject || '.', c.name || '.') THEN 2
                 WHEN r.span_id = c.span_id THEN 1 ELSE 0
             END AS nearness, nearness > 0 AS is_named
-        FROM (FROM {RESULTS} SEMI JOIN {traces} USING (trace_key) WHERE NOT passed) r
+        FROM (FROM {RESULTS} SEMI JOIN {traces} USING (trace_key) WHERE {IS_FAILURE}) r
         JOIN private.tool_calls c USING (trace_key)
         QUALIFY nearness = max(nearness) OVER (PARTITION BY trace_key, hash(r.span_id, r.name))
     )"""

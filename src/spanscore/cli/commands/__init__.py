@@ -9,6 +9,7 @@ from spanscore.cli.commands import (
     datasets,
     experiments,
     export,
+    issues,
     labels,
     lake,
     monitors,
@@ -44,6 +45,7 @@ def spanscore(
 for group in (
     collector,
     query,
+    issues,
     monitors,
     experiments,
     datasets,

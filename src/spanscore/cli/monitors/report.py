@@ -55,9 +55,9 @@ def _tool_errors(tools: list[dict[str, Any]]) -> QueryResult:
 
 def _scores(scores: list[dict[str, Any]]) -> QueryResult:
     versions = Counter(score["name"] for score in scores)
-    table = QueryResult(
-        ["score", "pass rate", "95% interval", "mean", "scored", "uncertain", "skipped", "failed"]
-    )
+    counts = ["scored", "uncertain", "skipped", "failed"]
+    counts += ["dismissed"] * any(score["dismissed"] for score in scores)
+    table = QueryResult(["score", "pass rate", "95% interval", "mean", *counts])
     for score in scores:
         name, interval = plain(score["name"]), score["interval"]
         table.rows.append(
@@ -68,10 +68,7 @@ def _scores(scores: list[dict[str, Any]]) -> QueryResult:
                 f"{score['pass_rate']:.1%}" if interval else "-",
                 f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
                 "-" if score["mean"] is None else f"{score['mean']:.3f}",
-                score["scored"],
-                score["uncertain"],
-                score["skipped"],
-                score["failed"],
+                *(score[count] for count in counts),
             ]
         )
     return table

@@ -85,12 +85,16 @@ def _described(trace: Json) -> str:
 
 
 def _faults(trace: Json) -> list[Json]:
-    return [s for s in trace["scores"] if s["passed"] is False or s["status"] == "failed"]
+    return [s for s in trace["scores"] if _is_failure(s) or s["status"] == "failed"]
+
+
+def _is_failure(score: Json) -> bool:
+    return score["passed"] is False and not score["dismissed"]
 
 
 def _verdict(trace: Json) -> str:
     scores = trace["scores"]
-    if any(score["passed"] is False for score in scores):
+    if any(map(_is_failure, scores)):
         return "FAIL"
     if trace["status"] == "error" or any(score["status"] == "failed" for score in scores):
         return "ERROR"
@@ -101,4 +105,5 @@ def _verdict(trace: Json) -> str:
 
 def _figure(score: Json) -> str:
     shown = score["status"] if score["score"] is None else f"{score['score']:.2f}"
-    return f"{plain(score['name'])} {shown}{' (uncertain)' if score['uncertain'] else ''}"
+    note = " (dismissed)" if score["dismissed"] else " (uncertain)" * score["uncertain"]
+    return f"{plain(score['name'])} {shown}{note}"

@@ -11,6 +11,14 @@
     elements[place < 0 ? 0 : place + by]?.focus();
   }
 
+  // The toast's keys come first, then those of the row in focus. No other row's keys work.
+  function controlFor(key, target) {
+    const all = [...document.querySelectorAll(`[aria-keyshortcuts~="${CSS.escape(key)}" i]`)];
+    const free = all.filter((it) => !it.closest("[data-keys]"));
+    const scopes = ["#toast", ".failure:focus-within", "[data-keys]:focus-within", "#chosen"];
+    return scopes.map((scope) => all.find((it) => it.closest(scope))).find(Boolean) ?? free[0];
+  }
+
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches(".editor")) {
@@ -22,7 +30,7 @@
       return;
     }
     const chart = target.closest(".chart");
-    const control = document.querySelector(`[aria-keyshortcuts~="${CSS.escape(key)}" i]`);
+    const control = controlFor(key, target);
     if (key === "j" || key === "k") {
       step([...document.querySelectorAll("[data-row]")], key === "j" ? 1 : -1);
     } else if (chart && (key === "ArrowLeft" || key === "ArrowRight")) {
@@ -88,7 +96,7 @@
     editor.focus();
   });
   on("click", ".lined tbody tr", (row, event) => {
-    const isPlain = !event.target.closest("a, input, .pick") && getSelection().isCollapsed;
+    const isPlain = !event.target.closest("a, input, button, .pick") && getSelection().isCollapsed;
     if (isPlain) row.querySelector("a[data-row]")?.click();
   });
 

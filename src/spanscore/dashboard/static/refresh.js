@@ -13,15 +13,19 @@
       const same = fresh.querySelector(`#${CSS.escape(details.id)}`);
       if (same) same.open = details.open;
     }
-    const place = focusable(old).indexOf(document.activeElement);
+    // The focus stays with its row, since keys act on that. If it has gone, the next one takes its place.
+    const row = document.activeElement.closest("[data-keys]")?.querySelector("[data-row]");
+    const reachable = row ? (part) => [...part.querySelectorAll("[data-row]")] : focusable;
+    const place = reachable(old).indexOf(row ?? document.activeElement);
     const scrolled = scrollable(old).map((box) => [box.scrollLeft, box.scrollTop]);
     old.replaceWith(fresh);
     scrollable(fresh).forEach((box, n) => box.scrollTo(...(scrolled[n] ?? [0, 0])));
-    focusable(fresh)[place]?.focus({ preventScroll: true });
+    const same = row && reachable(fresh).find((it) => it.pathname === row.pathname);
+    (same ?? reachable(fresh).slice(0, place + 1).at(-1))?.focus({ preventScroll: true });
   }
 
   // Returns what the button should say.
-  async function update() {
+  async function update(isWanted) {
     // Without the user name and password that the address may hold, which fetch refuses.
     const address = () => location.origin + location.pathname + location.search;
     const asked = address();
@@ -31,7 +35,7 @@
     if (page.title !== document.title && document.querySelector(".welcome")) location.reload();
     const pairs = parts(page).map((fresh) => [document.getElementById(fresh.id), fresh]);
     const changed = pairs.filter(([old, fresh]) => old && shown.get(fresh.id) !== fresh.outerHTML);
-    if (changed.some(([old]) => holdsSelection(old))) return "Paused for your selection";
+    if (!isWanted && changed.some(([old]) => holdsSelection(old))) return "Paused for your selection";
     for (const [old, fresh] of asked === address() ? changed : []) {
       shown.set(fresh.id, fresh.outerHTML);
       replace(old, fresh);
@@ -56,5 +60,6 @@
     pause.setAttribute("aria-pressed", !isPaused());
     pause.textContent = pause.dataset.state = isPaused() ? "Paused" : "Live";
   });
+  window.followServer = () => update(true);
   follow();
 }

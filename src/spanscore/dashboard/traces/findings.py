@@ -21,13 +21,14 @@ def failures_in(trace: Trace, scores: list[ShownResult]) -> list[Failure]:
         error = error_of(root)
         stack = next(filter(None, (_stack(s) for s in trace.spans if error_of(s) == error)), None)
         ended = [Failure("span", ENDED_IN_ERROR, error, trace.trace_id, root.span_id, stack=stack)]
-    return [
+    found = [
         *ended,
         *_of_scores(trace, scores, "not_passed"),
         *tools,
         *_span_errors(trace, tools),
         *_of_scores(trace, scores, "failed"),
     ]
+    return [it._replace(is_live=not trace.experiment_id) for it in found]
 
 
 def notes_on(score: ShownResult) -> tuple[str, ...]:

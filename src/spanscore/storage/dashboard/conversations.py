@@ -6,7 +6,14 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.dashboard.trace_lists import ListedTrace, listed, rows_of
-from spanscore.storage.trace_filter import REPORTS, RESULTS, TraceFilter, search_words, time_at
+from spanscore.storage.trace_filter import (
+    IS_FAILURE,
+    REPORTS,
+    RESULTS,
+    TraceFilter,
+    search_words,
+    time_at,
+)
 
 _MATCHES_SHOWN = 2
 _LONGEST_TURN = 12_000
@@ -108,7 +115,7 @@ def summaries(cursor: Cursor, sessions: list[str]) -> dict[str, Conversation]:
         FROM turns t
         LEFT JOIN (
             SELECT DISTINCT trace_key AS faulty FROM {RESULTS} SEMI JOIN turns USING (trace_key)
-            WHERE NOT passed
+            WHERE {IS_FAILURE}
         ) ON faulty = trace_key
         JOIN (SELECT session_id, service, user_id, cost FROM conversations WHERE {among})
             USING (session_id)

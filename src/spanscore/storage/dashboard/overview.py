@@ -7,10 +7,8 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.trace_filter import (
     DURATION_MS,
-    IS_FAULT,
-    NAMED_REASON,
+    IS_FAILURE,
     PAIRS,
-    REASON,
     REPORTS,
     RESULTS,
     TraceFilter,
@@ -18,7 +16,6 @@ from spanscore.storage.trace_filter import (
 )
 
 _MOST_NAMES = 200
-_MOST_REASONS = 8
 
 
 class Traffic(NamedTuple):
@@ -32,15 +29,6 @@ class Traffic(NamedTuple):
     cost: float | None
     priced: int
     tokens: int
-
-
-class Reason(NamedTuple):
-    score: str
-    verdict: str
-    reason: str
-    traces: int
-    # The shortest explanation of that kind.
-    example: str | None
 
 
 class Alert(NamedTuple):
@@ -64,7 +52,7 @@ def extent(cursor: Cursor, selection: TraceFilter) -> tuple[int, int] | None:
 
 def traffic(cursor: Cursor, selection: TraceFilter, step: int) -> dict[int | None, Traffic]:
     """By bucket, and in all under None. With a tool, `gather_tool_faults` must have run."""
-    faulty = f"SELECT trace_key FROM {RESULTS} WHERE NOT passed"
+    faulty = f"SELECT trace_key FROM {RESULTS} WHERE {IS_FAILURE}"
     has_tool_error = "tool_errors > 0"
     if selection.tool:
         faulty = "SELECT trace_key FROM tool_faults WHERE tool = $tool"
@@ -97,25 +85,6 @@ def tool_choices(cursor: Cursor, selection: TraceFilter) -> dict[tuple[str, str]
         ) GROUP BY pair""",
     )
     return {(expected, chosen): traces for (expected, chosen), traces in rows}
-
-
-def reasons(cursor: Cursor, selection: TraceFilter) -> list[Reason]:
-    """The commonest first. Finding the kind of a text is slow, so it is done once for each."""
-    rows = selection.fetch(
-        cursor,
-        f"""
-        WITH faults AS MATERIALIZED (
-            SELECT trace_key, name, if(status = 'failed', 'failed', 'not_passed') AS verdict,
-                {NAMED_REASON} AS named, coalesce(explanation, '') AS explanation
-            FROM {RESULTS} SEMI JOIN {selection.traces()} USING (trace_key) WHERE {IS_FAULT}
-        ), texts AS MATERIALIZED (SELECT DISTINCT explanation FROM faults WHERE named IS NULL)
-        SELECT name, verdict, coalesce(named, worded), count(DISTINCT trace_key) AS traces,
-            left(arg_min(explanation, (strlen(explanation), trace_key)), 300)
-        FROM faults
-        LEFT JOIN (SELECT explanation, {REASON} AS worded FROM texts) USING (explanation)
-        GROUP BY ALL ORDER BY traces DESC, 1, 3 LIMIT {_MOST_REASONS}""",
-    )
-    return list(map(Reason._make, rows))
 
 
 def feedback(cursor: Cursor, selection: TraceFilter) -> dict[str, int]:

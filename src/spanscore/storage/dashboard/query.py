@@ -18,7 +18,7 @@ READY = {
         """\
 SELECT t.trace_id, t.input AS question, s.name AS score, s.explanation
 FROM scores s JOIN traces t USING (trace_id)
-WHERE NOT s.passed AND s.source <> 'human' AND t.experiment_id IS NULL
+WHERE NOT s.passed AND NOT dismissed AND s.source <> 'human' AND t.experiment_id IS NULL
 ORDER BY t.start_time DESC
 LIMIT 100""",
     ),
@@ -35,7 +35,7 @@ FROM (
         bool_and(s.status = 'skipped') AS skipped, bool_or(s.status = 'failed') AS failed
     FROM scores s JOIN traces USING (trace_id)
     WHERE start_time > now() - INTERVAL 1 DAY AND source <> 'human' AND experiment_id IS NULL
-    GROUP BY ALL
+    GROUP BY ALL HAVING bool_or(NOT passed AND NOT dismissed) OR NOT bool_or(dismissed)
 )
 GROUP BY ALL ORDER BY pass_rate""",
     ),

@@ -106,13 +106,14 @@ def listed(
     """In the order of `keys`. An excerpt begins shortly before the first of `words` in it."""
     if not keys:
         return []
-    among = _among(keys)
     rows = cursor.execute(
         f"""
         SELECT trace_key, epoch_us(start_time), trace_id, left(name, {_EXCERPT}), service,
             session_id, user_id, service_version, status, root_span_id, {DURATION_MS}, cost,
             {_excerpt("input", length)}, {_excerpt("output", length)},
-            trace_key IN (SELECT trace_key FROM private.pending WHERE {among} AND parked_at IS NULL)
+            trace_key IN (
+                SELECT trace_key FROM private.pending WHERE {among(keys)} AND parked_at IS NULL
+            )
         FROM {rows_of("traces", keys)}""",
         {"words": list(words)},
     ).fetchall()
@@ -122,13 +123,13 @@ def listed(
     return [by_key[key] for key in keys if key in by_key]
 
 
-def _among(keys: Iterable[int]) -> str:
+def among(keys: Iterable[int]) -> str:
     return f"trace_key IN ({', '.join(f'{key}::UBIGINT' for key in keys) or 'NULL'})"
 
 
 def rows_of(table: str, keys: Iterable[int]) -> str:
     """A subquery. Found by their row ids, the rows' texts are read only where they lie."""
-    ids = f"SELECT rowid FROM private.{table} WHERE {_among(keys)}"
+    ids = f"SELECT rowid FROM private.{table} WHERE {among(keys)}"
     return f"(FROM private.{table} WHERE rowid IN ({ids}))"
 
 
@@ -164,13 +165,13 @@ def _add_errors(cursor: Cursor, traces: dict[int, ListedTrace]) -> None:
     for key, *error in cursor.execute(f"""
         SELECT trace_key, name, left(arg_min(error, position), {_EXCERPT}),
             arg_min(span_id, position), count(*)
-        FROM private.tool_calls WHERE {_among(traces)} AND error IS NOT NULL
+        FROM private.tool_calls WHERE {among(traces)} AND error IS NOT NULL
         GROUP BY ALL ORDER BY min(position)""").fetchall():
         traces[key].tool_errors.append(ToolError(*error))
     if ended := {key: trace for key, trace in traces.items() if trace.status == "error"}:
         for key, span_id, message in cursor.execute(
             f"SELECT trace_key, span_id, left(status_message, {_EXCERPT}) FROM private.spans "
-            f"WHERE {_among(ended)} AND status = 'error'"
+            f"WHERE {among(ended)} AND status = 'error'"
         ).fetchall():
             if span_id == ended[key].root_span_id:
                 ended[key].status_message = message

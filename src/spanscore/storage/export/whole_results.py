@@ -22,12 +22,12 @@ def whole_results(
     with as_table(cursor, traces):
         rows = cursor.execute(f"""
             SELECT {", ".join(WholeResult._fields)} FROM (
-                SELECT b.trace_key, service, b.{_SHARED}, {_OF_SCORES},
+                SELECT b.trace_key, service, b.{_SHARED}, {_OF_SCORES}, dismissed,
                     true AS computed, epoch_ns(created_at) AS time_ns
                 FROM private.scores JOIN batch b USING (trace_key)
                 UNION ALL BY NAME
                 SELECT b.trace_key, service, b.{_SHARED}, author, role, false AS with_reference,
-                    false AS computed, epoch_ns(created_at) AS time_ns
+                    dismissed, false AS computed, epoch_ns(created_at) AS time_ns
                 FROM private.current_reports JOIN batch b USING (trace_id)
                 WHERE {carried} OR carrier_id IS NULL
             ) ORDER BY time_ns, name""")
@@ -47,4 +47,10 @@ def restore(cursor: Cursor, results: Sequence[WholeResult]) -> None:
             INSERT INTO private.reports BY NAME
             SELECT {_SHARED}, author, role, {_CREATED_AT},
                 trace_key AS carrier_key, trace_id AS carrier_id
-            FROM batch WHERE NOT computed""")
+            FROM batch WHERE NOT computed;
+            -- What was said here since the import stands.
+            INSERT INTO private.dismissals BY NAME
+            SELECT DISTINCT trace_key, trace_id, span_id, name, dismissed FROM batch b
+            WHERE dismissed AND NOT EXISTS (
+                FROM private.dismissals d WHERE d.trace_key = b.trace_key AND d.name = b.name
+            )""")

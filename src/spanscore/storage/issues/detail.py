@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.dashboard.trace_lists import rows_of
+from spanscore.storage.dashboard.trace_lists import among, rows_of
 from spanscore.storage.issues.listing import Issue
 from spanscore.storage.trace_filter import TraceFilter, time_at
 
@@ -19,13 +19,6 @@ class Feature(NamedTuple):
     # How many of the issue's traces have it, and how many healthy ones.
     traces: int
     healthy: int
-
-
-class InRelease(NamedTuple):
-    version: str
-    # All the service's traces in that release, and those with the issue.
-    total: int
-    traces: int
 
 
 class Occurrence(NamedTuple):
@@ -42,19 +35,28 @@ class Occurrence(NamedTuple):
     dismissed: bool
 
 
-def choose(cursor: Cursor, selection: TraceFilter, issue: Issue) -> int:
-    """Makes the temporary table `peers` of its service's traces. Returns how many are healthy."""
+def choose(cursor: Cursor, selection: TraceFilter, issue: Issue, one_in: int) -> int:
+    """Makes the temporary table `peers`: its traces, and one in so many of the healthy ones.
+
+    Returns how many of those are healthy.
+    """
     selection.fetch(
         cursor,
         f"""CREATE OR REPLACE TEMP TABLE peers AS
-        SELECT trace_key, start_time, service_version, environment, models, user_id,
-            has_issue IS TRUE AS has_issue,
-            is_faulty IS NOT TRUE AND status <> 'error' AS is_healthy
-        FROM {selection.traces()} LEFT JOIN (
-            SELECT trace_key, bool_or(issue_id = $id AND counts) AS has_issue,
-                bool_or(NOT dismissed OR (issue_id = $id AND counts)) AS is_faulty
-            FROM private.with_states(occurred) GROUP BY trace_key
-        ) USING (trace_key) WHERE service IS NOT DISTINCT FROM $own_service""",
+        WITH own AS (FROM occurred WHERE issue_id = $id AND chosen), bad AS (
+            SELECT trace_key FROM private.with_states(own) WHERE counts
+        ), good AS (
+            SELECT trace_key FROM {_of_service(selection)}
+            ANTI JOIN (FROM occurred WHERE NOT dismissed) USING (trace_key)
+            WHERE trace_key % {one_in} = 0 AND status <> 'error'
+        )
+        SELECT trace_key, start_time, service_version, environment, models, user_id, has_issue,
+            NOT has_issue AS is_healthy
+        FROM private.traces JOIN (
+            SELECT trace_key, bool_or(has_issue) AS has_issue FROM (
+                SELECT *, true AS has_issue FROM bad UNION ALL SELECT *, false FROM good
+            ) GROUP BY trace_key
+        ) USING (trace_key)""",
         id=issue.issue_id,
         own_service=issue.service,
     )
@@ -63,7 +65,7 @@ def choose(cursor: Cursor, selection: TraceFilter, issue: Issue) -> int:
 
 
 def features(cursor: Cursor, least: int) -> list[Feature]:
-    """Those that at least `least` of the issue's traces have."""
+    """Every release that the issue's traces have, and whatever else `least` of them have."""
     counts = "count(*) FILTER (has_issue) AS traces, count(*) FILTER (is_healthy) AS healthy"
     columns = {"release": "service_version", "environment": "environment", "user": "user_id"}
     plain = " UNION ALL ".join(
@@ -73,8 +75,7 @@ def features(cursor: Cursor, least: int) -> list[Feature]:
     rows = cursor.execute(f"""
         WITH calls AS MATERIALIZED (
             SELECT trace_key, name, has_issue, is_healthy, bool_or(error IS NOT NULL) AS failed
-            FROM private.tool_calls JOIN peers USING (trace_key) WHERE has_issue OR is_healthy
-            GROUP BY ALL
+            FROM private.tool_calls JOIN peers USING (trace_key) GROUP BY ALL
         )
         SELECT dimension, value, sum(traces), sum(healthy) FROM (
             {plain}
@@ -82,17 +83,16 @@ def features(cursor: Cursor, least: int) -> list[Feature]:
             FROM (SELECT models, {counts} FROM peers GROUP BY ALL)
             UNION ALL SELECT 'tool', name, {counts} FROM calls GROUP BY ALL
             UNION ALL SELECT 'tool_error', name, {counts} FROM calls WHERE failed GROUP BY ALL
-        ) WHERE value IS NOT NULL GROUP BY ALL HAVING sum(traces) >= {least}""")
+        ) WHERE value IS NOT NULL GROUP BY ALL
+        HAVING sum(traces) >= if(dimension = 'release', 1, {least})""")
     return list(map(Feature._make, rows.fetchall()))
 
 
-def releases(cursor: Cursor, most: int) -> list[InRelease]:
-    """The latest to begin, newest first."""
-    rows = cursor.execute(f"""
-        SELECT service_version, count(*), count(*) FILTER (has_issue) FROM peers
-        WHERE service_version IS NOT NULL GROUP BY ALL
-        ORDER BY min(start_time) DESC LIMIT {most}""")
-    return list(map(InRelease._make, rows.fetchall()))
+def release_sizes(cursor: Cursor, selection: TraceFilter, issue: Issue) -> dict[str | None, int]:
+    """Its service's traces in each release, the latest to begin first."""
+    query = f"""SELECT service_version, count(*) FROM {_of_service(selection)}
+        GROUP BY ALL ORDER BY min(start_time) DESC"""
+    return dict(selection.fetch(cursor, query, own_service=issue.service))
 
 
 def companions(cursor: Cursor, issue: Issue, most: int) -> dict[str, int]:
@@ -126,13 +126,19 @@ def occurrences(cursor: Cursor, issue: Issue, keys: list[int]) -> list[Occurrenc
     """One in each of these traces, newest first."""
     rows = cursor.execute(
         f"""
-        SELECT epoch_us(t.start_time), t.trace_id, span_id, t.user_id, t.service_version,
+        SELECT epoch_us(start_time), trace_id, span_id, user_id, service_version,
             left(input, {_EXCERPT}), left(output, {_EXCERPT}), left(explanation, 1000), uncertain,
             dismissed
-        FROM (FROM private.occurrences WHERE trace_key IN ?::UBIGINT[] AND issue_id = ?)
-        JOIN {rows_of("traces", keys)} t USING (trace_key)
+        FROM (
+            SELECT trace_key, span_id, explanation, uncertain, dismissed FROM private.occurrences
+            WHERE {among(keys)} AND issue_id = ?
+        ) JOIN {rows_of("traces", keys)} USING (trace_key)
         QUALIFY row_number() OVER (PARTITION BY trace_key ORDER BY dismissed, span_id) = 1
         ORDER BY 1 DESC, 2""",
-        [keys, issue.issue_id],
+        [issue.issue_id],
     )
     return [Occurrence(time_at(at), *rest) for at, *rest in rows.fetchall()]
+
+
+def _of_service(selection: TraceFilter) -> str:
+    return f"(FROM {selection.traces()} WHERE service IS NOT DISTINCT FROM $own_service)"

@@ -52,6 +52,13 @@ def save(said: Sequence[Dismissal], cursor: Cursor) -> None:
         journal.note(cursor, _rewrite(cursor, _IN_BATCH), journal.DISMISSED)
 
 
+def state_of(cursor: Cursor, issue_id: str) -> State:
+    """As it was last set."""
+    query = "SELECT state FROM private.issue_states WHERE issue_id = ?"
+    rows: list[tuple[State]] = cursor.execute(query, [issue_id]).fetchall()
+    return rows[0][0] if rows else "open"
+
+
 def set_state(issue_id: str, state: State, cursor: Cursor) -> None:
     """The issue need not have a trace, so that a mute can be lifted after its traces expired."""
     earlier = cursor.execute(

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage.rows import trace_key
 from spanscore.storage.trace_filter import TraceFilter, time_at
 
 STATES = ("regressed", "open", "resolved", "muted")
-UNRESOLVED = STATES[:2]
+# What a list may be asked for.
+LISTS = {"unresolved": STATES[:2], **{state: (state,) for state in STATES}, "all": STATES}
 GRAVEST_FIRST = "state <> 'regressed', traces + users DESC, last_seen DESC, issue_id"
 TIMES = ("first_seen", "last_seen", "changed_at", "regressed_at")
 
@@ -38,6 +40,12 @@ class Issue:
     # Its traces by bucket, which is a trace's start in microseconds divided by a step.
     trend: dict[int, int] = field(default_factory=dict)
 
+    @property
+    def filters(self) -> dict[str, str]:
+        """Of a list of its traces. The second changes no count, but says which failure to show."""
+        which = {"score": self.score} if self.score else {"tool_error": self.subject or ""}
+        return {"issue": self.issue_id, **{k: v for k, v in which.items() if len(v) <= 500}}
+
 
 class FaultKind(NamedTuple):
     """In traces. `failures` includes those that were dismissed one by one, and those muted."""
@@ -51,22 +59,23 @@ class FaultKind(NamedTuple):
 
 def gather(cursor: Cursor, selection: TraceFilter) -> None:
     """Makes the temporary table `occurred`. With a tool, only what concerns that tool is chosen."""
-    chosen = f"trace_key IN (SELECT trace_key FROM {selection.traces()})"
+    chosen = selection.condition()
     if selection.tool:
         chosen += " AND ifnull(starts_with(subject || '.', $tool || '.'), true)"
     selection.fetch(
         cursor,
         f"""CREATE OR REPLACE TEMP TABLE occurred AS
-        SELECT * EXCLUDE (explanation, trace_id, span_id, source, created_at, is_report, row_id),
-            {chosen} AS chosen
+        SELECT issue_id, service, score, fault, subject, reason_group, trace_key, user_id,
+            service_version, start_time, first_seq, uncertain, dismissed,
+            ({chosen}) IS TRUE AS chosen
         FROM private.occurrences""",
     )
 
 
 def issues(
-    cursor: Cursor, states: Collection[str], most: int, offset: int = 0
+    cursor: Cursor, which: str, most: int, offset: int = 0
 ) -> tuple[list[Issue], dict[str, int]]:
-    """The gravest of these states' issues, and how many there are in each state."""
+    """The gravest issues of one of `LISTS`, and how many there are in each state."""
     cursor.execute(
         "CREATE OR REPLACE TEMP TABLE listed AS FROM private.issues_of(occurred) WHERE traces > 0"
     )
@@ -75,7 +84,7 @@ def issues(
         cursor,
         f"""listed WHERE state IN ?::VARCHAR[]
         ORDER BY {GRAVEST_FIRST} LIMIT {most} OFFSET {offset}""",
-        [list(states)],
+        [list(LISTS[which])],
     )
     return found, {state: totals.get(state, 0) for state in STATES}
 
@@ -85,6 +94,24 @@ def named(cursor: Cursor, issue_ids: Collection[str]) -> dict[str, Issue]:
     source = """(WITH own AS (FROM occurred WHERE issue_id IN ?::VARCHAR[])
         FROM private.issues_of(own))"""
     return {it.issue_id: it for it in _read(cursor, source, [list(issue_ids)])}
+
+
+def one(cursor: Cursor, issue_id: str) -> Issue | None:
+    """Of all traces. It needs no `gather`."""
+    source = """(WITH own AS (SELECT *, true AS chosen FROM private.occurrences WHERE issue_id = ?)
+        FROM private.issues_of(own))"""
+    return next(iter(_read(cursor, source, [issue_id])), None)
+
+
+def issue_id_of(cursor: Cursor, trace_id: str, name: str, span_id: str | None) -> str | None:
+    """`name` is a score's or a tool's. Of several failures, the one on the span is taken."""
+    found = cursor.execute(
+        f"""SELECT issue_id FROM private.occurrences
+        WHERE trace_key = {trace_key(trace_id)}::UBIGINT AND ifnull(score, subject) = ?
+        ORDER BY span_id IS DISTINCT FROM ?, issue_id""",
+        [name, span_id],
+    ).fetchall()
+    return found[0][0] if found else None
 
 
 def add_trends(cursor: Cursor, found: Collection[Issue], step: int) -> None:

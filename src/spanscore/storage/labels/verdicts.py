@@ -11,6 +11,8 @@ from spanscore.storage.scoring.work import wanted
 
 # Whether an end user's row is a thumb up. One that was posted with no role has no `passed`.
 THUMB = "coalesce(passed, private.thumb(label), CASE score WHEN -1 THEN false END)"
+# In place of an author, on a label that stands for a dismissal.
+DISMISSAL = "(dismissed)"
 _EXCERPT = 400
 
 
@@ -75,6 +77,18 @@ def reviewers_labels(cursor: Cursor, name: str | None = None) -> list[Label]:
         [name],
     )
     return list(map(Label._make, rows.fetchall()))
+
+
+def dismissals(cursor: Cursor) -> list[Label]:
+    """Each dismissed failure, as a label that passes it."""
+    rows = cursor.execute(
+        "SELECT DISTINCT trace_id, span_id, score FROM private.occurrences WHERE dismissed "
+        "ORDER BY ALL"
+    )
+    return [
+        Label(trace_id, span_id, name, DISMISSAL, "not a fault", None, True, None)
+        for trace_id, span_id, name in rows.fetchall()
+    ]
 
 
 def note_of(cursor: Cursor, trace_id: str, name: str, author: str | None) -> str | None:

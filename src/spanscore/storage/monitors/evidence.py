@@ -84,9 +84,9 @@ def verdicts_of(
         rows = cursor.execute(
             """SELECT trace_id, span_id, explanation FROM (
                 SELECT trace_id, span_id, name, status, passed, score, explanation
-                FROM private.scores SEMI JOIN batch USING (trace_key)
+                FROM private.scores SEMI JOIN batch USING (trace_key) WHERE NOT dismissed
                 UNION ALL SELECT trace_id, span_id, name, status, passed, score, explanation
-                FROM private.reports SEMI JOIN batch USING (trace_id)
+                FROM private.reports SEMI JOIN batch USING (trace_id) WHERE NOT dismissed
             ) WHERE name = ? AND status = ?
             QUALIFY passed IS NOT true OR bool_and(passed) OVER (PARTITION BY trace_id)
             ORDER BY score, span_id""",

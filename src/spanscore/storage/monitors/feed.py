@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import nanoarrow as na
 from duckdb import DuckDBPyConnection as Cursor
 
-from spanscore.storage.journal import IS_NEWS
-from spanscore.storage.trace_filter import RANK, UNCERTAIN, ranks_of
+from spanscore.storage.journal import DISMISSED, IS_NEWS
+from spanscore.storage.trace_filter import IS_FAILURE, RANK, UNCERTAIN, ranks_of
 from spanscore.traces.turns import AWAITED, CONTINUED
 
 # In place of a score's name: the trace itself.
@@ -113,6 +113,20 @@ def read(
     return FeedUpdate(results, list(map(Total._make, totals)), min(new, most), counted)
 
 
+def dismissals(cursor: Cursor, entries: range) -> dict[str, dict[str, bool]]:
+    """Of the traces in which one changed: by score and trace, whether no failure is left."""
+    changed = f"""SELECT trace_key FROM private.journal
+        WHERE position BETWEEN {entries.start} AND {entries.stop - 1} AND change = '{DISMISSED}'"""
+    found: dict[str, dict[str, bool]] = {}
+    if entries and cursor.execute(f"{changed} LIMIT 1").fetchall():
+        for name, trace_id, is_dismissed in cursor.execute(
+            "SELECT score, trace_id, bool_and(dismissed) FROM private.occurrences "
+            f"WHERE score IS NOT NULL AND trace_key IN ({changed}) GROUP BY ALL"
+        ).fetchall():
+            found.setdefault(name, {})[trace_id] = is_dismissed
+    return found
+
+
 def latest_score(cursor: Cursor, made_since: float) -> float:
     """When the newest score's write began. There is one writer, so no later score is older."""
     [(latest,)] = cursor.execute(
@@ -145,7 +159,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         FROM private.traces JOIN entries USING (trace_key) WHERE listed AND experiment_id IS NULL
     ), parts AS (
         SELECT trace_key, name, version, passed, score, uncertain, input_tokens, output_tokens,
-            cost, left(next_turn, 32) AS next_id, if(
+            cost, dismissed, left(next_turn, 32) AS next_id, if(
                 status = 'skipped' AND next_turn IN ('{AWAITED}', '{CONTINUED}'),
                 '{NOT_DUE}', status
             ) AS status
@@ -153,10 +167,10 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
         WHERE created_at >= to_timestamp({made_since:f})
         UNION ALL BY NAME
         SELECT trace_key, '{TRACE}' AS name, 'scored' AS status, live.status <> 'error' AS passed,
-            cost FROM live WHERE is_assembled
+            cost, false AS dismissed FROM live WHERE is_assembled
         UNION ALL BY NAME
         SELECT trace_key, '{TOOL}' || left(name, {LONGEST_TOOL_NAME}) AS name, 'scored' AS status,
-            error IS NULL AS passed, 1 AS calls
+            error IS NULL AS passed, false AS dismissed, 1 AS calls
         -- A trace is counted once, so not while it may still make calls.
         FROM private.tool_calls
         SEMI JOIN (FROM live WHERE is_assembled AND is_open IS NOT TRUE) USING (trace_key)
@@ -166,8 +180,9 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
     ), results AS (
         SELECT trace_key, name, max(version) AS version, CASE
                 WHEN bool_or(status = '{WAITING}') THEN '{WAITING}'
-                WHEN bool_or(NOT passed) THEN 'scored'
+                WHEN bool_or({IS_FAILURE}) THEN 'scored'
                 WHEN bool_or(status = 'failed') THEN 'failed'
+                WHEN bool_or(dismissed) THEN 'dismissed'
                 WHEN bool_or(status = 'scored') THEN 'scored' ELSE max(status)
             END AS status,
             bool_and(passed) AS passed, avg(score) AS score, sum(cost) AS cost,
@@ -194,7 +209,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
     SELECT * EXCLUDE (outcomes, bills) REPLACE (
             greatest(revision, next_revision) AS revision, greatest(end_ns, next_end_ns) AS end_ns,
             greatest(arrived_at, next_arrived_at) AS arrived_at
-        ), concat_ws(' ', name, version, status) AS outcome,
+        ), concat_ws(' ', name, version, replace(status, 'dismissed', 'scored')) AS outcome,
         coalesce(outcome IN outcomes, false) AS is_repeat,
         coalesce(input_tokens > 0 AND NOT coalesce((outcome, input_tokens) IN bills, false), false)
             AS is_new_bill,
@@ -205,7 +220,7 @@ def _news(entries: range, made_since: float, with_reports: bool, most: int) -> s
 
 
 _REPORTS = """UNION ALL BY NAME
-    SELECT trace_key, name, r.status, passed, score, uncertain
+    SELECT trace_key, name, r.status, passed, score, uncertain, dismissed
     FROM private.reports r JOIN live USING (trace_id) WHERE name IN $reported
     QUALIFY row_number() OVER (
         PARTITION BY trace_id, span_id, name, author ORDER BY created_at DESC

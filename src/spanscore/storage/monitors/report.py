@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from spanscore.storage.quotes import literal
+from spanscore.storage.trace_filter import IS_FAILURE
 
 _UNCERTAIN = """(verdict = 'not passed' AND sure_failures = 0)
     OR (verdict = 'passed' AND weak_passes > 0)"""
@@ -23,7 +24,8 @@ def queries(
             AND experiment_id IS NULL {of_service}
     ), results AS (
         SELECT s.trace_id, s.span_id, s.name, s.version, s.status, s.score, s.passed,
-            s.explanation, s.with_reference, s.created_at, s.fault, s.subject, s.uncertain
+            s.explanation, s.with_reference, s.created_at, s.fault, s.subject, s.uncertain,
+            s.dismissed
         FROM {scores} s JOIN chosen t ON t.trace_id = s.trace_id WHERE s.source <> 'human'
     )"""
     failed = "CASE WHEN c.error IS NOT NULL THEN c.trace_id END"
@@ -33,25 +35,27 @@ def queries(
             FROM chosen""",
         "scores": f"""{chosen}, verdicts AS (
                 SELECT name, version, avg(score) AS score, min(created_at) AS created_at,
-                    CASE WHEN {_count("NOT passed")} > 0 THEN 'not passed'
+                    CASE WHEN {_count(IS_FAILURE)} > 0 THEN 'not passed'
                         WHEN {_count("status = 'failed'")} > 0 THEN 'failed'
+                        WHEN {_count("dismissed")} > 0 THEN 'dismissed'
                         WHEN {_count("passed")} > 0 THEN 'passed'
                         WHEN count(score) > 0 THEN 'no verdict' ELSE 'skipped' END AS verdict,
-                    {_count("NOT passed AND NOT uncertain")} AS sure_failures,
+                    {_count(f"{IS_FAILURE} AND NOT uncertain")} AS sure_failures,
                     {_count("passed AND uncertain")} AS weak_passes
                 FROM results GROUP BY name, version, trace_id
             )
             SELECT name, version, {_count("verdict = 'passed'")},
                 {_count("verdict = 'not passed'")}, {_count("verdict = 'no verdict'")},
                 {_count("verdict = 'skipped'")}, {_count("verdict = 'failed'")},
-                avg(CASE WHEN verdict <> 'failed' THEN score END), {_count(_UNCERTAIN)}
+                avg(CASE WHEN verdict NOT IN ('failed', 'dismissed') THEN score END),
+                {_count(_UNCERTAIN)}, {_count("verdict = 'dismissed'")}
             FROM verdicts GROUP BY name, version ORDER BY name, min(created_at), version""",
         # With no ground truth, every call of a span that chose badly is under suspicion.
         "tools": f"""{chosen}
             SELECT c.name, c.expected_name, count(DISTINCT r.trace_id) AS traces, min(r.trace_id)
             FROM results r
             LEFT JOIN {calls} c ON r.trace_id = c.trace_id AND r.span_id = c.span_id
-            WHERE r.name = 'function_choice' AND NOT r.passed
+            WHERE r.name = 'function_choice' AND {IS_FAILURE}
                 AND (c.expected_name IS NULL OR c.expected_name <> c.name)
             GROUP BY c.name, c.expected_name ORDER BY 3 DESC, 1, 2 LIMIT {top}""",
         "tool_errors": f"""{chosen}
@@ -64,7 +68,7 @@ def queries(
                     row_number() OVER (
                         PARTITION BY trace_id, name ORDER BY uncertain, score, span_id
                     ) AS place
-                FROM results WHERE NOT passed
+                FROM results WHERE {IS_FAILURE}
             ), worst AS (
                 SELECT trace_id, count(*) AS faults, avg(score) AS mean FROM faults WHERE place = 1
                 GROUP BY trace_id ORDER BY 2 DESC, 3, 1 LIMIT {top}

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage import journal
 from spanscore.storage.monitors.evidence import spans_of
-from spanscore.storage.trace_filter import RANK
+from spanscore.storage.trace_filter import IS_FAULT, RANK
 
 _ENTRIES_AT_ONCE = 5000
 
@@ -50,19 +50,20 @@ WITH entries AS (
             WHERE parked_at IS NULL
         )
 ), parts AS (
-    SELECT trace_id, span_id, name, status, passed, score, explanation, fault, subject, uncertain
+    SELECT trace_id, span_id, name, status, passed, score, explanation, fault, subject, uncertain,
+        dismissed
     FROM private.scores SEMI JOIN done USING (trace_key)
     UNION ALL SELECT trace_id, span_id, name, status, passed, score, explanation, fault, subject,
-        uncertain
+        uncertain, dismissed
     FROM private.reports SEMI JOIN done USING (trace_id) WHERE source <> 'human'
 ), worst AS (
     FROM parts
     QUALIFY row_number() OVER (PARTITION BY trace_id, name ORDER BY {RANK}, score, span_id) = 1
 ), results AS (
-    SELECT trace_id, bool_or(NOT passed OR status = 'failed') AS went_wrong, list(
+    SELECT trace_id, bool_or({IS_FAULT}) AS went_wrong, list(
         struct_pack(
             name, status, passed, score, explanation := left(explanation, 1000), fault, subject,
-            uncertain
+            uncertain, dismissed
         ) ORDER BY name
     ) AS scores
     FROM worst GROUP BY trace_id

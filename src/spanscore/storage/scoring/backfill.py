@@ -48,7 +48,7 @@ def waiting(names: list[str], period: Period, through: int) -> str:
 
 def outcome(names: list[str], period: Period) -> str:
     """A query for what each score now says of the traces."""
-    shown = ("passed", "not_passed", UNCERTAIN, "no_verdict", "skipped", "failed")
+    shown = ("passed", "not_passed", UNCERTAIN, "no_verdict", "skipped", "failed", "dismissed")
     counts = ", ".join(f"count(*) FILTER (worst IN {ranks_of(v)}) AS {v}" for v in shown)
     return f"""SELECT name AS score, version, count(*) AS traces, {counts} FROM (
             SELECT name, version, min({RANK}) AS worst FROM private.scores

@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection as Cursor
 from spanscore.storage.slices.verdicts import gather_tool_faults, verdicts
 from spanscore.storage.trace_filter import (
     DURATION_MS,
+    IS_FAILURE,
     RESULTS,
     TOKENS,
     TraceFilter,
@@ -67,7 +68,7 @@ def groups(
 ) -> tuple[list[Group], int]:
     """The groups with the highest `order`, and how many there are in all."""
     members = _members(selection, by)
-    faulty = f"trace_key IN (SELECT trace_key FROM {RESULTS} WHERE NOT passed)"
+    faulty = f"trace_key IN (SELECT trace_key FROM {RESULTS} WHERE {IS_FAILURE})"
     if by == "tool":
         gather_tool_faults(cursor, selection)
         faulty = "hash(trace_key, value) IN (SELECT hash(trace_key, tool) FROM tool_faults)"

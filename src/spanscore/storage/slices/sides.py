@@ -9,6 +9,7 @@ from spanscore.storage.slices.groups import COLUMNS
 from spanscore.storage.slices.verdicts import Series, gather_tool_faults, verdicts
 from spanscore.storage.trace_filter import (
     DURATION_MS,
+    IS_FAILURE,
     RESULTS,
     TOKENS,
     TraceFilter,
@@ -136,7 +137,7 @@ _DESIGN_EFFECTS = f"""
         WHERE has_tool_error
         UNION ALL BY NAME SELECT '{TOOL_ERRORS}' AS metric, tool, trace_key FROM calls WHERE failed
         UNION ALL BY NAME SELECT DISTINCT '{SCORE}' AS metric, name, version, trace_key
-        FROM {RESULTS} WHERE NOT passed
+        FROM {RESULTS} WHERE {IS_FAILURE}
         UNION ALL BY NAME SELECT '{SCORE}' AS metric, * FROM tool_faults
     ), sums AS (
         SELECT metric, tool, name, version, side, sum(f) AS f, sum(f * f) AS ff, sum(f * n) AS fn,

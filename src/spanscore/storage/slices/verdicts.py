@@ -17,7 +17,7 @@ from spanscore.storage.trace_filter import (
 
 # Traces with the same verdicts have the same signature, so only one of each is read in full. That
 # is much quicker than a group for each trace and score. The outer hash mixes the inner one's parts.
-_SIGNATURE = "sum((hash(hash(name, version, status, passed, uncertain)) >> 1)::BIGINT)"
+_SIGNATURE = "sum((hash(hash(name, version, status, passed, uncertain, dismissed)) >> 1)::BIGINT)"
 _OF_TOOLS = """UNION ALL SELECT tool, name, version, bucket, uncertain::INTEGER, count(*)
     FROM tool_faults JOIN members USING (trace_key, tool) GROUP BY ALL"""
 

@@ -13,7 +13,7 @@ from spanscore.traces.turns import MISSING, NO_NEXT_TURN
 _READ_FROM_BATCH = "left({}, 32) IN (SELECT trace_id FROM batch)"
 _SKIP = f"""'skipped' AS status, 'code' AS source, {literal(NO_NEXT_TURN[MISSING])} AS explanation,
     NULL AS score, NULL AS passed, NULL AS label, NULL AS metrics, NULL AS fault, NULL AS subject,
-    false AS uncertain, '{MISSING}' AS next_turn, now() AS created_at"""
+    false AS uncertain, false AS dismissed, '{MISSING}' AS next_turn, now() AS created_at"""
 # No trace has this id, so the verdict stands.
 _VERDICT_ALONE = f"""'The next turn, which this verdict rests on, has expired.' AS explanation,
     '{"0" * 32}' AS next_turn"""
@@ -55,11 +55,12 @@ def unquote_sessions(cursor: Cursor, trace_ids: Collection[str]) -> None:
 
 
 def _unquote_copies(cursor: Cursor, ids: list[str], read: str) -> None:
-    """An alert may hold a score's words, and an import has them in a log record and in its span.
+    """Alerts and issues may hold a score's words, and an import has them in a record and a span.
 
     `read` is the condition on such a record.
     """
-    cursor.execute("DELETE FROM private.alert_examples WHERE trace_id IN ?::VARCHAR[]", [ids])
+    for table in ("alert_examples", "reasons"):
+        cursor.execute(f"DELETE FROM private.{table} WHERE trace_id IN ?::VARCHAR[]", [ids])
     keys = f"trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
     names = cursor.execute(
         f"DELETE FROM private.logs WHERE {keys} AND {read} "

@@ -36,10 +36,10 @@ CREATE OR REPLACE VIEW private.fault_titles(fault, with_subject, alone) AS VALUE
     ('wrong_format', '{} is given in the wrong format', 'An argument is given in the wrong format'),
     ('wrong_kind_of_id', '{} gets the wrong kind of id', 'A call gets the wrong kind of id'),
     ('wrong_value', '{} differs from what the user said', 'An argument differs from what the user said'),
-    ('wrong_record', '{} is not the one that the user picked', 'A call is about another record than the user picked'),
+    ('wrong_record', '{} is not the one that the user picked', 'A call is about a record that the user did not pick'),
     ('invented_value', 'The agent makes up {}', 'The agent makes up an argument'),
     ('left_out', '{} is left out although the user gave it', 'An argument that the user gave is left out'),
-    ('unexpected_arguments', '{} gets other values than expected', 'A call gets other values than expected'),
+    ('unexpected_arguments', '{} gets an unexpected value', 'A call gets an unexpected value'),
 
     ('answer_without_source', '{} finds nothing relevant, and the agent answers anyway', 'The search finds nothing relevant, and the agent answers anyway'),
     ('nothing_relevant', '{} finds nothing relevant', 'The search finds nothing relevant'),
@@ -50,8 +50,8 @@ CREATE OR REPLACE VIEW private.fault_titles(fault, with_subject, alone) AS VALUE
     ('contradicts_reference', NULL, 'The answer contradicts the expected one'),
     ('missing_facts', NULL, 'The answer leaves out expected facts'),
 
-    ('contradicted_value', 'The answer gives another value than {} returned', 'The answer gives another value than its sources'),
-    ('contradicted_status', 'The answer gives another status than {} returned', 'The answer gives another status than its sources'),
+    ('contradicted_value', 'The answer misstates a value from {}', 'The answer misstates a value from its sources'),
+    ('contradicted_status', 'The answer misstates a status from {}', 'The answer misstates a status from its sources'),
     ('contradicted_statement', 'The answer says the opposite of what {} returned', 'The answer says the opposite of its sources'),
     ('wrong_total', 'The answer gets the total from {} wrong', 'The answer gets a total wrong'),
     ('added_fact', 'The answer adds details that {} did not return', 'The answer adds details that no source has'),

@@ -13,20 +13,20 @@ SELECT f.*, reason_group FROM (
     WHERE NOT passed AND source <> 'human'
 ) f LEFT JOIN private.reasons USING (trace_key, span_id, score, created_at);
 
--- Each failure and tool error of live traffic.
+-- Each failure and tool error of live traffic, with its trace's columns.
 CREATE OR REPLACE VIEW private.occurrences AS
 SELECT left(md5(concat_ws(
         chr(0), ifnull(service, ''), ifnull(score, ''), ifnull(fault, ''), ifnull(subject, ''),
         reason_group
     )), 12) AS issue_id,
-    o.*, trace_id, service, user_id, service_version, start_time, first_seq
+    o.*, t.* EXCLUDE (trace_key)
 FROM (
     FROM private.failures
     UNION ALL BY NAME
     SELECT trace_key, span_id, private.kind_of_error(error) AS fault, name AS subject,
         false AS uncertain, false AS dismissed, error AS explanation
     FROM private.tool_calls WHERE error IS NOT NULL
-) o JOIN private.traces USING (trace_key)
+) o JOIN private.traces t USING (trace_key)
 WHERE listed AND experiment_id IS NULL;
 
 -- Those that count towards their issue. A muted issue keeps its failures, to show what it hides.
@@ -39,25 +39,27 @@ FROM query_table(some_occurrences) o LEFT JOIN private.issue_states USING (issue
 
 -- The counts are of the rows that are `chosen`, and the rest is of all. Some counts may be 0.
 CREATE OR REPLACE MACRO private.issues_of(some_occurrences) AS TABLE
-WITH by_trace AS (
-    SELECT issue_id, service, score, fault, subject, reason_group, state, changed_at, trace_key,
-        chosen, user_id, start_time, service_version, bool_or(counts) AS counts,
-        bool_and(uncertain) FILTER (counts) AS uncertain, bool_or(is_regression) AS is_regression
-    FROM private.with_states(some_occurrences) GROUP BY ALL
-), causes AS (
-    SELECT * FROM (
-        SELECT issue_id, service, score, fault, subject, reason_group, changed_at,
+WITH stated AS NOT MATERIALIZED (FROM private.with_states(some_occurrences)), causes AS (
+    FROM (
+        SELECT issue_id, any_value(service) AS service, any_value(score) AS score,
+            any_value(fault) AS fault, any_value(subject) AS subject,
+            any_value(reason_group) AS reason_group, any_value(changed_at) AS changed_at,
             if(bool_or(is_regression), 'regressed', ifnull(any_value(state), 'open')) AS state,
-            count(*) FILTER (counts AND chosen) AS traces,
-            count(DISTINCT user_id) FILTER (counts AND chosen) AS users,
-            min(start_time) FILTER (counts) AS first_seen,
-            max(start_time) FILTER (counts) AS last_seen,
-            arg_min_null(service_version, start_time) FILTER (counts) AS first_version,
-            count(*) FILTER (uncertain AND chosen) AS uncertain,
-            count(*) FILTER (NOT counts AND chosen) AS dismissed,
-            min(start_time) FILTER (is_regression) AS regressed_at
-        FROM by_trace GROUP BY ALL
-    ) LEFT JOIN (
+            count(DISTINCT if(counts AND chosen, user_id, NULL)) AS users,
+            min(if(counts, start_time, NULL)) AS first_seen,
+            max(if(counts, start_time, NULL)) AS last_seen,
+            arg_min_null(service_version, if(counts, start_time, NULL)) AS first_version,
+            min(if(is_regression, start_time, NULL)) AS regressed_at
+        FROM stated GROUP BY issue_id
+    ) JOIN (
+        -- A trace's weight: 3 for a sure failure, 2 for an uncertain one, 1 for a dismissed one.
+        SELECT issue_id, count(*) FILTER (weight >= 2) AS traces,
+            count(*) FILTER (weight = 2) AS uncertain, count(*) FILTER (weight = 1) AS dismissed
+        FROM (
+            SELECT issue_id, max(if(chosen, if(counts, if(uncertain, 2, 3), 1), 0)) AS weight
+            FROM stated GROUP BY issue_id, trace_key
+        ) GROUP BY issue_id
+    ) USING (issue_id) LEFT JOIN (
         SELECT reason_group, arg_max(gist, (closeness, gist)) AS gist FROM private.reasons
         GROUP BY reason_group
     ) USING (reason_group)
@@ -67,7 +69,7 @@ SELECT issue_id, service, score, fault, subject, title, state, traces, users, fi
 FROM private.with_titles(causes);
 
 CREATE OR REPLACE VIEW issues AS
-WITH everything AS NOT MATERIALIZED (SELECT *, true AS chosen FROM private.occurrences)
+WITH everything AS (SELECT *, true AS chosen FROM private.occurrences)
 FROM private.issues_of(everything) WHERE traces > 0;
 
 CREATE OR REPLACE VIEW issue_traces AS

@@ -1,0 +1,1 @@
+"""The list of issues, one issue, and the forms that dismiss failures."""
