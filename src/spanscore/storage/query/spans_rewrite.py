@@ -49,14 +49,19 @@ def narrowed(cursor: Cursor, sql: str, fetched: int = _MOST_ROWS + 1) -> str:
     if len(ids) > _MOST_NAMED:
         traces = f"SELECT trace_id FROM private.spans WHERE {spans}"
         return _stand_in(tree, spans, f"trace_id IN ({traces})")
-    spans += f" AND trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
-    return _stand_in(tree, spans, f"trace_id IN ({', '.join(map(repr, ids))})")
+    keys = f"trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
+    return _stand_in(
+        tree, f"{spans} AND {keys}", f"trace_id IN ({', '.join(map(repr, ids))})", keys
+    )
 
 
-def _stand_in(reader: Node, spans: str = "true", traces: str = "true") -> str:
-    """For the query `reader`, with conditions on the stored spans and on what is merged in."""
+def _stand_in(reader: Node, spans: str = "true", traces: str = "true", keys: str = "") -> str:
+    """For the query `reader`, with conditions on the stored spans and on what is merged in.
+
+    `keys` says the same as `traces`, and is quicker where a table has them.
+    """
     names = shapes.scores_read(reader)
-    calls = traces if names is None or shapes.names_cost(reader) else "false"
+    calls = (keys or traces) if names is None or shapes.names_cost(reader) else "false"
     start = f"WITH narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),"
     if names == set() and calls == "false":
         return f"{start} spans AS NOT MATERIALIZED (FROM private.as_sent(narrowed_spans))"
