@@ -37,7 +37,7 @@ def test_a_traces_row_keeps_its_history_its_truth_and_its_origin(site, chat):
     assert row["metadata"]["trace_id"] == id_of(chat[1])
     [issue] = row["metadata"]["issues"]
     assert issue["score"] == "function_choice"
-    assert followed(site, "/traces", issue=issue["issue_id"])[1] == [row]
+    assert followed(site, f"/issues/{issue['issue_id']}")[1] == [row]
 
 
 def test_a_list_gives_each_conversation_once(site, chat):
