@@ -58,6 +58,7 @@ def test_columns_that_only_share_a_name_stay_metadata(tmp_path):
     [
         ('question,history\nYes,"[{""role"": "\n', "row 2: 'history' has"),
         ('turns\n"[""Hi"", {""note"": 1}]"\n', "row 2, turn 2 must be text"),
+        ("question,turns\nWho?,2\n,3\n", "row 3: 'turns' must be a list"),
         ("question,answer\nHalf of 0?,#DIV/0!\n", "row 2: 'answer' holds the error #DIV/0!"),
         ("trace_id,input,output\n1,Who?,Me\n", "what a traced agent said"),
     ],

@@ -1,5 +1,6 @@
 """The columns that hold a row's earlier turns, or a script of several."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from spanscore.util.errors import InputError
 # Under these names, other tools' files hold the question and its answer too.
 _WHOLE_CHATS = ("messages", "conversation")
 _HISTORIES = (*_WHOLE_CHATS, "history", "chathistory", "conversationhistory", "earlierturns")
+_JSON_LIST = re.compile(r"""\s*\[\s*["'{\]]""")
 
 
 def script_column(names: Sequence[str]) -> str | None:
@@ -61,7 +63,8 @@ def turns_in(value: Any) -> list[dict[str, Any]]:
 
     Raises ValueError.
     """
-    if isinstance(value, str) and not value.lstrip().startswith(('["', "['", "[{", "[\n", "[ ")):
+    # A count of turns is no script, and "[urgent] Hello" is no JSON.
+    if isinstance(value, str) and not value.isdigit() and not _JSON_LIST.match(value):
         value = [line.strip() for line in value.splitlines() if line.strip()]
     if not isinstance(value := structured(value), list) or not value:
         raise ValueError("must be a list of the user's messages")
