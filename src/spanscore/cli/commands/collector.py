@@ -29,6 +29,12 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="OTLP/HTTP and the API.")] = 4318,
     grpc_port: Annotated[int, Option(min=0, max=65535, help="OTLP/gRPC.")] = 4317,
     evaluators: Evaluators = None,
+    judge: Annotated[
+        str | None, Option(help="A language model that goes over the uncertain verdicts.")
+    ] = None,
+    judge_url: Annotated[
+        str | None, Option(help="Its OpenAI-compatible server. Default: OpenAI's.")
+    ] = None,
     forward: Annotated[
         str | None, Option(help="Send scored traces on: an OTLP/HTTP URL, or grpc://host:port.")
     ] = None,
@@ -46,7 +52,7 @@ def serve(
     ] = False,
 ) -> None:
     """Collect traces, and score them."""
-    from spanscore.cli.serve import announce, stop_signal, tune_interpreter, wait_for
+    from spanscore.cli.serve import announce, stop_signal, tune_interpreter, wait_for, with_judge
     from spanscore.collector.access import Access, Tls
     from spanscore.config.file import load_settings
     from spanscore.export.backend import checked_url
@@ -57,7 +63,7 @@ def serve(
     tls = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     access, hosts = Access(token, ingest_token), tuple(allow_host or ())
     listening = ListenOptions(host, port, grpc_port, access, tls, hosts, allow_anonymous)
-    settings = load_settings(config, evaluators)
+    settings = with_judge(load_settings(config, evaluators), judge, judge_url)
     if forward is not None:
         settings = settings.model_copy(update={"forward": checked_url(forward)})
     stopped = stop_signal()

@@ -8,11 +8,7 @@ from dataclasses import dataclass
 
 from spanscore.evaluators.judge import state
 from spanscore.evaluators.judge.errors import NoVerdict
-from spanscore.evaluators.judge.settings import (
-    DEFAULT_DAILY_TOKENS,
-    DEFAULT_DAILY_USD,
-    JudgeSettings,
-)
+from spanscore.evaluators.judge.settings import JudgeSettings
 from spanscore.traces.outcomes import Usage
 
 
@@ -25,17 +21,16 @@ class Reservation:
 class Budget:
     def __init__(self, settings: JudgeSettings, ledger: state.State) -> None:
         self._ledger = ledger
-        priced = settings.cost(1, 1) is not None
-        self._usd = _first(settings.daily_usd, DEFAULT_DAILY_USD if priced else math.inf)
-        self._tokens = _first(settings.daily_tokens, math.inf if priced else DEFAULT_DAILY_TOKENS)
+        self._usd, self._tokens = settings.daily_caps
         self._open = 0
         self._settled = asyncio.Event()
 
     @asynccontextmanager
-    async def book(self, worst: Usage) -> AsyncIterator[Reservation]:
-        while not self._ledger.spend(day := state.today(), worst, self._tokens, self._usd):
+    async def book(self, worst: Usage, share: float = 1) -> AsyncIterator[Reservation]:
+        caps = self._tokens * share, self._usd * share
+        while not self._ledger.spend(day := state.today(), worst, *caps):
             if not self._open:
-                raise NoVerdict(self._refusal(worst))
+                raise NoVerdict(self._refusal(worst, share))
             # Calls under way usually hand most of their booking back.
             self._settled.clear()
             await self._settled.wait()
@@ -54,17 +49,15 @@ class Budget:
             )
             self._ledger.spend(day, correction, math.inf, math.inf)
 
-    def _refusal(self, worst: Usage) -> str:
+    def _refusal(self, worst: Usage, share: float) -> str:
         caps = {"daily_usd": self._usd, "daily_tokens": self._tokens}
         named = ", ".join(f"{name} = {cap:.12g}" for name, cap in caps.items() if cap < math.inf)
         needed = f"{worst.input_tokens + worst.output_tokens:,} tokens"
         if worst.cost:
             needed += f" (${worst.cost:.2g})"
+        if share < 1:
+            needed += f" in the {share:.0%} that reviews may take"
         return (
             f"The judge's daily cap ({named}) leaves no room for a call of up to {needed}. "
             "Raise it under [judge], or wait for 00:00 UTC."
         )
-
-
-def _first(chosen: float | None, default: float) -> float:
-    return default if chosen is None else chosen

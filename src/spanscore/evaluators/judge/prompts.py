@@ -45,6 +45,8 @@ class Question:
     judged: str = ""
     # Tells the user what the judge was not shown.
     note: str = ""
+    # It is not asked once this much of the daily cap is spent.
+    share_of_cap: float = 1
 
     @property
     def response_format(self) -> dict[str, Any]:

@@ -139,7 +139,8 @@ class Session:
         chat, settings = self._chat, self._settings
         # No tokenizer makes more than one token of a byte.
         size = question.size + _CHAT_TEMPLATE_TOKENS
-        async with self._budget.book(self._usage(size, settings.max_output_tokens)) as booking:
+        worst = self._usage(size, settings.max_output_tokens)
+        async with self._budget.book(worst, question.share_of_cap) as booking:
             try:
                 reply = await chat.complete(question, patient=self._strikes < STRIKES)
             except TimeoutError:

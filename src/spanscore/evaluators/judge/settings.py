@@ -1,6 +1,7 @@
 """The `[judge]` table of the configuration."""
 
 import ipaddress
+import math
 import os
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -86,6 +87,16 @@ class JudgeSettings(BaseModel):
     @property
     def url(self) -> str:
         return self.base_url or OPENAI_URL
+
+    @property
+    def daily_caps(self) -> tuple[float, float]:
+        """In dollars and in tokens."""
+        priced = self.cost(1, 1) is not None
+        usd, tokens = (DEFAULT_DAILY_USD, math.inf) if priced else (math.inf, DEFAULT_DAILY_TOKENS)
+        return (
+            usd if self.daily_usd is None else self.daily_usd,
+            tokens if self.daily_tokens is None else self.daily_tokens,
+        )
 
     @property
     def is_local(self) -> bool:
