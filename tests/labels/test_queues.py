@@ -3,6 +3,7 @@
 import pytest
 
 from support.labelled_traces import call, label, queue, refusal, run, scored
+from support.spans import STATUS, TRACK, agent, id_of, llm, tool, trace
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,22 @@ def test_a_queue_from_a_filter(server, ids, filter, positions):
     assert sorted(made["trace_ids"]) == sorted(ids[n] for n in positions)
     assert made["random"] == ("since" in filter)
     assert made["filter"].get("verdict") in (None, "(hidden)")
+
+
+def test_queues_of_steps_ask_about_each_step_once(server):
+    spans = server.scored(trace(agent(), llm(STATUS), tool(STATUS), llm(TRACK), tool(TRACK)))
+    new = {"score": "stepwise", "filter": {"steps": True, "trace_ids": [id_of(spans)]}}
+    for name in ("first step", "second step"):
+        [span_id] = call(server, "queues/create", new | {"name": name})["span_ids"]
+        assert following(server, name, "ann")["span_id"] == span_id
+        said = {"name": name, "reviewer": "ann", "trace_id": id_of(spans), "label": "fail"}
+        call(server, "queues/answer", said | {"note": name})
+        call(server, "queues/answer", said)
+        assert following(server, name, "ann")["remaining"] == 0
+    notes = dict(server.rows("span_id, explanation", "scores", spans, "AND name = 'stepwise'"))
+    assert notes.keys() == {spans[0].span_id.hex(), spans[2].span_id.hex()}
+    assert sorted(notes.values()) == ["first step", "second step"]
+    assert "lacks a label" in refusal(server, "queues/create", new | {"name": "third step"})
 
 
 def test_samples_differ_and_are_shuffled(server, ids):

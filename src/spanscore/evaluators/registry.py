@@ -84,6 +84,8 @@ BUILTINS = {
     **dict.fromkeys(_CHECKS, Builtin("checks")),
 }
 OFFLINE_ONLY = {"python_runs"}
+# Its model is in a collector's database, so it is no part of this package.
+LEARNED = "learned"
 
 
 def builtin(name: str, /, **options: Any) -> Evaluator:
@@ -102,11 +104,10 @@ def build(
     models: Models,
     judge: Judge | None,
     other_keys: Iterable[str] = (),
+    factory: Callable[..., Evaluator] | None = None,
 ) -> Evaluator:
     """Raises ValueError for a bad name or option. A misspelling may be of one of `other_keys`."""
-    factory: Callable[..., Evaluator] = getattr(
-        import_module(f"spanscore.evaluators.{find(name).module}"), name
-    )
+    factory = factory or getattr(import_module(f"spanscore.evaluators.{find(name).module}"), name)
     parameters = dict(inspect.signature(factory).parameters)
     supplied: dict[str, Any] = {}
     if parameters.pop("models", None):
@@ -121,15 +122,19 @@ def build(
         raise ValueError(f"{name} has no option {key!r}. {hint}")
     for option, parameter in parameters.items():
         if option in options:
-            supplied[option] = _checked(option, options[option], get_type_hints(factory)[option])
+            hints = get_type_hints(factory, include_extras=True)
+            supplied[option] = _checked(option, options[option], hints[option])
         elif parameter.default is parameter.empty:
             raise ValueError(f"{name} needs the option {option!r}")
     return factory(**supplied)
 
 
 def find(name: str) -> Builtin:
+    if name == LEARNED:
+        raise ValueError("a learned score runs only in a collector, from a [[score]] table")
     if name not in BUILTINS:
-        raise ValueError(f"there is no built-in evaluator {name!r}. {suggestion(name, BUILTINS)}")
+        hint = suggestion(name, [*BUILTINS, LEARNED])
+        raise ValueError(f"there is no built-in evaluator {name!r}. {hint}")
     return BUILTINS[name]
 
 

@@ -46,6 +46,9 @@ class QueueFilter(StrictModel):
     feedback: Literal["up", "down"] | None = None
     issue: Name | None = None
     trace_ids: Annotated[list[TraceId], Field(max_length=MOST_ITEMS)] | None = None
+    # One step of each trace is labelled, and not the trace.
+    steps: bool = False
+    least_sure: bool = False
 
 
 class NewQueue(StrictModel):
@@ -78,9 +81,16 @@ class NewQueue(StrictModel):
 
 def drawn(cursor: Cursor, new: NewQueue, meanings: dict[str, bool]) -> Queue:
     """`meanings` are those of the evaluator's own labels."""
-    labels, filter = _labels(new.labels, meanings), new.filter.model_dump(exclude_none=True)
+    labels, filter = _labels(new.labels, meanings), new.filter.model_dump(exclude_defaults=True)
     draw = queues.draw(cursor, filter, new.score, new.sample or MOST_ITEMS)
     queue = Queue(new.name, new.score, new.question, labels, filter, **draw)
+    if not queue.matched and new.filter.least_sure:
+        raise InputError(
+            f"{new.score} is unsure of no matching case that lacks a label. If its model is new, "
+            f"score the stored traces first: spanscore score --name {new.score}"
+        )
+    if not queue.matched and new.filter.steps:
+        raise InputError("No matching trace has a step that lacks a label.")
     if not queue.matched:
         raise InputError("No trace matches the filter." if filter else "There are no traces yet.")
     if new.sample is None and queue.matched > MOST_ITEMS:
@@ -97,15 +107,15 @@ def find(cursor: Cursor, name: str) -> Queue:
 
 
 def question_for(queue: Queue) -> str:
-    return queue.question or _QUESTIONS.get(queue.score, f"Label this trace for: {queue.score}")
+    return queue.question or _QUESTIONS.get(queue.score, f"Label this for: {queue.score}")
 
 
 def answers(queue: Queue, labels: Iterable[Label]) -> dict[str, dict[str, Label]]:
     """By reviewer, then by trace. A label that was given elsewhere counts too."""
-    inside = set(queue.trace_ids)
+    inside = queue.steps.items()
     found: dict[str, dict[str, Label]] = {}
     for label in labels:
-        if label.name == queue.score and label.span_id is None and label.trace_id in inside:
+        if label.name == queue.score and (label.trace_id, label.span_id) in inside:
             found.setdefault(label.author or ANONYMOUS, {})[label.trace_id] = label
     return found
 

@@ -27,7 +27,9 @@ def feedback(store: Store, given: Any) -> object:
     return {"stored": len(rows)}
 
 
-def earlier_note(store: Store, trace_id: str, name: str, author: str | None) -> str | None:
+def earlier_note(
+    store: Store, trace_id: str, name: str, author: str | None, span_id: str | None = None
+) -> str | None:
     """Of the reviewer's present label, for a new one that comes without a note."""
     with store.database.cursor() as cursor:
-        return verdicts.note_of(cursor, trace_id, name, store.intake.redact(author))
+        return verdicts.note_of(cursor, trace_id, span_id, name, store.intake.redact(author))

@@ -5,6 +5,7 @@ from typing import Any
 
 from spanscore.api import operation
 from spanscore.api.labels.annotations import annotations, earlier_note
+from spanscore.evaluators.registry import LEARNED
 from spanscore.labels.names import checked, evaluator_names, notes_on
 from spanscore.labels.queues import (
     Name,
@@ -54,6 +55,9 @@ def create(store: Store, given: Any) -> dict[str, Any]:
     new = validated(NewQueue, given)
     score = next((score for score in store.settings.score if score.name == new.score), None)
     new = new.model_copy(update={"question": new.question or question_of(score)})
+    # A failed trace would not tell a learned score which of its steps failed.
+    if score and (score.evaluator, score.on) == (LEARNED, "router"):
+        new = new.model_copy(update={"filter": new.filter.model_copy(update={"steps": True})})
     with store.database.cursor() as cursor:
         wordings = verdicts.wordings(cursor, [new.score])
         evaluators = evaluator_names(cursor, store.settings.score)
@@ -63,7 +67,7 @@ def create(store: Store, given: Any) -> dict[str, Any]:
     with store.database.cursor() as cursor:
         made = summary(find(cursor, queue.name), verdicts.reviewers_labels(cursor, queue.score))
     made |= {"has_evaluator": bool(wordings), "notes": notes_on(queue, evaluators)}
-    return made | {"trace_ids": queue.trace_ids}
+    return made | {"trace_ids": queue.trace_ids, "span_ids": queue.span_ids}
 
 
 @operation("queues/delete")
@@ -83,7 +87,9 @@ def next_trace(store: Store, given: Any) -> dict[str, Any]:
         everyones = answers(queue, verdicts.reviewers_labels(cursor, queue.score))
     own = everyones.get(as_stored(store, place.reviewer), {})
     remaining = len(queue.trace_ids) - len(own)
-    return {"trace_id": following(queue, own, place.after), "remaining": remaining}
+    trace_id = following(queue, own, place.after)
+    step = {"span_id": span_id} if (span_id := queue.steps.get(trace_id or "")) else {}
+    return {"trace_id": trace_id, **step, "remaining": remaining}
 
 
 @operation("queues/answer")
@@ -93,7 +99,8 @@ def answer(store: Store, given: Any) -> object:
         queue = find(cursor, said.name)
     if said.trace_id not in queue.trace_ids:
         raise InputError(f"That trace is not in the queue {queue.name!r}.")
-    own = {"trace_id": said.trace_id, "name": queue.score, "author": said.reviewer}
+    own: dict[str, Any] = {"trace_id": said.trace_id, "span_id": queue.steps[said.trace_id]}
+    own |= {"name": queue.score, "author": said.reviewer}
     if said.remove:
         return annotations(store, [own | {"role": "reviewer", "remove": True}])
     if said.label not in queue.labels:

@@ -87,6 +87,10 @@ def create(
     search: Annotated[str | None, Option(help="Text in the question or the answer.")] = None,
     verdict: Annotated[VerdictChoice | None, Option(help="The evaluator's verdict.")] = None,
     feedback: Annotated[Thumb | None, Option(help="An end user's thumb.")] = None,
+    steps: Annotated[bool, Option("--steps", help="Label one step of each trace.")] = False,
+    least_sure: Annotated[
+        bool, Option("--least-sure", help="Take the cases that the score is least sure of.")
+    ] = False,
     db: Db = None,
     url: Url = None,
     token: Token = None,
@@ -97,7 +101,8 @@ def create(
     from spanscore.api.labels.queues import create
     from spanscore.cli.labels.queues import print_created
 
-    filter = {"service": service, "since": since, "until": until, "search": search}
+    filter: dict[str, object] = {"steps": steps, "least_sure": least_sure}
+    filter |= {"service": service, "since": since, "until": until, "search": search}
     filter |= {"verdict": verdict, "feedback": feedback}
     new = {"name": name, "score": score, "sample": sample, "labels": labels, "question": question}
     with location(db, url, token).existing().store(config) as client:

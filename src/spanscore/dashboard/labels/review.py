@@ -56,6 +56,7 @@ def show(visit: PageRequest) -> Response:
             done=len(own),
             position=index + 1,
             trace_id=trace_id,
+            step_id=queue.steps.get(trace_id or ""),
             trace=next(
                 (
                     it.trace(visit.collector.settings.tools)
@@ -89,5 +90,6 @@ def _answered(cursor: Cursor, label: Label | None) -> Answered | None:
     if label is None:
         return None
     results = verdicts.results(cursor, [(label.trace_id, label.name)])
+    results = [result for result in results if result.span_id == label.span_id] or results
     question, _ = verdicts.excerpts(cursor, [label.trace_id]).get(label.trace_id, (None, None))
-    return Answered(label, Item(label.trace_id, None, results), question)
+    return Answered(label, Item(label.trace_id, label.span_id, results), question)

@@ -91,11 +91,14 @@ def dismissals(cursor: Cursor) -> list[Label]:
     ]
 
 
-def note_of(cursor: Cursor, trace_id: str, name: str, author: str | None) -> str | None:
+def note_of(
+    cursor: Cursor, trace_id: str, span_id: str | None, name: str, author: str | None
+) -> str | None:
     rows = cursor.execute(
         """SELECT explanation FROM private.current_reports WHERE trace_id = ? AND name = ?
-            AND author IS NOT DISTINCT FROM ? AND slot = 'reviewer' AND on_root""",
-        [trace_id, name, author],
+            AND author IS NOT DISTINCT FROM ? AND slot = 'reviewer'
+            AND coalesce(span_id = ?, on_root)""",
+        [trace_id, name, author, span_id],
     ).fetchall()
     return rows[0][0] if rows else None
 

@@ -91,6 +91,37 @@ CREATE TABLE private.model_calls (
 -- The key of the monitor whose alert is about the same fault, and speaks for this one's.
 ALTER TABLE private.monitor_states ADD COLUMN leader VARCHAR;
 
+-- See `PendingRow` in storage/rows.py.
+ALTER TABLE private.pending ADD COLUMN stage VARCHAR;
+
+-- The one step that is to be labelled, if not the whole trace.
+ALTER TABLE private.queue_items ADD COLUMN span_id VARCHAR;
+
+-- Of each name, the model that was chosen last is in use. See storage/learning.py.
+CREATE TABLE private.learned_models (
+    name VARCHAR NOT NULL,
+    number INTEGER NOT NULL,
+    scope VARCHAR NOT NULL,
+    revision INTEGER NOT NULL,
+    threshold DOUBLE NOT NULL,
+    weights BLOB NOT NULL,
+    bias DOUBLE NOT NULL,
+    report JSON NOT NULL,
+    created_at TIMESTAMPTZ NOT NULL,
+    chosen_at TIMESTAMPTZ NOT NULL
+);
+
+-- Apart from their model, so that they go when their trace is deleted.
+CREATE TABLE private.learned_cases (
+    name VARCHAR NOT NULL,
+    number INTEGER NOT NULL,
+    trace_id VARCHAR NOT NULL,
+    span_id VARCHAR NOT NULL,
+    passed BOOLEAN NOT NULL,
+    held_out DOUBLE NOT NULL,
+    sketch BLOB NOT NULL
+);
+
 -- Turns whose session is to be scored whole once it is quiet. See storage/scoring/sessions.py.
 CREATE TABLE private.noted_turns (
     trace_key UBIGINT NOT NULL,
