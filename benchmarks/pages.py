@@ -1,7 +1,5 @@
 """The dashboard's pages on a million scored spans. Each figure is a median."""
 
-import html
-import re
 from statistics import median
 
 from benchmarks.figures import flags, show, timed
@@ -16,13 +14,15 @@ PAGES = {
     "Overview, all time": "/?since=all",
     "Overview of one release": "/?since=all&release=1.4.0",
     "Overview of one tool": "/?since=all&tool=refund_invoice",
+    "Issues": "/issues",
+    "The largest issue": "/issues/{issue}",
     "Traces": "/traces",
     "Traces, page 100": "/traces?page=100",
     "Traces, slowest first": "/traces?order=slowest",
     "Traces that did not pass": "/traces?verdict=not_passed",
     "Traces that passed": "/traces?verdict=passed",
     "Traces that chose one tool": "/traces?chosen=order_status",
-    "Traces with the commonest reason": "{reason}",
+    "Traces of the largest issue": "/traces?issue={issue}",
     "Traces with a tool's error": "/traces?tool_error=refund_invoice",
     "Search that finds much": "/traces?q=order",
     "Search that finds nothing": "/traces?q=xylophone",
@@ -62,12 +62,12 @@ def main() -> None:
         some = server.sql(
             f"SELECT trace_id, session_id, user_id FROM traces ORDER BY 1 LIMIT {_RUNS}"
         )
-        links = re.findall(r'href="([^"]*reason=[^"]*)"', fetch(server, "/?since=all"))
+        [[issue]] = server.sql("SELECT arg_max(issue_id, traces) FROM issues")
         spans = server.scored(long_run())
         same = {
             "long": id_of(spans),
             "span": spans[0].span_id.hex(),
-            "reason": html.unescape(links[0]),
+            "issue": issue,
         }
         for name, path in PAGES.items():
             paths = [path.format(trace_id=t, session=s, user=u, **same) for t, s, u in some]

@@ -16,6 +16,8 @@ CALLS = {
     "Where releases began": ("releases", {}),
     "Two releases": ("compare", {"by": "release", "before": "1.3.0", "after": "1.4.0"}),
     "Two models": ("compare", {"by": "model", "before": "gpt-4o", "after": "gpt-4o-mini"}),
+    "Issues": ("issues", {}),
+    "Issues, in SQL": ("sql", {"sql": "FROM issues ORDER BY traces DESC"}),
     "The latest conversations, in SQL": (
         "sql",
         {"sql": "FROM conversations ORDER BY end_time DESC LIMIT 50"},
