@@ -64,6 +64,7 @@ def test_a_dismissed_failure_is_in_no_list_or_rate_and_is_a_false_alarm(service,
     assert [it["trace_id"] for it in report["worst_traces"]] == [id_of(kept)]
     [agreement] = service.call("agreement", {"score": name})["scores"]
     assert agreement["matrix"]["false_fail"] == agreement["compared"] == 1
+    assert service.call("agreement/examples", {"score": name})["disagreements"] == 1
     assert agreement["reviewers"]["names"] == [] and "dismissed" in " ".join(agreement["notes"])
 
 

@@ -15,8 +15,7 @@ from spanscore.storage.labels import verdicts as stored
 
 
 def report(cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettings]) -> Json:
-    dismissals = [] if asked.queue or asked.label else stored.dismissals(cursor)
-    labelled = LabelledSet(cursor, asked, scores, dismissals)
+    labelled = LabelledSet(cursor, asked, scores, with_dismissals=True)
     entries: list[Json] = []
     for name, items in labelled.items(labelled.names()).items():
         entries += _entries(cursor, labelled, name, items, asked)

@@ -34,7 +34,8 @@ class LabelledSet:
         cursor: Cursor,
         asked: AgreementRequest,
         scores: Sequence[ScoreSettings],
-        dismissals: Sequence[Label] = (),
+        *,
+        with_dismissals: bool = False,
     ) -> None:
         """A dismissal counts where no reviewer has labelled its trace for its score."""
         self._cursor, self._asked = cursor, asked
@@ -47,7 +48,7 @@ class LabelledSet:
             if inside is None or label.trace_id in inside:
                 self.labels[label.name].append(label)
         reviewed = {(it.trace_id, name) for name, own in self.labels.items() for it in own}
-        for label in dismissals:
+        for label in stored.dismissals(cursor) if with_dismissals and not self._label else ():
             if (label.trace_id, label.name) not in reviewed:
                 self.labels[label.name].append(label)
         if asked.label and not self.labels and not asked.queue:

@@ -33,7 +33,7 @@ def agreement(store: Store, given: Any) -> Json:
 def examples(store: Store, given: Any) -> Json:
     asked = validated(AgreementRequest, given)
     with store.database.cursor() as cursor:
-        labelled = LabelledSet(cursor, asked, store.settings.score)
+        labelled = LabelledSet(cursor, asked, store.settings.score, with_dismissals=True)
         names = [name for name in labelled.names() if name in labelled.scored]
         if len(names) != 1:
             choice = f"Name one score of: {', '.join(names)}."
