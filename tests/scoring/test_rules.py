@@ -59,7 +59,7 @@ def test_filters_samples_versions_and_backfills(serve, tmp_path):
     done = CliRunner().invoke(app, ["score", "--since", "1d", "--evaluators", "none", *flags])
     assert done.exit_code == 0, done.output
     [line] = [line.split() for line in done.stdout.splitlines() if line.startswith("all ")]
-    assert line[1].startswith("two-") and line[2:] == ["203", "0", "203", "0", "0", "0", "0"]
+    assert line[1].startswith("two-") and line[2:] == ["203", "0", "203", *["0"] * 5]
 
     by_version = """SELECT version LIKE 'two-%', passed, count(*) FROM scores WHERE name = 'all'
         GROUP BY ALL ORDER BY 1"""
