@@ -1,7 +1,8 @@
-"""Headless Chromium. A conftest imports the fixtures `window` and `tab` from here."""
+"""Headless Chromium. A conftest imports the fixtures `window`, `tab` and `screen` from here."""
 
 import os
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -69,3 +70,19 @@ def tab(window):
     for event, listener in listeners.items():
         window.remove_listener(event, listener)
     assert faults == []
+
+
+@pytest.fixture(params=[(1280, 720), (390, 740)], ids=["laptop", "phone"])
+def screen(tab, request):
+    """A tab whose pages must fit its width, and fetch from no other host."""
+    width, height = request.param
+    tab.set_viewport_size({"width": width, "height": height})
+    hosts = set()
+
+    def note(asked):
+        hosts.add(urlsplit(asked.url).netloc)
+
+    tab.on("request", note)
+    yield tab
+    tab.remove_listener("request", note)
+    assert len(hosts) == 1

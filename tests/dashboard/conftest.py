@@ -1,6 +1,6 @@
 import pytest
 
-from support.browser import tab, window  # noqa: F401
+from support.browser import screen, tab, window  # noqa: F401
 from support.embedded_server import embed  # noqa: F401
 from support.pages import bad_release
 from support.process import Served

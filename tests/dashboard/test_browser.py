@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -17,22 +17,6 @@ from tests.dashboard.test_safety import LISTS, MARKUP, poisoned
 TAGS = "</textarea>\"'><img src=x onerror=alert(1)><script>alert(2)</script>"
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(params=[(1280, 720), (390, 740)], ids=["laptop", "phone"])
-def screen(tab, request):
-    """A tab whose pages must fit its width, and fetch from no other host."""
-    width, height = request.param
-    tab.set_viewport_size({"width": width, "height": height})
-    hosts = set()
-
-    def note(asked):
-        hosts.add(urlsplit(asked.url).netloc)
-
-    tab.on("request", note)
-    yield tab
-    tab.remove_listener("request", note)
-    assert len(hosts) == 1
 
 
 def in_view(tab, *elements):
