@@ -12,13 +12,16 @@ from spanscore.scoring.stored_traces import load_traces, origin_in
 from spanscore.service.reader import Reader
 from spanscore.service.store import Store
 from spanscore.storage.dashboard import conversations, trace_detail, trace_lists
+from spanscore.storage.issues import listing
+from spanscore.storage.issues.dismissals import unknown_issue
+from spanscore.storage.labels.verdicts import score_names
 from spanscore.storage.rows import trace_key
 from spanscore.storage.trace_filter import time_at
 from spanscore.traces.history import history
 from spanscore.traces.jsontext import as_text
 from spanscore.traces.model import Message, Span, ToolCall, Trace
 from spanscore.traces.tool_kinds import ToolKinds
-from spanscore.util.config_types import StrictModel
+from spanscore.util.config_types import StrictModel, suggestion
 from spanscore.util.errors import InputError
 from spanscore.util.validation import validated
 
@@ -61,6 +64,11 @@ def search_traces(reader: Reader, given: Any) -> Any:
     with reader.database.cursor() as cursor:
         cursor.begin()
         found, total = trace_lists.traces(cursor, selection, asked.order, asked.offset, asked.limit)
+        # A slip of typing must not read as "nothing is wrong".
+        if not total and asked.score and asked.score not in (names := score_names(cursor)):
+            raise InputError(f"There is no score {asked.score!r}. {suggestion(asked.score, names)}")
+        if not total and asked.issue and not listing.one(cursor, asked.issue):
+            raise unknown_issue(asked.issue)
     return plain({"total": total, "traces": list(map(_listed, found))})
 
 
