@@ -159,6 +159,7 @@ def test_a_run_says_which_issues_still_reproduce():
     broken, fixed = run("7", ""), run("8", "It is cancelled.")
     states = {issue.issue_id: issue.state for issue in broken.issues}
     assert states == {"1": "gone", "2": "reproduces", "3": "reproduces", "4": "not checked"}
+    assert "could not be checked in 1 row (its score did not run)" in str(broken.issues[2])
     assert compare(broken, fixed).regressions == []
     assert "An issue is back. It is blank" in compare(fixed, broken).regressions[0]
 

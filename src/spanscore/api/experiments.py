@@ -8,7 +8,7 @@ from pydantic import Base64Bytes, Field, Json, model_validator
 
 from spanscore.api import operation
 from spanscore.collector.otlp.to_rows import Redact
-from spanscore.comparisons.issues import IssueState
+from spanscore.comparisons.issues import IssueState, Unchecked
 from spanscore.comparisons.records import Record
 from spanscore.comparisons.runs import RowStatus
 from spanscore.evaluators.lanes import Lane
@@ -92,6 +92,7 @@ class _Issue(StrictModel):
     issue_id: str
     title: str
     state: IssueState
+    reason: Unchecked | None = None
 
 
 class _Row(StrictModel):

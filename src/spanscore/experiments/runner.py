@@ -121,8 +121,7 @@ class Experiment:
         telling = (it for it in attempts if it.output is None or it.trace.trace_id in wrong)
         shown = attempts[-1] if attempts[-1].error else next(telling, attempts[-1])
         issues = [
-            {"issue_id": issue.issue_id, "title": issue.title}
-            | {"state": issue.state([v.outcome for v in verdicts if v.name == issue.score], traces)}
+            issue.result([v.outcome for v in verdicts if v.name == issue.score], traces)
             for issue in task.issues
         ]
         row = Row(
