@@ -155,13 +155,6 @@ def test_a_killed_scoring_process_is_replaced(serve):
         assert server.scores(spans, "function_choice") == [["scored", True]]
 
 
-def test_an_oversized_trace_is_listed_and_says_why_it_has_no_score(shared):
-    spans = shared.scored(trace(agent(), *[{}] * 5000))
-    assert shared.rows("span_count", "traces", spans) == [[5001]]
-    [[status, why]] = shared.scores(spans, "function_choice", "status, explanation")
-    assert status == "skipped" and "5,000 spans" in why
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
 @pytest.mark.parametrize("room", [200_000, 70_000_000], ids=["in the log", "at a checkpoint"])
 def test_a_full_disk_gives_503_and_recovers_without_a_restart(serve, room):

@@ -72,10 +72,12 @@ class Settings(ConfigFile):
     folders: list[Path] = []
     forward: str | None = None
 
-    def rules(self, database: Path) -> list[Rule]:
-        judge = Judge(self.judge, judge_file(database)) if self.judge else None
+    def rules(
+        self, database: Path, models: type[Models] = Models, judges: type[Judge] = Judge
+    ) -> list[Rule]:
+        judge = judges(self.judge, judge_file(database)) if self.judge else None
         try:
-            return build_rules(self.score, Models(self.models), judge, self.folders, self.tools)
+            return build_rules(self.score, models(self.models), judge, self.folders, self.tools)
         except ValueError as error:
             raise SettingsError(str(error)) from error
 

@@ -12,19 +12,14 @@ from spanscore.evaluators.lanes import Deferred, Lane
 from spanscore.evaluators.rules import Rule
 from spanscore.evaluators.runner import run
 from spanscore.scoring import derive
+from spanscore.scoring.fair_queue import in_turns
 from spanscore.scoring.jobs import READING, Job
 from spanscore.scoring.stored_traces import add_context, read_trace, resources_of
 from spanscore.scoring.time_limit import TimeLimit
 from spanscore.storage.read_back import QuestionContext, StoredTrace
-from spanscore.storage.rows import (
-    MAX_TRACE_BYTES,
-    MAX_TRACE_SPANS,
-    NotedTurnRow,
-    PendingRow,
-    Results,
-    ScoreRow,
-    trace_key,
-)
+from spanscore.storage.rows import NotedTurnRow, PendingRow, Results, ScoreRow, trace_key
+from spanscore.storage.scoring.work import LARGE_LANE
+from spanscore.storage.trace_sizes import LARGE_BYTES, LARGE_SPANS, TOO_LARGE, TooLarge
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.gaps import is_agent_trace
 from spanscore.traces.history import key_of
@@ -34,10 +29,6 @@ from spanscore.traces.outcomes import Failed, Outcome, Skipped
 from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.traces.transcripts import NO_CONVERSATION, SESSION_TURNS
 
-_OVERSIZED = Skipped(
-    f"The trace is too large to score: the limits are {MAX_TRACE_SPANS:,} spans and "
-    f"{MAX_TRACE_BYTES // 2**20} MiB. Start a trace for each request."
-)
 # What one evaluator may spend on one trace in the quick lane, before it is moved to the last.
 _QUICK_SECONDS = 1.0
 
@@ -46,11 +37,12 @@ _QUICK_SECONDS = 1.0
 class _Evaluation:
     """One evaluator's work on one trace, which is kept or deferred as a whole."""
 
-    index: int
+    job: int
     rule: Rule
     cases: list[Case]
     outcomes: list[Outcome | Deferred]
     seconds: float = 0
+    deferred: Deferred | None = None
 
 
 class JobBatch:
@@ -62,7 +54,8 @@ class JobBatch:
         lane: Lane,
         time_limit: TimeLimit,
     ) -> None:
-        self._jobs, self._rules, self._lane, self._time_limit = jobs, rules, lane, time_limit
+        self._jobs = {job.number: job for job in jobs}
+        self._rules, self._lane, self._time_limit = rules, lane, time_limit
         self._tools = tools
         self._versions = {name: rule.version for name, rule in rules.items()}
         self._traces: dict[int, Trace] = {}
@@ -70,49 +63,52 @@ class JobBatch:
 
     def read(self) -> dict[str, str]:
         """Returns each trace's question key, so that the collector can look up its context."""
-        for index, job in enumerate(self._jobs):
-            self._time_limit.begin(index, READING)
+        for number, job in self._jobs.items():
+            self._begin_reading(job)
             if job.trace.oversized:
-                self._give_up(job, _OVERSIZED)
+                self._give_up(job, Skipped(TOO_LARGE))
             elif READING in job.blamed:
                 self._give_up(job, _unread(job.blamed[READING]))
             else:
                 try:
-                    self._traces[index] = read_trace(job.trace, self._tools)
+                    self._traces[number] = read_trace(job.trace, self._tools)
+                except TooLarge:
+                    job.trace.oversized = True
+                    self._give_up(job, Skipped(TOO_LARGE))
                 except Exception as error:
                     self._give_up(job, _unread(f"{type(error).__name__}: {error}"))
         return {t.trace_id: key for t in self._traces.values() if (key := key_of(t))}
 
     async def score(self, contexts: dict[str, QuestionContext]) -> Results:
         evaluations = []
-        for index, trace in self._traces.items():
-            self._time_limit.begin(index, READING)
+        for number, trace in self._traces.items():
+            self._begin_reading(self._jobs[number])
             try:
-                evaluations += self._prepare(index, trace, contexts.get(trace.trace_id))
+                evaluations += self._prepare(number, trace, contexts.get(trace.trace_id))
             except Exception as error:
-                self._give_up(self._jobs[index], _unread(f"{type(error).__name__}: {error}"))
+                self._give_up(self._jobs[number], _unread(f"{type(error).__name__}: {error}"))
         work = [(evaluation, case) for evaluation in evaluations for case in evaluation.cases]
-        if self._lane is Lane.QUICK:
-            # Nothing waits in this lane, and a task for each case would double its cost.
+        # Nothing waits in the quick lane, and a task for each case would double its cost.
+        if self._lane is Lane.QUICK or any(job.stepwise for job in self._jobs.values()):
             outcomes = [await self._run(*item) for item in work]
         else:
-            ticking = asyncio.create_task(self._time_limit.tick())
-            if any(job.stepwise for job in self._jobs):
-                outcomes = [await self._run(*item) for item in work]
-            else:
-                outcomes = await asyncio.gather(*(self._run(*item) for item in work))
-            ticking.cancel()
+            outcomes = await in_turns(partial(self._run, *item) for item in work)
         for (evaluation, _), outcome in zip(work, outcomes, strict=True):
             evaluation.outcomes.append(outcome)
         for evaluation in evaluations:
-            self._time_limit.begin(evaluation.index, evaluation.rule.name)
+            self._time_limit.begin(evaluation.job, evaluation.rule.name)
             self._record(evaluation)
         return self._results
 
+    def _begin_reading(self, job: Job) -> None:
+        """The time limit is meant for an evaluator, and a large trace takes longer to read."""
+        times_large = max(job.trace.span_count / LARGE_SPANS, job.trace.size / LARGE_BYTES)
+        self._time_limit.begin(job.number, READING, max(1, times_large / 4))
+
     def _prepare(
-        self, index: int, trace: Trace, known: QuestionContext | None
+        self, number: int, trace: Trace, known: QuestionContext | None
     ) -> list[_Evaluation]:
-        job = self._jobs[index]
+        job = self._jobs[number]
         if known:
             add_context(trace, job.trace, known)
         cases = Cases(trace, job.trace.next_turn, is_open=job.trace.is_open)
@@ -130,7 +126,7 @@ class JobBatch:
                 # An export holds a session's score on its last turn alone.
                 self._note_turn(job, session_id, [] if imported else filter(_is_whole, rules))
                 rules = [rule for rule in rules if not _is_whole(rule)]
-        return [_Evaluation(index, rule, cases.on(rule.scope), []) for rule in rules]
+        return [_Evaluation(number, rule, cases.on(rule.scope), []) for rule in rules]
 
     def _note_turn(self, job: Job, session_id: str, rules: Iterable[Rule]) -> None:
         trace_id, revision = job.trace.trace_id, job.trace.revision
@@ -141,11 +137,13 @@ class JobBatch:
 
     async def _run(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:
         rule = evaluation.rule
-        if _is_whole(rule) and not self._traces[evaluation.index].session_id:
+        if _is_whole(rule) and not self._traces[evaluation.job].session_id:
             return Skipped(NO_CONVERSATION)
         if rule.lane > self._lane:
             return Deferred(rule.lane)
-        if error := self._jobs[evaluation.index].blamed.get(rule.name):
+        if evaluation.deferred:
+            return evaluation.deferred
+        if error := self._jobs[evaluation.job].blamed.get(rule.name):
             return Failed(f"The evaluator {error}.")
         if self._lane is Lane.QUICK and evaluation.seconds > _QUICK_SECONDS:
             return Deferred(Lane.CUSTOM)
@@ -156,39 +154,40 @@ class JobBatch:
             return Failed(f"TimeoutError: {error}")
 
     async def _step(self, evaluation: _Evaluation, case: Case) -> Outcome | Deferred:
-        self._time_limit.begin(evaluation.index, evaluation.rule.name)
+        self._time_limit.begin(evaluation.job, evaluation.rule.name)
         began = time.monotonic()
         try:
             return await run(evaluation.rule.evaluator, evaluation.rule.applied_to(case))
         except Deferred as deferred:
             # Its traceback would keep the evaluator's frames until the batch ends.
-            return Deferred(deferred.lane)
+            evaluation.deferred = Deferred(deferred.lane)
+            return evaluation.deferred
         except asyncio.CancelledError:
             return Failed("The evaluator was cancelled.")
         finally:
             evaluation.seconds += time.monotonic() - began
 
     def _record(self, evaluation: _Evaluation) -> None:
-        stored, rule = self._jobs[evaluation.index].trace, evaluation.rule
+        stored, rule = self._jobs[evaluation.job].trace, evaluation.rule
         pending = PendingRow(
             trace_key(stored.trace_id),
             stored.trace_id,
             rule.name,
-            self._lane,
+            LARGE_LANE if stored.is_large else self._lane,
             stored.first_seq,
             stored.revision,
         )
         outcomes = [o for o in evaluation.outcomes if not isinstance(o, Deferred)]
         if lanes := [o.lane for o in evaluation.outcomes if isinstance(o, Deferred)]:
-            self._results.pending.append(pending._replace(lane=max(lanes)))
+            self._results.pending.append(pending._replace(lane=max(pending.lane, *lanes)))
             return
         if self._lane is not Lane.QUICK and any(getattr(o, "retry", False) for o in outcomes):
             self._results.pending.append(pending._replace(parked_at=time.time()))
-        in_session = rule.reads_next_turn and self._traces[evaluation.index].session_id
+        in_session = rule.reads_next_turn and self._traces[evaluation.job].session_id
         for case, outcome in zip(evaluation.cases, outcomes, strict=True):
             span_id = case.span.span_id if case.span else ""
             row = derive.score_row(stored.trace_id, span_id, rule, outcome)
-            if _is_whole(rule) and self._traces[evaluation.index].session_id:
+            if _is_whole(rule) and self._traces[evaluation.job].session_id:
                 row = _of_session(row, stored)
             self._results.scores.append(
                 row._replace(next_turn=stored.next_turn) if in_session else row

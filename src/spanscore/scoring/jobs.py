@@ -4,15 +4,17 @@ import mmap
 import struct
 import time
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from spanscore.storage.read_back import StoredTrace
+from spanscore.storage.rows import PendingRow, Results
 
 # In place of an evaluator's name: the reading of the trace itself.
 READING = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Job:
     trace: StoredTrace
     # The evaluators to run.
@@ -21,26 +23,37 @@ class Job:
     stepwise: bool = False
     # Steps that have killed a worker, with the error to record in place of running them again.
     blamed: dict[str, str] = field(default_factory=dict)
+    # The rows of a slow lane's backlog that it stands for.
+    pending: list[PendingRow] = field(default_factory=list)
+    number: int = field(default_factory=count().__next__)
+
+
+class Progress(NamedTuple):
+    # Of the jobs that the worker has finished since it last said.
+    results: Results
+    unfinished: set[int]
 
 
 class Step(NamedTuple):
     job: int
     name: str
     beat: float
+    # How many times the usual limit it may take.
+    allowance: float
 
 
 class Heartbeat:
     """Shared memory in which a worker shows that it is alive, and which step it last began."""
 
-    _LAYOUT = struct.Struct("i100sd")
+    _LAYOUT = struct.Struct("q100sdd")
     SIZE = _LAYOUT.size
 
     def __init__(self, descriptor: int) -> None:
         self._memory = mmap.mmap(descriptor, self.SIZE)
 
-    def show(self, job: int, name: str) -> None:
-        self._LAYOUT.pack_into(self._memory, 0, job, name.encode(), time.monotonic())
+    def show(self, job: int, name: str, allowance: float = 1) -> None:
+        self._LAYOUT.pack_into(self._memory, 0, job, name.encode(), time.monotonic(), allowance)
 
     def read(self) -> Step:
-        job, name, beat = self._LAYOUT.unpack_from(self._memory)
-        return Step(job, name.rstrip(b"\0").decode(), beat)
+        job, name, beat, allowance = self._LAYOUT.unpack_from(self._memory)
+        return Step(job, name.rstrip(b"\0").decode(), beat, allowance)

@@ -3,8 +3,8 @@
 import math
 import sys
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from spanscore.collector.intake import Unavailable
 from spanscore.config.file import Settings
@@ -32,11 +32,10 @@ class ScoringLoop:
         on_sessions = {rule.name for rule in rules if rule.scope == "conversation"}
         self._slow = [
             SlowLane(lane, database, writer, settings, self.wake, on_sessions)
-            for lane in Lane
-            if lane is not Lane.QUICK
+            for lane in (Lane.MODEL, Lane.JUDGE, Lane.CUSTOM, work.LARGE_LANE)
         ]
         self._quick = QuickLane(database, writer, settings, self.wake)
-        self._lanes = (self._quick, *self._slow)
+        self._lanes = (self._quick, self._quick.large, *self._slow)
         self._closed = False
         for lane in self._lanes:
             lane.start()
@@ -64,9 +63,11 @@ class ScoringLoop:
         for lane in self._slow:
             lane.wake()
 
-    def assembly_paused(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def assembly_paused(self) -> Iterator[None]:
         """Inside this, no trace is between being read and being saved."""
-        return self._quick.assembling.held()
+        with self._quick.large.assembling.held(), self._quick.assembling.held():
+            yield
 
     def unassembled(self) -> tuple[int, float]:
         """How many traces wait to be assembled, and the most seconds that one has been quiet."""

@@ -9,6 +9,7 @@ from spanscore.evaluators.lanes import Lane
 from spanscore.scoring.backpressure import Backpressure
 from spanscore.scoring.jobs import Job
 from spanscore.scoring.lane import LaneThread
+from spanscore.scoring.large_assembly import LargeAssembly
 from spanscore.scoring.trace_queue import QueuedTrace, TraceQueue
 from spanscore.storage.database import Database
 from spanscore.storage.read_back import StoredTrace
@@ -59,6 +60,7 @@ class QuickLane(LaneThread):
         # No trace whose input ends by this `seq` is open.
         self.closed_through = 0
         self._has_older_traces = True
+        self.large = LargeAssembly(database, writer, settings, self._prepare, deferred)
         self._pool.start()
 
     @property
@@ -78,6 +80,7 @@ class QuickLane(LaneThread):
     def step(self) -> bool:
         queue, forced = self._queue, self._forced_through
         self._note_input(forced)
+        self._take_back_large()
         now = time.monotonic()
         self._backpressure.note(now, queue.seen, self._writer.seconds_storing)
         is_busy = self._backpressure.is_on and self.done_through >= forced
@@ -98,7 +101,7 @@ class QuickLane(LaneThread):
         left_over |= self._close_open_traces(now)
         self._pool.end_idle()
         self.done_through = queue.done_through()
-        return hurried or reading_back or left_over
+        return (hurried and bool(candidates)) or reading_back or left_over
 
     def _note_input(self, forced: int) -> None:
         if (attempts := self._writer.attempts) != self._attempts_seen or forced > self._queue.seen:
@@ -106,6 +109,11 @@ class QuickLane(LaneThread):
                 last_seq = max(work.last_seq(cursor), forced)
             self._queue.note(self._changes, last_seq, time.monotonic())
             self._attempts_seen = attempts
+
+    def _take_back_large(self) -> None:
+        while self.large.finished:
+            self._queue.take_back(self.large.finished.popleft())
+            self._writer.write(partial(work.note_progress, self._queue.done_through()))
 
     def _changes(self, after: int, through: int) -> list[work.Change]:
         with self._database.cursor() as cursor:
@@ -172,12 +180,16 @@ class QuickLane(LaneThread):
         queue, left = self._queue, len(due)
         for loaded, results in self._pool.each(partial(self._derive, known), _shared_out(due)):
             left -= len(loaded)
-            finished = {trace.trace_id for trace in loaded}
-            if results.traces:
-                again, through = finished & known.keys(), queue.done_through(finished)
-                self._writer.write(partial(save_assembled, results, again, self._names, through))
             for trace in loaded:
                 queue.note_length(trace.trace_id, trace.span_count)
+                if trace.is_large and trace.span_count:
+                    queue.lend(trace.trace_id, trace.revision)
+                    self.large.add(trace, known.get(trace.trace_id))
+            finished = {trace.trace_id for trace in loaded}
+            if results.traces:
+                again = {row.trace_id for row in results.traces} & known.keys()
+                through = queue.done_through(finished)
+                self._writer.write(partial(save_assembled, results, again, self._names, through))
             queue.remove(finished)
             if results.pending or any(row.session_id for row in results.traces):
                 self._deferred()
@@ -187,16 +199,16 @@ class QuickLane(LaneThread):
         self, known: dict[str, work.Assembled], traces: list[StoredTrace]
     ) -> tuple[list[StoredTrace], Results]:
         with self._database.cursor() as cursor:
-            loaded = work.load(cursor, traces)
+            loaded = work.load(cursor, traces, large="leave")
         for trace in loaded:
-            trace.revision = max(trace.revision, min(trace.last_span_seq, self._queue.seen))
-            trace.is_open = self._may_be_running(trace, known.get(trace.trace_id))
+            self._prepare(trace, known.get(trace.trace_id))
         # Logs and ground truth that come before any span are read when one comes.
         return loaded, self._work([Job(trace, self._names) for trace in loaded if trace.spans])
 
-    def _may_be_running(self, trace: StoredTrace, before: work.Assembled | None) -> bool:
+    def _prepare(self, trace: StoredTrace, before: work.Assembled | None) -> None:
+        trace.revision = max(trace.revision, min(trace.last_span_seq, self._queue.seen))
         closed = before.revision if before and not before.is_open else 0
-        return (
+        trace.is_open = (
             not trace.has_root
             and trace.last_span_seq > max(closed, self._closing_through)
             and time.time() - (trace.arrived_at or time.time()) < self._open_seconds

@@ -1,12 +1,15 @@
 """From stored rows to a `Trace`, as evaluators see it: with no score or label in it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import orjson
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.scoring.repeated_values import RepeatedValues
+from spanscore.storage.packing import whole_spans
 from spanscore.storage.read_back import QuestionContext, StoredSpan, StoredTrace, StoredTurn
 from spanscore.storage.scoring import next_turns, sessions, work
 from spanscore.traces.assembly import assemble
@@ -77,10 +80,16 @@ def _question(stored: StoredTrace) -> str | None:
 
 
 def spans_of(stored: StoredTrace) -> list[Span]:
-    spans = {row.span_id: _span(stored.trace_id, row) for row in stored.spans}
+    parse: Callable[[str], Any] = _json
+    parse_log = parse
+    if stored.packed:
+        values = RepeatedValues()
+        parse, parse_log = lambda text: values.shared(_json(text)), cache(_json)
+    spans = {row.span_id: _span(stored.trace_id, row, parse) for row in whole_spans(stored)}
     for log in sorted(stored.logs, key=lambda log: log.time_ns):
         if span := spans.get(log.span_id or ""):
-            span.events.append(Event(log.name, _json(log.attributes), _json(log.body), log.time_ns))
+            attributes, body = parse_log(log.attributes), parse_log(log.body)
+            span.events.append(Event(log.name, attributes, body, log.time_ns))
     return list(spans.values())
 
 
@@ -94,7 +103,8 @@ def origin_in(stored: StoredTrace, trace: Trace | None, root: Span | StoredSpan)
     if trace:
         places = [(span.service, span.attributes) for span in (trace.root, *trace.spans)]
     else:
-        places = [(root.service, _json(rows[0].attributes))] if stored.oversized else []
+        top = (row for row in whole_spans(stored) if row.span_id == root.span_id)
+        places = [(root.service, _json(next(top).attributes))] if stored.oversized else []
     resources = {row.resource: row.service for row in rows}
     places += [(service, orjson.loads(text)) for text, service in resources.items()]
     return origin_of(
@@ -117,8 +127,8 @@ def _earlier(turn: StoredTurn) -> EarlierTurn:
     return EarlierTurn(turn.input, turn.output, calls)
 
 
-def _span(trace_id: str, row: StoredSpan) -> Span:
-    events = [Event(e["name"], e["attributes"], None, e["time_ns"]) for e in _json(row.events)]
+def _span(trace_id: str, row: StoredSpan, parse: Callable[[str], Any]) -> Span:
+    events = [Event(e["name"], e["attributes"], None, e["time_ns"]) for e in parse(row.events)]
     return Span(
         trace_id,
         row.span_id,
@@ -130,9 +140,9 @@ def _span(trace_id: str, row: StoredSpan) -> Span:
         row.end_ns,
         row.status,
         row.status_message or "",
-        _json(row.attributes),
+        parse(row.attributes),
         events,
-        _json(row.links),
+        parse(row.links),
         row.dropped_attributes,
     )
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
-from spanscore.scoring.jobs import READING, Heartbeat, Job, Step
+from spanscore.scoring.jobs import READING, Heartbeat, Job, Progress, Step
 from spanscore.storage.read_back import QuestionContext
 from spanscore.storage.rows import Results
 from spanscore.util.work_clock import WorkClock
@@ -44,6 +44,7 @@ class Supervisor:
         self._seconds = settings.limits.evaluator_seconds
         self._worker: _Process | None = None
         self._closed = False
+        self.in_hand: list[Job] = []
 
     def start(self) -> "_Process":
         if self._closed:
@@ -53,8 +54,11 @@ class Supervisor:
         return self._worker
 
     def run(self, jobs: list[Job], look_up: LookUp) -> Results:
-        """A step is blamed only if it ends a worker twice, the second time with its trace alone."""
-        results = Results()
+        """`jobs` include those in hand. A slow lane's worker may keep some in hand.
+
+        A step is blamed only if it ends a worker twice, the second time with its trace alone.
+        """
+        results, self.in_hand = Results(), []
         queue: list[tuple[list[Job], set[str]]] = [(jobs, set())]
         while queue:
             batch, suspected = queue.pop()
@@ -63,7 +67,8 @@ class Supervisor:
             except _Lost as lost:
                 if self._closed or lost.step.job == _NO_JOB:
                     raise WorkerError(f"a scoring process {lost.how}") from None
-                job, name = batch[lost.step.job], lost.step.name
+                job = next((each for each in batch if each.number == lost.step.job), batch[0])
+                name = lost.step.name
                 log.warning("A scoring process %s, at trace %s.", lost.how, job.trace.trace_id)
                 if READING in job.blamed:
                     raise WorkerError(f"a scoring process {lost.how}") from None
@@ -90,12 +95,15 @@ class Supervisor:
         worker = self.start()
         try:
             worker.heartbeat.show(_NO_JOB, READING)
-            questions = worker.ask(jobs, self._seconds)
-            results: Results = worker.ask(look_up(questions), self._seconds)
+            new = [job for job in jobs if job.number not in worker.unfinished]
+            questions = worker.ask(new, self._seconds)
+            progress: Progress = worker.ask(look_up(questions), self._seconds)
         except BaseException:
             worker.end()
             raise
-        return results
+        worker.unfinished = progress.unfinished
+        self.in_hand = [job for job in jobs if job.number in worker.unfinished]
+        return progress.results
 
 
 class _Process:
@@ -114,6 +122,7 @@ class _Process:
         self._connection: Connection[Any, Any] = Connection(ours.detach())
         self._clock = WorkClock(self.process.pid, _POLL_SECONDS)
         self._connection.send(greeting)
+        self.unfinished: set[int] = set()
 
     def ask(self, message: object, seconds: float) -> Any:
         try:
@@ -123,10 +132,11 @@ class _Process:
                 now = self._clock.advance()
                 if (latest := self.heartbeat.read()) != step:
                     step, began, alarmed = latest, now, False
-                allowed = _START_SECONDS if latest.job == _NO_JOB else seconds + _GRACE_SECONDS
+                limit = seconds * latest.allowance
+                allowed = _START_SECONDS if latest.job == _NO_JOB else limit + _GRACE_SECONDS
                 if now - began > allowed:
                     raise _Lost(f"hung for {allowed:g} s", latest)
-                if now - began > seconds and latest.job != _NO_JOB and not alarmed:
+                if now - began > limit and latest.job != _NO_JOB and not alarmed:
                     self.process.send_signal(signal.SIGALRM)
                     alarmed = True
             return self._connection.recv()

@@ -25,8 +25,8 @@ class TimeLimit:
         self._is_armed = False
         signal.signal(signal.SIGALRM, self._raise)
 
-    def begin(self, job: int, name: str) -> None:
-        self._heartbeat.show(job, name)
+    def begin(self, job: int, name: str, allowance: float = 1) -> None:
+        self._heartbeat.show(job, name, allowance)
 
     @contextmanager
     def armed(self) -> Iterator[None]:
@@ -56,5 +56,6 @@ class TimeLimit:
 
     def _raise(self, *_: object) -> None:
         # The step may have ended just as the alarm was sent.
-        if self._is_armed and time.monotonic() - self._heartbeat.read().beat >= self.seconds:
+        step = self._heartbeat.read()
+        if self._is_armed and time.monotonic() - step.beat >= self.seconds * step.allowance:
             raise self._error()

@@ -58,11 +58,13 @@ class TraceQueue:
         self._aside, self._set_aside_at = range(0), 0.0
         self._traces_a_record = 1.0
         self._long_runs: dict[str, _LongRun] = {}
+        # Traces that another thread is assembling, with the first `seq` of each that waits.
+        self._lent: dict[str, int] = {}
         # The last `seq` that has been noted or set aside.
         self.seen = seen
 
     def __contains__(self, trace_id: str) -> bool:
-        return trace_id in self._latest or trace_id in self._read_back
+        return trace_id in self._lent or self._listed(trace_id) is not None
 
     def note(self, read: Read, last_seq: int, now: float) -> None:
         if last_seq <= self.seen:
@@ -97,6 +99,7 @@ class TraceQueue:
             for trace in order
             if self.is_due(trace, now, forced_through)
             or (trace.last_heard <= quiet and not trace.looked_up)
+            if trace.trace_id not in self._lent
         )
         return list(islice(found, most))
 
@@ -120,7 +123,7 @@ class TraceQueue:
         """The `seq` up to which nothing waits, once `finished` are gone."""
         listed = chain(self._latest.values(), self._read_back.values())
         waiting = [trace.first_seq for trace in listed if trace.trace_id not in finished]
-        return min([self.seen + 1, *self._aside[:1], *waiting]) - 1
+        return min([self.seen + 1, *self._aside[:1], *waiting, *self._lent.values()]) - 1
 
     def backlog(self, now: float) -> tuple[int, float]:
         """How many traces wait, and the longest that one has been quiet. For any thread.
@@ -130,7 +133,8 @@ class TraceQueue:
         listed = [*self._latest.values(), *self._read_back.values()]
         heard = [trace.last_heard + self._patience(trace) for trace in listed]
         aside = round(len(self._aside) * self._traces_a_record)
-        return len(listed) + aside, now - min([*heard, self._set_aside_at if aside else now])
+        waiting = len(listed) + aside + len(self._lent)
+        return waiting, now - min([*heard, self._set_aside_at if aside else now])
 
     def note_length(self, trace_id: str, spans: int) -> None:
         """Of a trace that has been read, before it is removed."""
@@ -147,6 +151,15 @@ class TraceQueue:
         self._long_runs[trace_id] = _LongRun(
             spans, trace.rooted, first_heard, trace.last_heard, pause
         )
+
+    def lend(self, trace_id: str, revision: int) -> None:
+        """Until it is taken back, it counts as waiting, and any new input is not due."""
+        listed = self._listed(trace_id)
+        self._lent[trace_id] = listed.first_seq if listed else revision
+        self.remove([trace_id])
+
+    def take_back(self, trace_id: str) -> None:
+        del self._lent[trace_id]
 
     def remove(self, finished: Collection[str]) -> None:
         for trace_id in finished:

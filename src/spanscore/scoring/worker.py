@@ -12,8 +12,11 @@ from typing import Any
 from spanscore.evaluators.lanes import Lane, current_lane
 from spanscore.scoring.batch import JobBatch
 from spanscore.scoring.jobs import Heartbeat
+from spanscore.scoring.jobs_in_hand import JobsInHand
+from spanscore.scoring.shared_models import SharedJudge, SharedModels
 from spanscore.scoring.time_limit import TimeLimit
 from spanscore.storage.query.process_memory import lift_inherited_limit
+from spanscore.util.machine import return_freed_memory
 
 
 def serve(collector: "Connection[Any, Any]", heartbeat: Heartbeat) -> None:
@@ -26,22 +29,32 @@ def serve(collector: "Connection[Any, Any]", heartbeat: Heartbeat) -> None:
     current_lane.set(lane)
     # Acknowledging spans comes before scoring them, and cheap scores before slow ones.
     os.nice(2 if lane is Lane.QUICK else 10)
-    rules = {rule.name: rule for rule in settings.rules(database)}
+    clients = () if lane is Lane.QUICK else (SharedModels, SharedJudge)
+    rules = {rule.name: rule for rule in settings.rules(database, *clients)}
     time_limit = TimeLimit(heartbeat, settings.limits.evaluator_seconds)
+    in_hand = JobsInHand(
+        lambda jobs: JobBatch(jobs, rules, settings.tools, lane, time_limit), lane, time_limit
+    )
     gc.freeze()
     gc.set_threshold(50_000)
+    has_had_large = False
     with asyncio.Runner() as runner:
         while True:
-            batch = JobBatch(collector.recv(), rules, settings.tools, lane, time_limit)
+            jobs = collector.recv()
+            has_had_large |= any(job.trace.is_large for job in jobs)
             with time_limit.armed():
-                questions = batch.read()
+                questions = in_hand.take(jobs)
             collector.send(questions)
             contexts = collector.recv()
             with time_limit.armed():
-                results = runner.run(batch.score(contexts))
-            collector.send(results)
+                progress = runner.run(in_hand.advance(contexts))
+            collector.send(progress)
+            is_idle = not progress.unfinished
             # Or two batches would be in memory while the next is received.
-            del batch, results
+            del jobs, progress
+            if has_had_large and is_idle:
+                gc.collect()
+                return_freed_memory()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ Share = TypeVar("Share")
 Done = TypeVar("Done")
 
 _IDLE_SECONDS = 10
+_UNUSED_SECONDS = 30
 
 
 class WorkerPool:
@@ -23,7 +24,7 @@ class WorkerPool:
         # The last of these takes the next batch, so that the others can stay idle.
         self._free = list(self._all)
         self._places = threading.Semaphore(size)
-        self._shared_at = 0.0
+        self._shared_at = self._used_at = 0.0
 
     def start(self) -> None:
         self._free[-1].start()
@@ -46,6 +47,16 @@ class WorkerPool:
                 return supervisor.run(jobs, look_up)
             finally:
                 self._free.append(supervisor)
+                self._used_at = time.monotonic()
+
+    def in_hand(self) -> list[Job]:
+        """Of a slow lane's one worker."""
+        return self._all[0].in_hand
+
+    def end_unused(self) -> None:
+        """For a lane that is seldom needed, and whose worker holds much memory."""
+        if time.monotonic() - self._used_at > _UNUSED_SECONDS:
+            self._all[0].end_worker()
 
     def end_idle(self) -> None:
         """Only between batches."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from spanscore.storage.trace_sizes import LARGE_BYTES, LARGE_SPANS
 from spanscore.traces.turns import AWAITED
 
 
@@ -74,6 +75,14 @@ class StoredTrace:
     earlier_turns: list[StoredTurn] = field(default_factory=list)
     turns_left_out: int = 0
     is_latest_turn: bool = True
+    # The bytes of its spans and log records.
+    size: int = 0
+    # A large trace's whole spans. See `packing.py`.
+    packed: list[bytes] = field(default_factory=list)
+
+    @property
+    def is_large(self) -> bool:
+        return not self.oversized and (self.span_count > LARGE_SPANS or self.size > LARGE_BYTES)
 
     @property
     def is_session_cut(self) -> bool:

@@ -4,10 +4,6 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-# A larger trace is stored and listed, but not read back to be scored.
-MAX_TRACE_SPANS = 5000
-MAX_TRACE_BYTES = 128 * 2**20
-
 
 class SpanRow(NamedTuple):
     trace_key: int

@@ -12,7 +12,7 @@ from spanscore.storage.inbox import START_TIME
 from spanscore.storage.issues import dismissals
 from spanscore.storage.rows import PendingRow, Results, ScoreRow
 from spanscore.storage.scoring import next_turns, sessions
-from spanscore.storage.scoring.work import wanted
+from spanscore.storage.scoring.work import note_progress, wanted
 
 _SAME_TRACE = "t.trace_key = b.trace_key AND t.trace_id = b.trace_id"
 
@@ -60,7 +60,7 @@ def save_assembled(
     journal.note(
         cursor, (r.trace_id for r in results.reports if r.trace_id != r.carrier_id), "labelled"
     )
-    cursor.execute(f"INSERT INTO private.progress VALUES ({through})")
+    note_progress(through, cursor)
 
 
 def save_scored(results: Results, done: list[PendingRow], cursor: Cursor) -> None:

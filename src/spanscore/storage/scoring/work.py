@@ -1,16 +1,20 @@
 """What the scoring loop reads: which traces changed, their spans, and the work that waits."""
 
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, Literal, NamedTuple
 
 from duckdb import DuckDBPyConnection as Cursor
 
+from spanscore.storage import trace_sizes
 from spanscore.storage.arrow import as_table, clusters
+from spanscore.storage.packing import pack
 from spanscore.storage.read_back import QuestionContext, StoredLog, StoredSpan, StoredTrace
-from spanscore.storage.rows import MAX_TRACE_BYTES, MAX_TRACE_SPANS, PendingRow, trace_key
+from spanscore.storage.rows import PendingRow, trace_key
 
 # It passes on what it cannot do.
 FIRST_SLOW_LANE = 1
+# After those of `Lane`. It does all the slow work on large traces.
+LARGE_LANE = 4
 _BATCH_BYTES = 8 * 2**20
 _SEQ_GAP = 4096
 _MOST_RANGES = 64
@@ -18,6 +22,8 @@ _SPAN_COLUMNS = """
     span_id, parent_span_id, is_root, name, service, start_ns, end_ns, status, status_message,
     scope->>'name', coalesce((details->>'dropped_attributes_count')::BIGINT, 0),
     attributes, events, links, resource"""
+_LOG_COLUMNS = "span_id, name, time_ns, body, attributes"
+_ROWS_A_FETCH = 16
 
 
 class Change(NamedTuple):
@@ -63,6 +69,10 @@ def assembled_through(cursor: Cursor) -> int:
     return int(seq)
 
 
+def note_progress(through: int, cursor: Cursor) -> None:
+    cursor.execute(f"INSERT INTO private.progress VALUES ({through})")
+
+
 def changes_between(cursor: Cursor, after: int, through: int) -> list[Change]:
     """In order of arrival. Input that concerns no trace comes under the id None."""
     within = f"WHERE seq > {after} AND seq <= {through}"
@@ -100,8 +110,13 @@ def to_close(cursor: Cursor, quiet_since: float, through: int) -> list[StoredTra
     return [StoredTrace(*row) for row in rows.fetchall()]
 
 
-def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
-    """Fill in as many of the first traces as make a batch of reasonable size, and return those."""
+def load(
+    cursor: Cursor, traces: list[StoredTrace], large: Literal["show", "leave", "pack"] = "show"
+) -> list[StoredTrace]:
+    """Fill in as many of the first traces as make a batch of reasonable size, and return those.
+
+    A large trace is read as any other, up to a page's limits; or only measured; or packed.
+    """
     by_id = {trace.trace_id: trace for trace in traces}
     since = min(trace.first_seq for trace in traces)
     cursor.begin()
@@ -110,11 +125,12 @@ def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
         listed = cursor.execute(f"""
             SELECT trace_key, sum(size), coalesce(list(seq) FILTER (is_span), []),
                 coalesce(list(seq) FILTER (NOT is_span), []),
-                arg_min(seq, (NOT is_root, seq)) FILTER (is_span), max(arrived_at)
+                arg_min(seq, (NOT is_root, seq)) FILTER (is_span), max(arrived_at),
+                coalesce(sum(size) FILTER (kind IN ('tool', 'retriever')), 0)
             FROM (
-                SELECT trace_key, seq, size, true AS is_span, is_root, arrived_at
+                SELECT trace_key, seq, size, true AS is_span, is_root, arrived_at, kind
                 FROM private.spans WHERE seq >= {since}
-                UNION ALL SELECT trace_key, seq, size, false, false, NULL FROM private.logs
+                UNION ALL SELECT trace_key, seq, size, false, false, NULL, NULL FROM private.logs
             ) SEMI JOIN batch USING (trace_key) GROUP BY trace_key
             """).fetchall()
         expectations = cursor.execute(
@@ -128,21 +144,27 @@ def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
     for trace in traces:
         if room <= 0:
             break
-        nothing: list[Any] = [0, [], [], 0, None]
-        size, spans, logs, top, trace.arrived_at = found.get(trace_key(trace.trace_id), nothing)
+        nothing: list[Any] = [0, [], [], 0, None, 0]
+        about = found.get(trace_key(trace.trace_id), nothing)
+        trace.size, spans, logs, top, trace.arrived_at, result_bytes = about
         trace.span_count = len(spans)
         if spans:
             trace.first_seq, trace.last_span_seq = min(spans), max(spans)
-        trace.oversized = len(spans) > MAX_TRACE_SPANS or size > MAX_TRACE_BYTES
-        span_seqs += [top] if trace.oversized and spans else spans
-        log_seqs += [] if trace.oversized or not spans else logs
+        trace.oversized = trace_sizes.is_over(len(spans), trace.size, result_bytes, large == "show")
         taken[trace.trace_id] = trace
-        room -= size
+        if not spans or (trace.is_large and large == "leave"):
+            continue
+        is_packed = trace.is_large and large == "pack" and _packed(cursor, trace, logs)
+        if trace.oversized:
+            span_seqs.append(top)
+        elif not is_packed:
+            span_seqs += spans
+            log_seqs += logs
+        room -= trace.size
     for trace_id, *span in _fetch(cursor, "spans", _SPAN_COLUMNS, span_seqs):
         if trace_id in taken:
             taken[trace_id].spans.append(StoredSpan(*span))
-    log_columns = "span_id, name, time_ns, body, attributes"
-    for trace_id, *record in _fetch(cursor, "logs", log_columns, log_seqs):
+    for trace_id, *record in _fetch(cursor, "logs", _LOG_COLUMNS, log_seqs):
         if trace_id in taken:
             taken[trace_id].logs.append(StoredLog(*record))
     cursor.commit()
@@ -150,6 +172,27 @@ def load(cursor: Cursor, traces: list[StoredTrace]) -> list[StoredTrace]:
         if trace_id in taken:
             taken[trace_id].expectations.append(fields)
     return list(taken.values())
+
+
+def _packed(cursor: Cursor, trace: StoredTrace, log_seqs: list[int]) -> bool:
+    """Or else marks it as oversized."""
+
+    def rows(table: str, columns: str, first: int, last: int) -> Iterator[tuple[Any, ...]]:
+        # With no join and no sort, DuckDB streams them, and in the order of their `seq`.
+        cursor.execute(
+            f"SELECT {columns} FROM private.{table} WHERE seq BETWEEN ? AND ? AND trace_id = ?",
+            [first, last, trace.trace_id],
+        )
+        while some := cursor.fetchmany(_ROWS_A_FETCH):
+            yield from some
+
+    spans = rows("spans", _SPAN_COLUMNS, trace.first_seq, trace.last_span_seq)
+    logs = rows("logs", _LOG_COLUMNS, min(log_seqs, default=0), max(log_seqs, default=0))
+    try:
+        pack(trace, map(StoredSpan._make, spans), map(StoredLog._make, logs))
+    except trace_sizes.TooLarge:
+        trace.oversized, trace.spans, trace.logs, trace.packed = True, [], [], []
+    return not trace.oversized
 
 
 class _Question(NamedTuple):
@@ -189,17 +232,19 @@ class Backlog(NamedTuple):
         return "lane = $lane AND name IN $names AND coalesce(parked_at, 0) < $parked_before"
 
 
-def next_pending(cursor: Cursor, backlog: Backlog, traces: int, urgent: int) -> list[PendingRow]:
+def next_pending(
+    cursor: Cursor, backlog: Backlog, traces: int, urgent: int, passed_over: list[str]
+) -> list[PendingRow]:
     """The newest traces' work, but first that of revisions up to `urgent`."""
+    order = "ORDER BY revision > $urgent, parked_at NULLS FIRST, revision DESC, first_seq DESC"
     rows = cursor.execute(
         f"""
         WITH waiting AS NOT MATERIALIZED (FROM private.pending WHERE {backlog.where()})
         SELECT {", ".join(PendingRow._fields)} FROM waiting WHERE trace_key IN (
-            SELECT trace_key FROM waiting
-            ORDER BY revision > $urgent, parked_at NULLS FIRST, revision DESC, first_seq DESC
-            LIMIT $traces
-        ) ORDER BY revision DESC, first_seq DESC""",
-        backlog._asdict() | {"traces": traces, "urgent": urgent},
+            SELECT trace_key FROM waiting WHERE trace_id NOT IN $passed_over::VARCHAR[]
+            {order} LIMIT $traces
+        ) {order}""",
+        backlog._asdict() | {"traces": traces, "urgent": urgent, "passed_over": passed_over},
     )
     return [PendingRow(*row) for row in rows.fetchall()]
 

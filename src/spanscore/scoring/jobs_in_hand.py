@@ -1,0 +1,48 @@
+"""The traces that a worker has in hand. A slow lane's stay with it from one slice to the next."""
+
+import asyncio
+from collections.abc import Callable
+
+from spanscore.evaluators.lanes import Lane
+from spanscore.scoring.batch import JobBatch
+from spanscore.scoring.fair_queue import Account, current_account
+from spanscore.scoring.jobs import READING, Job, Progress
+from spanscore.scoring.time_limit import TimeLimit
+from spanscore.storage.read_back import QuestionContext
+from spanscore.storage.rows import Results
+
+# This often, the collector saves what is finished and hands over what is new.
+_SLICE_SECONDS = 0.5
+
+
+class JobsInHand:
+    def __init__(
+        self, batch_of: Callable[[list[Job]], JobBatch], lane: Lane, time_limit: TimeLimit
+    ) -> None:
+        self._batch_of, self._lane, self._time_limit = batch_of, lane, time_limit
+        self._new: dict[int, JobBatch] = {}
+        self._tasks: dict[int, asyncio.Task[Results]] = {}
+        self._is_sliced = False
+
+    def take(self, jobs: list[Job]) -> dict[str, str]:
+        """Returns each trace's question key, so that the collector can look up its context."""
+        self._is_sliced = self._lane is not Lane.QUICK and not any(job.stepwise for job in jobs)
+        groups = [[job] for job in jobs] if self._is_sliced else [jobs] if jobs else []
+        self._new = {group[0].number: self._batch_of(group) for group in groups}
+        return {t: key for batch in self._new.values() for t, key in batch.read().items()}
+
+    async def advance(self, contexts: dict[str, QuestionContext]) -> Progress:
+        for number in list(self._new):
+            # A task keeps the context in which it was made.
+            current_account.set(Account(number))
+            self._tasks[number] = asyncio.create_task(self._new.pop(number).score(contexts))
+        results = Results()
+        if self._tasks:
+            self._time_limit.begin(min(self._tasks), READING)
+            ticking = asyncio.create_task(self._time_limit.tick())
+            seconds = _SLICE_SECONDS if self._is_sliced else None
+            await asyncio.wait(self._tasks.values(), timeout=seconds)
+            ticking.cancel()
+        for number in [number for number, task in self._tasks.items() if task.done()]:
+            results.extend(self._tasks.pop(number).result())
+        return Progress(results, set(self._tasks))
