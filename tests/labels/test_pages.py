@@ -1,5 +1,6 @@
 """The pages for queues and agreement, as they are sent."""
 
+import json
 import re
 from html import unescape
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -34,6 +35,16 @@ def test_no_verdict_reaches_the_browser_before_the_reviewers_own(server):
         call(server, "queues/delete", {"name": "blind"})
     assert pages[0] == pages[1]
     assert not re.search("own reason|Their note", pages[0])
+
+
+def test_a_reviewer_sees_the_chat_that_the_agent_was_given(server):
+    said = [("user", "Where is it?"), ("assistant", "Shall I cancel it?"), ("user", "Yes please")]
+    chat = json.dumps([{"role": role, "content": text} for role, text in said])
+    server.send(trace(agent(chat) | {"input.mime_type": "application/json"}), service="chat")
+    server.flush()
+    queue(server, "chat")
+    page = get(server, "/queues/chat", who="me")
+    assert "2 messages" in page and "Shall I cancel it?" in page
 
 
 def test_a_form_without_our_token_changes_nothing(server):

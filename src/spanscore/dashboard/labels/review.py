@@ -17,6 +17,7 @@ from spanscore.labels.queues import answers, following, question_for
 from spanscore.scoring.stored_traces import load_traces
 from spanscore.storage.labels import queues, verdicts
 from spanscore.storage.labels.verdicts import Label
+from spanscore.traces.history import given_messages
 from spanscore.traces.jsontext import as_text
 
 
@@ -70,6 +71,7 @@ def show(visit: PageRequest) -> Response:
             this=_answered(cursor, own.get(trace_id or "")),
             previous=_answered(cursor, own.get(after or "")),
             as_text=as_text,
+            given_messages=given_messages,
         )
 
 
