@@ -1,6 +1,8 @@
 """Evaluators as a user would write them, for rules to name."""
 
+import asyncio
 import json
+from pathlib import Path
 
 AS_TOLD = {
     "name": "told",
@@ -16,6 +18,7 @@ TOOLS = {
     "reads": ["cancel"],
 }
 OBJECTS = {"name": "objects", "evaluator": "support.own_evaluators:objects"}
+WAITS = {"name": "waits", "evaluator": "support.own_evaluators:waits", "filter": {"waits": True}}
 WHOLE = {
     "name": "whole",
     "evaluator": "support.own_evaluators:whole",
@@ -41,6 +44,13 @@ def kinds(tool_calls, tools, documents):
         "documents": [document.content for document in documents],
     }
     return {"score": 1, "explanation": json.dumps(found)}
+
+
+async def waits(input):
+    """The question is a path, and it passes once that exists."""
+    while not Path(input).exists():
+        await asyncio.sleep(0.01)
+    return True
 
 
 def whole(input, messages, tool_calls=()):

@@ -52,6 +52,19 @@ def test_the_newest_traces_go_first_unless_a_flush_waits():
     assert [each.trace_id for each in queue.candidates(5, 2, most=2)] == ["a", "b"]
 
 
+def test_a_large_trace_waits_until_it_is_taken_back_and_holds_up_no_other():
+    arrivals, queue = Arrivals("abab"), TraceQueue(Limits(), 0)
+    queue.note(arrivals.between, 2, now=0)
+    queue.lend("a", 1)
+    queue.note(arrivals.between, 4, now=0)
+    assert [each.trace_id for each in queue.candidates(5, 4, most=9)] == ["b"]
+    queue.remove(["b"])
+    assert queue.done_through() == 0
+    queue.take_back("a")
+    assert queue.done_through() == 2
+    assert [each.trace_id for each in queue.candidates(5, 0, most=9)] == ["a"]
+
+
 def readings_of_run(pauses, *, rooted, last=None):
     """When a run with two spans a step is read, and its length then. `last` marks the last step."""
     queue, readings, now = TraceQueue(Limits(), 0), [], 0

@@ -33,8 +33,9 @@ SEEN = {"calls": WRITES, "tools": WRITES, "documents": ["Found by shipping_statu
 
 
 def test_workers_and_trials_read_the_table(collector):
-    collector.scored(spans := trace(agent() | {"kinds": True}, *STEPS))
-    [[seen]] = collector.queries.run("SELECT explanation FROM scores WHERE name = 'kinds'").rows
+    collector.scored(spans := trace(agent(tool_calls=[]) | {"kinds": True}, *STEPS))
+    query = f"SELECT explanation FROM scores WHERE name = 'kinds' AND trace_id = '{id_of(spans)}'"
+    [[seen]] = collector.queries.run(query).rows
     assert json.loads(seen) == SEEN
     [sent] = collector.call("agreement/traces", {"trace_ids": [id_of(spans)]})
     tried = TypeAdapter(PortableTrace).validate_python(sent).trace(ConfigFile().tools)

@@ -1,0 +1,52 @@
+"""Traces that are scored apart from the rest, and those beyond the limits."""
+
+import pytest
+
+from spanscore.scoring.repeated_values import RepeatedValues
+from spanscore.storage import trace_sizes
+from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
+
+STEPS = [llm(STATUS), tool(STATUS), llm(TRACK), retriever("parcels", ["They take two days."])]
+FILLER = [{}] * trace_sizes.LARGE_SPANS
+
+
+def rows(collector, columns, view, spans):
+    query = f"SELECT {columns} FROM {view} WHERE trace_id = '{id_of(spans)}' ORDER BY ALL"
+    return collector.queries.run(query).rows
+
+
+def run(*filler):
+    return trace(agent(tool_calls=[STATUS]) | {"kinds": True}, *STEPS, *filler)
+
+
+def test_a_large_trace_is_scored_as_a_small_one_is_and_again_after_a_late_span(collector):
+    small, (late, *large) = run(), run(*FILLER)
+    collector.scored(small, large)
+    assert rows(collector, "span_count", "traces", large) == [[len(large)]]
+    collector.scored([late])
+    for columns, view in (
+        ("name, status, score, explanation", "scores"),
+        ("name, arguments, result", "tool_calls"),
+        ("content", "documents"),
+    ):
+        assert [] != rows(collector, columns, view, large) == rows(collector, columns, view, small)
+    assert ["kinds", "scored"] in rows(collector, "name, status", "scores", large)
+
+
+@pytest.mark.parametrize("limit", ["MAX_SPANS", "MAX_RESULT_BYTES", "MAX_DISTINCT_BYTES"])
+def test_an_oversized_trace_is_listed_and_says_why_it_has_no_score(collector, monkeypatch, limit):
+    monkeypatch.setattr(trace_sizes, limit, 100)
+    collector.scored(spans := run(*FILLER))
+    assert rows(collector, "span_count", "traces", spans) == [[len(spans)]]
+    [[status, why]] = rows(collector, "DISTINCT status, explanation", "scores", spans)
+    assert status == "skipped" and "50,000 spans" in why
+
+
+def test_a_repeated_value_is_kept_and_counted_once(monkeypatch):
+    monkeypatch.setattr(trace_sizes, "MAX_DISTINCT_BYTES", 10_000)
+    values = RepeatedValues()
+    spans = [{"history": [f"{7:5000}", "", 1.5, None]} for _ in range(20)]
+    kept = [values.shared(span) for span in spans]
+    assert kept == spans and len({id(span["history"][0]) for span in kept}) == 1
+    with pytest.raises(trace_sizes.TooLarge):
+        values.shared(f"{8:5000}")
