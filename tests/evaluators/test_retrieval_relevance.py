@@ -42,9 +42,10 @@ def test_keywords_and_paraphrases_find_their_document(models, query):
     assert relevant(score(models, query, [RETURNS, GIFTS])) == [True, False]
 
 
-def test_a_neighbouring_subject_is_not_relevant_beside_the_answer(models):
-    shipping = Document("shipping", "Standard shipping takes 3 to 5 business days.")
-    assert relevant(score(models, QUERY, [RETURNS, shipping])) == [True, False]
+def test_an_answer_in_other_words_is_relevant_but_uncertain(models):
+    leave = Document("leave", "Full-time employees accrue 20 days of paid leave per year.")
+    result = score(models, "How much vacation do I get?", [leave, GIFTS])
+    assert relevant(result) == [True, False] and result.uncertain
 
 
 def test_an_unreadable_passage_does_not_spoil_its_document(models):

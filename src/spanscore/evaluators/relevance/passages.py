@@ -22,6 +22,8 @@ _FIRST_DOCUMENTS = 20
 # On the reranker's scale, where unrelated text gets about -11.
 _BAR, _RELIEF_PER_WORD, _RELIEF_IF_SHORT = 5.0, 2.0, 1.0
 _ON_TOPIC = -5.0
+# From here up, a passage with none or one of the query's words may answer it in other words.
+_PARAPHRASE = {0: -8.0, 1: -1.5}
 _MANY_WORDS = 3
 _SENTENCE_WORDS, _PARAGRAPH_WORDS = 30, 45
 # How far above `min_cosine` a passage answers the query, and does not merely share its subject.
@@ -66,9 +68,10 @@ async def _by_reranker(
         shortness = (_PARAGRAPH_WORDS - len(text.split())) / (_PARAGRAPH_WORDS - _SENTENCE_WORDS)
         relief = _RELIEF_PER_WORD * max(0, _MANY_WORDS - shared[text])
         relief += _RELIEF_IF_SHORT * min(1.0, max(0.0, shortness))
-        found.append(
-            Relevance(_sigmoid((logit + relief - _BAR) / 3), bool(logit > _ON_TOPIC), text)
-        )
+        value = _sigmoid((logit + relief - _BAR) / 3)
+        if logit > _PARAPHRASE.get(shared[text], math.inf):
+            value = max(value, 0.5)
+        found.append(Relevance(value, bool(logit > _ON_TOPIC), text))
         if found[-1].value >= 0.5:
             break
     return max(found)
