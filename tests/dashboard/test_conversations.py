@@ -23,6 +23,12 @@ def test_a_row_is_a_whole_conversation_with_the_match_in_view(site, complaint):
     assert [it["aria-current"] for it in page.all(".turn")] == ["", "", "true"]
 
 
+def test_the_words_of_a_search_may_be_in_different_turns(site, complaint):
+    row = get(site, "/conversations", service="released", q="lamp friday").one("tbody tr")
+    assert {mark.text for mark in row.all("mark")} == {"lamp", "Friday"}
+    assert not get(site, "/conversations", service="released", q="lamp xylophone").all("tbody tr")
+
+
 def test_a_transcript_has_calls_verdicts_and_reactions_in_place(site, complaint):
     thumb = {"name": "thumbs", "label": "down", "explanation": "Not so."}
     assert site.api("feedback", [thumb | {"trace_id": id_of(complaint[1])}]).status == 200

@@ -127,6 +127,16 @@ class TraceFilter:
         """On the columns of `private.traces`."""
         return " AND ".join(self._conditions())
 
+    def word_conditions(self) -> list[str]:
+        """One for each word of `q`."""
+        # As literal text in any case, which is quicker than ILIKE or lower().
+        return [
+            f"""(regexp_matches(input, {word}, 'il') OR regexp_matches(output, {word}, 'il')
+                OR lower({word}) IN (lower(user_id), lower(session_id))
+                OR $q IN (user_id, session_id))"""
+            for word in (f"$word_{n}" for n in range(len(search_words(self.q))))
+        ]
+
     def fetch(self, cursor: Cursor, sql: str, **more: object) -> list[tuple[Any, ...]]:
         words = {f"word_{n}": word for n, word in enumerate(search_words(self.q))}
         known = vars(self) | words | {"reason_words": _words_in(self.reason)} | more
@@ -140,14 +150,7 @@ class TraceFilter:
         if self.until:
             yield f"start_time < make_timestamptz({microseconds(self.until)})"
         yield from (sql for name, sql in _CONDITIONS.items() if getattr(self, name) is not None)
-        if words := search_words(self.q):
-            # As literal text in any case, which is quicker than ILIKE or lower().
-            found = (
-                f"(regexp_matches(input, {word}, 'il') OR regexp_matches(output, {word}, 'il') "
-                f"OR lower({word}) IN (lower(user_id), lower(session_id)))"
-                for word in (f"$word_{n}" for n in range(len(words)))
-            )
-            yield f"($q IN (user_id, session_id) OR {' AND '.join(found)})"
+        yield from self.word_conditions()
         if self.tool_error:
             yield "tool_errors > 0"
             is_any = self.tool_error in (ANY_TOOL, *_ALSO_ANY)
@@ -200,13 +203,18 @@ def faults_of_tools(traces: str) -> str:
     `is_named`. Otherwise it concerns every tool that its trace called.
     """
     return f"""(
-        SELECT trace_key, r.name, version, uncertain, c.name AS tool, CASE
-                WHEN starts_with(subject || '.', c.name || '.') THEN 2
-                WHEN r.span_id = c.span_id THEN 1 ELSE 0
-            END AS nearness, nearness > 0 AS is_named
-        FROM (FROM {RESULTS} SEMI JOIN {traces} USING (trace_key) WHERE {IS_FAILURE}) r
-        JOIN private.tool_calls c USING (trace_key)
-        QUALIFY nearness = max(nearness) OVER (PARTITION BY trace_key, hash(r.span_id, r.name))
+        WITH pairs AS MATERIALIZED (
+            SELECT trace_key, r.name, version, uncertain, c.name AS tool,
+                hash(trace_key, r.span_id, r.name) AS failure, CASE
+                    WHEN starts_with(subject || '.', c.name || '.') THEN 2
+                    WHEN r.span_id = c.span_id THEN 1 ELSE 0
+                END AS nearness
+            FROM (FROM {RESULTS} SEMI JOIN {traces} USING (trace_key) WHERE {IS_FAILURE}) r
+            JOIN private.tool_calls c USING (trace_key)
+        )
+        SELECT *, nearness > 0 AS is_named FROM pairs SEMI JOIN (
+            SELECT failure, max(nearness) AS nearness FROM pairs GROUP BY failure
+        ) USING (failure, nearness)
     )"""
 
 

@@ -1,5 +1,6 @@
 """Pages of conversations, and the turns of one."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -65,15 +66,22 @@ class Call(NamedTuple):
 def page(
     cursor: Cursor, selection: TraceFilter, offset: int, limit: int
 ) -> tuple[list[Found], int]:
-    """The sessions with a chosen trace, the latest first, and how many there are in all."""
+    """The sessions with a chosen trace, the latest first, and how many there are in all.
+
+    The words of a search may be in different turns. The turns with the most of them match.
+    """
+    words = selection.word_conditions() or ["true"]
+    bits = " + ".join(f"if({has_word}, {1 << n}, 0)" for n, has_word in enumerate(words))
     [(total, chosen)] = selection.fetch(
         cursor,
         f"""
         WITH turns AS MATERIALIZED (
-            SELECT session_id, trace_key, start_ns FROM {selection.traces()}
-            WHERE session_id IS NOT NULL
+            SELECT session_id, trace_key, start_ns, {bits} AS words
+            FROM {replace(selection, q=None).traces()} WHERE session_id IS NOT NULL
         ), found AS MATERIALIZED (
-            SELECT session_id, max(start_ns) AS last FROM turns GROUP BY session_id
+            SELECT session_id, max(start_ns) AS last, max(bit_count(words)) AS most
+            FROM turns WHERE words > 0
+            GROUP BY session_id HAVING bit_count(bit_or(words)) = {len(words)}
         )
         SELECT (SELECT count(*) FROM found),
             list((session_id, matching, keys) ORDER BY last DESC, session_id)
@@ -81,7 +89,7 @@ def page(
             SELECT session_id, last, count(*) AS matching,
                 arg_max(trace_key, start_ns, {_MATCHES_SHOWN}) AS keys
             FROM (FROM found ORDER BY last DESC, session_id LIMIT {limit} OFFSET {offset})
-            JOIN turns USING (session_id) GROUP BY ALL
+            JOIN turns USING (session_id) WHERE bit_count(words) = most GROUP BY ALL
         )""",
     )
     if not chosen:
