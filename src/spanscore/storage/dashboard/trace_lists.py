@@ -124,7 +124,8 @@ def listed(
 
 
 def among(keys: Iterable[int]) -> str:
-    return f"trace_key IN ({', '.join(f'{key}::UBIGINT' for key in keys) or 'NULL'})"
+    """As a subquery, the keys filter the scan itself, which a long list of values does not."""
+    return f"trace_key IN (SELECT unnest({list(keys)}::UBIGINT[]))"
 
 
 def rows_of(table: str, keys: Iterable[int]) -> str:

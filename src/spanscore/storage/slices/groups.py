@@ -107,8 +107,9 @@ def values(cursor: Cursor, selection: TraceFilter, by: Dimension, most: int = 20
         source = f"""SELECT {_MODELS} AS value, n
             FROM (SELECT models, count(*) AS n FROM {selection.traces()} GROUP BY models)"""
     elif by == "tool":
-        source = f"""SELECT name AS value, 1 AS n
-            FROM private.tool_calls SEMI JOIN {selection.traces()} USING (trace_key)"""
+        # As a rule nearly all traces are chosen, so the others make the smaller table.
+        source = f"""SELECT name AS value, 1 AS n FROM private.tool_calls ANTI JOIN (
+            FROM private.traces WHERE ({selection.condition()}) IS NOT TRUE) USING (trace_key)"""
     rows = selection.fetch(
         cursor,
         f"""SELECT value FROM ({source}) GROUP BY value

@@ -78,8 +78,8 @@ def read(cursor: Cursor, selection: TraceFilter, by: Compared, before: str, afte
     cursor.execute("""
         DELETE FROM chosen WHERE side > 1;
         CREATE OR REPLACE TEMP TABLE calls AS
-        SELECT trace_key, side, name AS tool, bool_or(error IS NOT NULL) AS failed,
-            avg(duration_ms) AS duration_ms
+        SELECT trace_key, any_value(side) AS side, name AS tool,
+            bool_or(error IS NOT NULL) AS failed, avg(duration_ms) AS duration_ms
         FROM private.tool_calls JOIN chosen USING (trace_key) GROUP BY ALL""")
     gather_tool_faults(cursor, selection, "chosen")
     for metric, tool, side, *moments in cursor.execute(_MOMENTS).fetchall():
@@ -139,13 +139,13 @@ _DESIGN_EFFECTS = f"""
         UNION ALL BY NAME SELECT DISTINCT '{SCORE}' AS metric, name, version, trace_key
         FROM {RESULTS} WHERE {IS_FAILURE}
         UNION ALL BY NAME SELECT '{SCORE}' AS metric, * FROM tool_faults
+    ), keyed AS MATERIALIZED (
+        SELECT *, hash(metric, tool, name, version) AS figure FROM bad
     ), sums AS (
-        SELECT metric, tool, name, version, side, sum(f) AS f, sum(f * f) AS ff, sum(f * n) AS fn,
-            sum(named) AS named
+        SELECT figure, side, sum(f) AS f, sum(f * f) AS ff, sum(f * n) AS fn, sum(named) AS named
         FROM (
-            SELECT metric, tool, name, version, side, session, count(*) AS f,
-                count(*) FILTER (is_named) AS named
-            FROM bad JOIN chosen USING (trace_key) GROUP BY ALL
+            SELECT figure, side, session, count(*) AS f, count(*) FILTER (is_named) AS named
+            FROM keyed JOIN chosen USING (trace_key) GROUP BY ALL
         ) JOIN sessions USING (side, session) GROUP BY ALL
     )
     SELECT metric, tool, name, version,
@@ -155,4 +155,5 @@ _DESIGN_EFFECTS = f"""
         SELECT *, f / turns AS p FROM sums
         JOIN (SELECT side, sum(n) AS turns, sum(n * n) AS nn FROM sessions GROUP BY side)
             USING (side)
-    ) GROUP BY ALL"""
+    ) JOIN (SELECT DISTINCT figure, metric, tool, name, version FROM keyed) USING (figure)
+    GROUP BY ALL"""

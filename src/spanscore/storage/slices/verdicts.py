@@ -18,6 +18,8 @@ from spanscore.storage.trace_filter import (
 # Traces with the same verdicts have the same signature, so only one of each is read in full. That
 # is much quicker than a group for each trace and score. The outer hash mixes the inner one's parts.
 _SIGNATURE = "sum((hash(hash(name, version, status, passed, uncertain, dismissed)) >> 1)::BIGINT)"
+# For a larger share of all traces, picking out their scores costs more than signing every trace.
+_SMALL_SHARE = 0.4
 _OF_TOOLS = """UNION ALL SELECT tool, name, version, bucket, uncertain::INTEGER, count(*)
     FROM tool_faults JOIN members USING (trace_key, tool) GROUP BY ALL"""
 
@@ -53,14 +55,20 @@ def verdicts(
 
     With `by_tool` it also gives a `tool`, under which only the failures in `tool_faults` count.
     """
+    [(share,)] = selection.fetch(
+        cursor, f"SELECT avg((({selection.condition()}) IS TRUE)::INTEGER) FROM private.traces"
+    )
+    narrowed = "SEMI JOIN members USING (trace_key)" if (share or 0) < _SMALL_SHARE else ""
     rows = selection.fetch(
         cursor,
         f"""
         WITH members AS ({members}), alike AS MATERIALIZED (
             SELECT {"tool" if by_tool else "NULL AS tool"}, bucket, signature, count(*) AS traces,
                 min(trace_key) AS example
-            FROM (SELECT trace_key, {_SIGNATURE} AS signature FROM {RESULTS} GROUP BY trace_key)
-            JOIN members USING (trace_key) GROUP BY ALL
+            FROM (
+                SELECT trace_key, {_SIGNATURE} AS signature FROM {RESULTS} {narrowed}
+                GROUP BY trace_key
+            ) JOIN members USING (trace_key) GROUP BY ALL
         ), ranks AS (
             SELECT signature, name, version, min({RANK}) AS rank FROM {RESULTS}
             JOIN (SELECT signature, min(example) AS trace_key FROM alike GROUP BY signature)
