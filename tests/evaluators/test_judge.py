@@ -79,7 +79,7 @@ def test_a_missing_field_skips_with_the_reason_for_the_gap(server, build):
     [
         ({}, "either a rubric or a prompt"),
         ({"rubric": "clarity", "prompt": "{{output}}"}, "either a rubric or a prompt"),
-        ({"rubric": "clarty"}, "neither a file nor one of: answer_correctness, clarity"),
+        ({"rubric": "clarty"}, "neither a file nor one of: action_claims, answer_correctness"),
         ({"rubric": "clarity", "labels": {"a": 1, "b": 0}}, "has its own labels"),
         ({"prompt": "{{output}}"}, "needs labels"),
         (POLITE | {"prompt": "{{outptu}}"}, "{{outptu}} is not one of"),
@@ -142,6 +142,7 @@ def test_every_built_in_rubric_scores_a_full_case(server, build, name):
         tool_calls=[ToolCall("track", {"id": 1})],
         documents=[Document("a", "the document")],
         messages=[Message("system", "the rules"), Message("user", "the question")],
+        next_messages=[Message("user", "the reaction")],
     )
     [request] = server.requests
     assert request.prompt.count("the rules") <= 1
@@ -150,7 +151,7 @@ def test_every_built_in_rubric_scores_a_full_case(server, build, name):
 
 
 def test_the_cascade_names_built_in_rubrics():
-    assert len(RUBRICS) == 13 and set(RUBRIC_FOR.values()) < set(RUBRICS)
+    assert len(RUBRICS) == 17 and set(RUBRIC_FOR.values()) < set(RUBRICS)
 
 
 def test_a_choice_is_judged_with_tool_definitions_and_without_hindsight(server, build):
