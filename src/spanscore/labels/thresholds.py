@@ -36,7 +36,7 @@ def tune(points: Sequence[Point]) -> Tuned | None:
     return Tuned(best_threshold(everything), Matrix.of(verdicts), (min(chosen), max(chosen)))
 
 
-def best_threshold(points: Counter[Point]) -> float:
+def best_threshold(points: Counter[Point], most_false_alarms: float = math.inf) -> float:
     """By kappa, between two of the scores. Of several that are equally good, the middle one."""
     scores = sorted({score for score, _ in points})
     good = sum(count for (_, passed), count in points.items() if passed)
@@ -46,6 +46,8 @@ def best_threshold(points: Counter[Point]) -> float:
     for low, high in pairwise(scores):
         good_below += points.get((low, True), 0)
         bad_below += points.get((low, False), 0)
+        if good_below > most_false_alarms:
+            break
         kappa = Matrix(good - good_below, bad - bad_below, good_below, bad_below).kappa
         cuts.append((kappa or 0, low, high))
     if not cuts:
