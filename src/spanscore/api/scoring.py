@@ -40,8 +40,7 @@ def rescore(collector: Collector, given: Any) -> Queued:
     asked = validated(_Asked, given)
     if asked.since and asked.until and asked.since >= asked.until:
         raise InputError("The range is empty: since must be earlier than until.")
-    versions = {rule.name: rule.version for rule in collector.rules}
-    if not versions:
+    if not (versions := collector.versions):
         raise InputError("No evaluator is in use. See --evaluators, and the [[score]] tables.")
     for name in asked.names:
         if name not in versions:

@@ -17,6 +17,7 @@ from spanscore.evaluators.judge import Judge, JudgeSettings
 from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.evaluators.patterns import compile_pattern
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
+from spanscore.learning.evaluator import checked, learned
 from spanscore.traces.tool_kinds import ToolKinds
 from spanscore.util.config_types import StrictModel
 from spanscore.util.errors import InputError
@@ -73,11 +74,13 @@ class Settings(ConfigFile):
     forward: str | None = None
 
     def rules(
-        self, database: Path, models: type[Models] = Models, judges: type[Judge] = Judge
+        self, database: Path, models: Models | None = None, judges: type[Judge] = Judge
     ) -> list[Rule]:
+        models = models or Models(self.models)
         judge = judges(self.judge, judge_file(database)) if self.judge else None
         try:
-            return build_rules(self.score, models(self.models), judge, self.folders, self.tools)
+            rules = build_rules(self.score, models, judge, self.folders, self.tools, learned)
+            return list(map(checked, rules))
         except ValueError as error:
             raise SettingsError(str(error)) from error
 

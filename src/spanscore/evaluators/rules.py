@@ -3,14 +3,14 @@
 import hashlib
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from inspect import getsource
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -40,6 +40,13 @@ class ScoreSettings(BaseModel):
     ignore_faults: list[Annotated[str, Field(pattern=FAULT_CODE)]] = []
 
 
+class Cascade(NamedTuple):
+    judge: Judge
+    rubric: Evaluator
+    # The built-in evaluator whose own rubric that is. None if the user chose it.
+    evaluator: str | None
+
+
 @dataclass(frozen=True)
 class Rule:
     name: str
@@ -50,10 +57,16 @@ class Rule:
     lane: Lane
     selection: Selection = field(default_factory=Selection)
     ignored_faults: frozenset[str] = frozenset()
+    cascade: Cascade | None = None
+
+    @cached_property
+    def with_cascade(self) -> Evaluator:
+        return cascade(self.evaluator, self.cascade.rubric) if self.cascade else self.evaluator
 
     @cached_property
     def reads_next_turn(self) -> bool:
-        return self.scope == "response" and takes(self.evaluator, "next_messages")
+        parts = [self.evaluator, *([self.cascade.rubric] if self.cascade else [])]
+        return self.scope == "response" and any(takes(part, "next_messages") for part in parts)
 
     def applied_to(self, case: Case) -> Case:
         """Rules share a trace's cases, so one that must see a case differently gets a copy."""
@@ -68,12 +81,13 @@ def build_rules(
     judge: Judge | None,
     folders: Sequence[Path],
     tools: ToolKinds,
+    learned: Callable[..., Evaluator] | None = None,
 ) -> list[Rule]:
     """Users' modules are looked for in `folders`. Raises ValueError, naming the score."""
     rules = []
     for score in scores:
         try:
-            rules.append(_rule(score, models, judge, folders, tools))
+            rules.append(_rule(score, models, judge, folders, tools, learned))
         except (ValueError, TypeError, OSError) as error:
             raise ValueError(f"score {score.name!r}: {error}") from error
     return rules
@@ -85,6 +99,7 @@ def _rule(
     judge: Judge | None,
     folders: Sequence[Path],
     tools: ToolKinds,
+    learned: Callable[..., Evaluator] | None,
 ) -> Rule:
     name, options = score.evaluator or score.name, score.model_extra or {}
     identity: list[Any] = [name, options]
@@ -98,14 +113,22 @@ def _rule(
         evaluator, builtin, lane = _imported(name, folders), registry.Builtin(""), Lane.CUSTOM
         with suppress(OSError, TypeError):
             identity.append(getsource(evaluator))
+    elif name == registry.LEARNED and learned:
+        keys = ScoreSettings.model_fields
+        evaluator = registry.build(name, options, models, judge, keys, learned)
+        builtin, lane = registry.Builtin(""), Lane.MODEL
     else:
         evaluator = registry.build(name, options, models, judge, ScoreSettings.model_fields)
         builtin, lane = registry.find(name), Lane.QUICK
         identity.append(models.settings.model_dump(exclude_defaults=True))
     scope = score.on or getattr(evaluator, "scope", None) or builtin.scope
+    second = None
     if rubric := _cascade_rubric(score, name, judge):
-        evaluator = cascade(evaluator, registry.build("judge", {"rubric": rubric}, models, judge))
-    identity.append(getattr(evaluator, "fingerprint", ""))
+        judged = registry.build("judge", {"rubric": rubric}, models, judge)
+        assert judge, "`build` refuses a rubric without one"
+        second = Cascade(judge, judged, None if score.cascade == rubric else name)
+    parts = evaluator, second and second.rubric
+    identity.append("".join(getattr(part, "fingerprint", "") for part in parts))
     if ignored := ignored_faults(score, builtin):
         identity.append(sorted(ignored))
     if kinds := {key: sorted(set(names)) for key, names in tools if names}:
@@ -113,7 +136,7 @@ def _rule(
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode())
     version = f"{score.version or builtin.revision}-{digest.hexdigest()[:8]}"
     selection = Selection(score.filter, score.sample)
-    return Rule(score.name, scope, evaluator, version, lane, selection, ignored)
+    return Rule(score.name, scope, evaluator, version, lane, selection, ignored, second)
 
 
 def ignored_faults(score: ScoreSettings, builtin: registry.Builtin) -> frozenset[str]:

@@ -16,6 +16,7 @@ Evaluator = Callable[..., Any]
 PASS_MARK = 0.5
 FAULT_CODE = r"^[A-Za-z0-9_]{1,100}$"
 _LONGEST_SUBJECT = 200
+_EXCUSED = "The rule ignores the fault"
 _BY_POSITION = ("output", "target")
 
 
@@ -25,16 +26,20 @@ class ModelUnavailable(Exception):
 
 async def run(evaluator: Evaluator, case: Case) -> Outcome:
     """Score one case. Cases that are awaited together share their models' batches."""
-    outcome = await run_unexcused(evaluator, case)
+    outcome = await _run(evaluator, case)
     if isinstance(outcome, Score) and outcome.fault in case.ignored_faults:
-        said = f"The rule ignores the fault {outcome.fault}: {outcome.explanation}"
+        said = f"{_EXCUSED} {outcome.fault}: {outcome.explanation}"
         excused = replace(outcome, score=1.0, passed=True, label="pass", explanation=said)
         return replace(excused, fault=None, uncertain=True)
     return outcome
 
 
-async def run_unexcused(evaluator: Evaluator, case: Case) -> Outcome:
-    """Like `run`, but a failure stands even if its fault is ignored."""
+def is_excused(outcome: Outcome) -> bool:
+    """Whether it passed only because the rule ignores its fault."""
+    return isinstance(outcome, Score) and outcome.explanation.startswith(_EXCUSED)
+
+
+async def _run(evaluator: Evaluator, case: Case) -> Outcome:
     try:
         positional, named = [], {}
         for parameter, field in _wanted(evaluator):
@@ -69,9 +74,8 @@ def check_signature(evaluator: Evaluator) -> None:
 
 
 def takes(evaluator: Evaluator, field: str) -> bool:
-    """Whether it names the field as a parameter, or one of a cascade's `parts` does."""
-    parts = (evaluator, *getattr(evaluator, "parts", ()))
-    return any(field == wanted for part in parts for _, wanted in _wanted(part))
+    """Whether it names the field as a parameter."""
+    return any(field == wanted for _, wanted in _wanted(evaluator))
 
 
 def _wanted(evaluator: Evaluator) -> tuple[tuple[inspect.Parameter, str], ...]:

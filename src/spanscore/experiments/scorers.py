@@ -57,7 +57,7 @@ def scorers_for(evaluators: Any, config: Path | None, database: Path | None) -> 
         try:
             if isinstance(given, str | Mapping):
                 rule = configured.rule(name, given)
-                callers = _callers(rule.evaluator)
+                callers = _callers(rule.with_cascade)
                 scorers.append(
                     Scorer(name, rule.scope, *callers, rule.version, rule.ignored_faults)
                 )

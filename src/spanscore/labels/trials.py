@@ -13,6 +13,7 @@ from spanscore.evaluators.case import Case
 from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.judge import Judge
 from spanscore.evaluators.models import Models
+from spanscore.evaluators.registry import LEARNED
 from spanscore.evaluators.rules import Rule, ScoreSettings, build_rules
 from spanscore.evaluators.runner import run
 from spanscore.labels.candidates import Candidate
@@ -41,6 +42,7 @@ def try_rules(config: Path, asked: Json, read_labels: ReadLabels, read: ReadTrac
         # Its [models] or [judge] table may still change the built-in evaluators.
         settings = load_settings(config)
     scores = [score for score in settings.score if asked["score"] in (None, score.name)]
+    scores = [score for score in scores if score.evaluator != LEARNED] or scores
     if not scores:
         raise InputError(f"{config} has no score named {asked['score']!r}.")
     sets = {s.name: read_labels(asked | {"score": s.name}) for s in scores}
@@ -115,7 +117,7 @@ def _traces(
 
 async def _results(rule: Rule, work: Sequence[tuple[Rule, Case]]) -> list[MachineResult]:
     outcomes = await asyncio.gather(
-        *(run(fair.evaluator, fair.applied_to(case)) for fair, case in work)
+        *(run(fair.with_cascade, fair.applied_to(case)) for fair, case in work)
     )
     rows = (
         score_row(case.span.trace_id, case.span.span_id, rule, outcome)

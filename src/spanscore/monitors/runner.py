@@ -57,7 +57,7 @@ def run_monitors(collector: Collector, url: str) -> Iterator[None]:
 def watch_of(
     collector: Collector, config: ConfigFile, url: str, registry: CollectorRegistry
 ) -> Watch:
-    versions = {rule.name: rule.version for rule in collector.rules}
+    versions = collector.versions
     monitor_set = MonitorSet(config.monitor, config.alerts, versions)
     counters = ScoreCounters(names := [*versions, *monitor_set.reported])
     watch = Watch(

@@ -63,6 +63,7 @@ class Watch:
         )
         self._allowance, self._allowed_at = float(_BURST_TRACES), monotonic()
         self._position: int | None = None
+        self._versions = dict(monitor_set.versions)
         self._tidied_at = 0.0
         self._clocks = SenderClocks()
         # Every score up to this time has been read.
@@ -71,6 +72,9 @@ class Watch:
     def step(self) -> bool:
         """Says whether more is waiting. After a fault it starts from what was last committed."""
         position, self._position = self._position, None
+        # A learned score has a new model, and so needs new monitors.
+        if self._versions != (versions := dict(self._monitor_set.versions)):
+            self._versions, position = versions, None
         now, news = time(), News()
         with self._database.cursor() as cursor:
             if position is None:

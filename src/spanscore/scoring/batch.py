@@ -11,7 +11,9 @@ from spanscore.evaluators.cases import Cases
 from spanscore.evaluators.lanes import Deferred, Lane
 from spanscore.evaluators.rules import Rule
 from spanscore.evaluators.runner import run
+from spanscore.learning.evaluator import with_model
 from spanscore.scoring import derive
+from spanscore.scoring.cascade import SecondOpinion, stage_for
 from spanscore.scoring.fair_queue import in_turns
 from spanscore.scoring.jobs import READING, Job
 from spanscore.scoring.stored_traces import add_context, read_trace, resources_of
@@ -43,6 +45,8 @@ class _Evaluation:
     outcomes: list[Outcome | Deferred]
     seconds: float = 0
     deferred: Deferred | None = None
+    # The judge has been over its outcomes.
+    is_final: bool = False
 
 
 class JobBatch:
@@ -59,6 +63,7 @@ class JobBatch:
         self._tools = tools
         self._versions = {name: rule.version for name, rule in rules.items()}
         self._traces: dict[int, Trace] = {}
+        self._second_opinions: dict[int, SecondOpinion] = {}
         self._results = Results()
 
     def read(self) -> dict[str, str]:
@@ -95,6 +100,10 @@ class JobBatch:
             outcomes = await in_turns(partial(self._run, *item) for item in work)
         for (evaluation, _), outcome in zip(work, outcomes, strict=True):
             evaluation.outcomes.append(outcome)
+        for number, opinion in self._second_opinions.items():
+            self._time_limit.begin(number, READING)
+            found = await opinion.outcomes()
+            evaluations += [_Evaluation(number, *each, is_final=True) for each in found]
         for evaluation in evaluations:
             self._time_limit.begin(evaluation.job, evaluation.rule.name)
             self._record(evaluation)
@@ -114,7 +123,9 @@ class JobBatch:
         cases = Cases(trace, job.trace.next_turn, is_open=job.trace.is_open)
         is_live = is_agent_trace(trace) and not is_judges_own(trace) and not trace.experiment_id
         resources = partial(resources_of, job.trace)
-        named = (self._rules[name] for name in job.names if is_live)
+        named = (
+            with_model(self._rules[name], job.learned.get(name)) for name in job.names if is_live
+        )
         rules = [r for r in named if r.selection.takes(trace, resources, by_session=_is_whole(r))]
         if self._lane is not Lane.QUICK and not job.trace.is_latest_turn:
             rules = [rule for rule in rules if not _is_whole(rule)]
@@ -126,7 +137,10 @@ class JobBatch:
                 # An export holds a session's score on its last turn alone.
                 self._note_turn(job, session_id, [] if imported else filter(_is_whole, rules))
                 rules = [rule for rule in rules if not _is_whole(rule)]
-        return [_Evaluation(number, rule, cases.on(rule.scope), []) for rule in rules]
+        staged = {row.name for row in job.pending if row.stage}
+        if due := [rule.name for rule in rules if rule.name in staged]:
+            self._second_opinions[number] = SecondOpinion(job, due, self._rules, trace, cases)
+        return [_Evaluation(number, r, cases.on(r.scope), []) for r in rules if r.name not in due]
 
     def _note_turn(self, job: Job, session_id: str, rules: Iterable[Rule]) -> None:
         trace_id, revision = job.trace.trace_id, job.trace.revision
@@ -169,20 +183,28 @@ class JobBatch:
 
     def _record(self, evaluation: _Evaluation) -> None:
         stored, rule = self._jobs[evaluation.job].trace, evaluation.rule
+
+        def lane_for(lane: Lane) -> int:
+            return LARGE_LANE if stored.is_large else lane
+
         pending = PendingRow(
             trace_key(stored.trace_id),
             stored.trace_id,
             rule.name,
-            LARGE_LANE if stored.is_large else self._lane,
+            lane_for(self._lane),
             stored.first_seq,
             stored.revision,
         )
         outcomes = [o for o in evaluation.outcomes if not isinstance(o, Deferred)]
         if lanes := [o.lane for o in evaluation.outcomes if isinstance(o, Deferred)]:
-            self._results.pending.append(pending._replace(lane=max(pending.lane, *lanes)))
+            self._results.pending.append(pending._replace(lane=lane_for(max(lanes))))
             return
-        if self._lane is not Lane.QUICK and any(getattr(o, "retry", False) for o in outcomes):
-            self._results.pending.append(pending._replace(parked_at=time.time()))
+        stage = rule.cascade and stage_for(outcomes, is_open=stored.is_open)
+        if self._lane is not Lane.QUICK and any(outcome.retry for outcome in outcomes):
+            stage = stage if evaluation.is_final else None
+            self._results.pending.append(pending._replace(parked_at=time.time(), stage=stage))
+        elif stage and not evaluation.is_final:
+            self._results.pending.append(pending._replace(lane=lane_for(Lane.JUDGE), stage=stage))
         in_session = rule.reads_next_turn and self._traces[evaluation.job].session_id
         for case, outcome in zip(evaluation.cases, outcomes, strict=True):
             span_id = case.span.span_id if case.span else ""

@@ -3,12 +3,19 @@
 import mmap
 import struct
 import time
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from spanscore.evaluators.models import Models
+from spanscore.storage.learning import LearnedModel
 from spanscore.storage.read_back import StoredTrace
-from spanscore.storage.rows import PendingRow, Results
+from spanscore.storage.rows import PendingRow, Results, ScoreRow
+
+Result = TypeVar("Result")
+# In place of jobs: other work that needs a worker's models. It must be picklable.
+ModelTask = Callable[[Models], Coroutine[Any, Any, Result]]
 
 # In place of an evaluator's name: the reading of the trace itself.
 READING = ""
@@ -25,6 +32,10 @@ class Job:
     blamed: dict[str, str] = field(default_factory=dict)
     # The rows of a slow lane's backlog that it stands for.
     pending: list[PendingRow] = field(default_factory=list)
+    # The trace's stored scores, if any of them waits for the judge.
+    scores: list[ScoreRow] = field(default_factory=list)
+    # For those of `names` that are learned scores.
+    learned: dict[str, LearnedModel] = field(default_factory=dict)
     number: int = field(default_factory=count().__next__)
 
 

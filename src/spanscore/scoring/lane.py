@@ -59,7 +59,7 @@ class LaneThread(ABC):
         self._pool.close()
 
     def _work(self, jobs: list[Job]) -> Results:
-        return self._pool.run(jobs, self._look_up)
+        return self._pool.run(lambda worker: worker.run(jobs, self._look_up))
 
     def _look_up(self, questions: dict[str, str]) -> dict[str, QuestionContext]:
         with self._database.cursor() as cursor:

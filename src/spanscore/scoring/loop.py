@@ -10,8 +10,10 @@ from spanscore.collector.intake import Unavailable
 from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.rules import Rule
+from spanscore.scoring.jobs import ModelTask, Result
 from spanscore.scoring.quick_lane import QuickLane
 from spanscore.scoring.slow_lane import SlowLane
+from spanscore.scoring.supervisor import WorkerError
 from spanscore.storage.database import Database
 from spanscore.storage.scoring import work
 from spanscore.storage.writer import Writer
@@ -57,6 +59,20 @@ class ScoringLoop:
                 return not work.any_pending(cursor, self._names, now, revision)
 
         self._wait(scored, deadline)
+
+    def assemble(self) -> None:
+        """Return once all that has been stored is assembled, be it only as an open trace."""
+        with self._database.cursor() as cursor:
+            seq = work.last_seq(cursor)
+        self._quick.force(seq, close=False)
+        self._wait(lambda: self._quick.done_through >= seq, math.inf)
+
+    def with_models(self, task: ModelTask[Result]) -> Result:
+        """Runs it between two batches of the model lane, so that no model is loaded twice."""
+        try:
+            return self._slow[0].call(task)
+        except WorkerError as error:
+            raise Unavailable(f"The local models cannot be used: {error}") from None
 
     def wake(self) -> None:
         """Tells the slow lanes that work was added to their backlog."""

@@ -9,13 +9,15 @@ from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
-from spanscore.scoring.jobs import Job
+from spanscore.evaluators.registry import LEARNED
+from spanscore.scoring.jobs import Job, ModelTask, Result
 from spanscore.scoring.lane import LaneThread
+from spanscore.scoring.learned_models import LearnedModels
 from spanscore.storage.database import Database
 from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.rows import PendingRow, Results
 from spanscore.storage.scoring import next_turns, sessions, work
-from spanscore.storage.scoring.results import save_scored
+from spanscore.storage.scoring.results import save_scored, stored_scores
 from spanscore.storage.writer import Writer
 
 # A backlog may fill a worker's hands this far, beside its largest trace.
@@ -49,6 +51,9 @@ class SlowLane(LaneThread):
         self._unparked_at = self._probed_at = time.time()
         self._urgent_through = self._newest = 0
         self._has_parked = False
+        self._models = LearnedModels({s.name for s in settings.score if s.evaluator == LEARNED})
+        # A review waits for this lane to finish with its trace.
+        self._is_awaited = lane is Lane.MODEL and settings.judge is not None
         self.idle_seconds = _LONGEST_PROBE_SECONDS
 
     def hurry(self, revision: int, unpark_at: float) -> None:
@@ -56,6 +61,9 @@ class SlowLane(LaneThread):
         self._urgent_through = max(self._urgent_through, revision)
         self._unparked_at = max(self._unparked_at, unpark_at)
         self.wake()
+
+    def call(self, task: ModelTask[Result]) -> Result:
+        return self._pool.run(lambda worker: worker.call(task))
 
     def step(self) -> bool:
         if not self._names:
@@ -77,7 +85,7 @@ class SlowLane(LaneThread):
         passed_on = [job for job in taken if job.trace.is_large and not self._is_for_large]
         if passed_on:
             rows = [row for job in passed_on for row in job.pending]
-            moved = [row._replace(lane=work.LARGE_LANE, parked_at=None) for row in rows]
+            moved = [row._replace(lane=work.LARGE_LANE, parked_at=None, stage=None) for row in rows]
             self._save(Results(pending=moved), passed_on, now)
         if jobs := held + [job for job in taken if job not in passed_on]:
             results = self._work(jobs)
@@ -115,6 +123,9 @@ class SlowLane(LaneThread):
         next_turns.fill_in(cursor, loaded)
         whole = {row.trace_id for row in rows if row.name in self._on_sessions}
         sessions.fill_in(cursor, [t for t in loaded if t.trace_id in whole], latest_only=True)
+        self._models.fill_in(cursor, jobs.values())
+        for score in stored_scores(cursor, {row.trace_id for row in rows if row.stage}):
+            jobs[score.trace_id].scores.append(score)
         if rootless := {t.trace_id: t for t in loaded if not t.has_root}:
             for trace_id, assembled in work.assembled(cursor, rootless).items():
                 rootless[trace_id].is_open = assembled.is_open
@@ -129,7 +140,7 @@ class SlowLane(LaneThread):
         if parked and not self._has_parked:
             self._probed_at, self.idle_seconds = time.time(), _FIRST_PROBE_SECONDS
         self._has_parked |= bool(parked)
-        if any(row.lane != self._number for row in results.pending):
+        if self._is_awaited or any(row.lane != self._number for row in results.pending):
             self._deferred()
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from spanscore.config.file import Settings
 from spanscore.evaluators.lanes import Lane
-from spanscore.scoring.jobs import READING, Heartbeat, Job, Progress, Step
+from spanscore.scoring.jobs import READING, Heartbeat, Job, ModelTask, Progress, Result, Step
 from spanscore.storage.read_back import QuestionContext
 from spanscore.storage.rows import Results
 from spanscore.util.work_clock import WorkClock
@@ -81,6 +81,18 @@ class Supervisor:
                 queue.append(([other for other in batch if other is not job], set()))
                 queue.append(([job], suspected | {name}))
         return results
+
+    def call(self, task: ModelTask[Result]) -> Result:
+        worker = self.start()
+        try:
+            worker.heartbeat.show(_NO_JOB, READING)
+            result: Result = worker.ask(task, self._seconds)
+        except _Lost as lost:
+            worker.end()
+            raise WorkerError(f"a scoring process {lost.how}") from None
+        if isinstance(result, Exception):
+            raise WorkerError(str(result))
+        return result
 
     def close(self) -> None:
         self._closed = True

@@ -9,9 +9,12 @@ import sys
 from multiprocessing.connection import Connection
 from typing import Any
 
+from spanscore.evaluators.judge import Judge
 from spanscore.evaluators.lanes import Lane, current_lane
+from spanscore.evaluators.models import Models
+from spanscore.evaluators.runner import ModelUnavailable
 from spanscore.scoring.batch import JobBatch
-from spanscore.scoring.jobs import Heartbeat
+from spanscore.scoring.jobs import Heartbeat, ModelTask
 from spanscore.scoring.jobs_in_hand import JobsInHand
 from spanscore.scoring.shared_models import SharedJudge, SharedModels
 from spanscore.scoring.time_limit import TimeLimit
@@ -29,8 +32,9 @@ def serve(collector: "Connection[Any, Any]", heartbeat: Heartbeat) -> None:
     current_lane.set(lane)
     # Acknowledging spans comes before scoring them, and cheap scores before slow ones.
     os.nice(2 if lane is Lane.QUICK else 10)
-    clients = () if lane is Lane.QUICK else (SharedModels, SharedJudge)
-    rules = {rule.name: rule for rule in settings.rules(database, *clients)}
+    models = (Models if lane is Lane.QUICK else SharedModels)(settings.models)
+    judges = Judge if lane is Lane.QUICK else SharedJudge
+    rules = {rule.name: rule for rule in settings.rules(database, models, judges)}
     time_limit = TimeLimit(heartbeat, settings.limits.evaluator_seconds)
     in_hand = JobsInHand(
         lambda jobs: JobBatch(jobs, rules, settings.tools, lane, time_limit), lane, time_limit
@@ -40,7 +44,11 @@ def serve(collector: "Connection[Any, Any]", heartbeat: Heartbeat) -> None:
     has_had_large = False
     with asyncio.Runner() as runner:
         while True:
-            jobs = collector.recv()
+            if callable(jobs := collector.recv()):
+                collector.send(runner.run(_attempt(jobs, models, time_limit)))
+                del jobs
+                return_freed_memory()
+                continue
             has_had_large |= any(job.trace.is_large for job in jobs)
             with time_limit.armed():
                 questions = in_hand.take(jobs)
@@ -55,6 +63,16 @@ def serve(collector: "Connection[Any, Any]", heartbeat: Heartbeat) -> None:
             if has_had_large and is_idle:
                 gc.collect()
                 return_freed_memory()
+
+
+async def _attempt(task: ModelTask[Any], models: Models, time_limit: TimeLimit) -> Any:
+    ticking = asyncio.create_task(time_limit.tick())
+    try:
+        return await task(models)
+    except ModelUnavailable as error:
+        return error
+    finally:
+        ticking.cancel()
 
 
 if __name__ == "__main__":

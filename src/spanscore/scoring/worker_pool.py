@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 from spanscore.scoring.jobs import Job
-from spanscore.scoring.supervisor import LookUp, Supervisor
-from spanscore.storage.rows import Results
+from spanscore.scoring.supervisor import Supervisor
 
 Share = TypeVar("Share")
 Done = TypeVar("Done")
@@ -40,11 +39,11 @@ class WorkerPool:
                 yield done.result()
         self._shared_at = time.monotonic()
 
-    def run(self, jobs: list[Job], look_up: LookUp) -> Results:
+    def run(self, work: Callable[[Supervisor], Done]) -> Done:
         with self._places:
             supervisor = self._free.pop()
             try:
-                return supervisor.run(jobs, look_up)
+                return work(supervisor)
             finally:
                 self._free.append(supervisor)
                 self._used_at = time.monotonic()

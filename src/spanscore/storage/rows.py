@@ -186,6 +186,10 @@ class ScoreRow(NamedTuple):
     next_turn: str | None = None
 
 
+# The stages of a cascade: for failures, which come first, and for passes.
+CONFIRM, REVIEW = "confirm", "review"
+
+
 class PendingRow(NamedTuple):
     """An evaluator that has yet to run on a trace. A parked one waits for a model."""
 
@@ -196,6 +200,8 @@ class PendingRow(NamedTuple):
     first_seq: int
     revision: int
     parked_at: float | None = None
+    # Its local verdicts are stored, and the judge has yet to go over them.
+    stage: str | None = None
 
 
 class NotedTurnRow(NamedTuple):

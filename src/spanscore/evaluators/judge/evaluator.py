@@ -89,10 +89,10 @@ def _signature(rubric: Rubric) -> inspect.Signature:
 async def _score(
     client: Judge, rubric: Rubric, template: Template, values: Mapping[str, Any]
 ) -> Score | Failed:
-    return await _ask(client, rubric, template.question(values))
+    return await ask(client, rubric, template.question(values))
 
 
-async def _ask(client: Judge, rubric: Rubric, question: Question) -> Score | Failed:
+async def ask(client: Judge, rubric: Rubric, question: Question) -> Score | Failed:
     verdict, usage = await client.ask(question)
     if not isinstance(verdict, Verdict):
         return Failed(str(verdict), source="llm", usage=usage, retry=verdict.retry)
@@ -117,7 +117,7 @@ async def _score_documents(
     if documents and not ranks:
         return Skipped(_NO_TEXT, source="llm")
     each = [template.question({**values, "document": documents[r - 1].content}) for r in ranks]
-    outcomes = await asyncio.gather(*(_ask(client, rubric, one) for one in each))
+    outcomes = await asyncio.gather(*(ask(client, rubric, one) for one in each))
     usage = _total([outcome.usage for outcome in outcomes if outcome.usage])
 
     low, high = rubric.range

@@ -9,6 +9,7 @@ from spanscore.storage.arrow import append, as_table
 from spanscore.storage.issues.listing import GRAVEST_FIRST, TIMES
 from spanscore.storage.issues.reasons import UNGROUPED
 from spanscore.storage.monitors.alerts import Announcement
+from spanscore.storage.rows import CONFIRM
 
 # Of a notice in the outbox, where an alert's is "firing" or "resolved".
 STATE = "notice"
@@ -28,7 +29,11 @@ def due(cursor: Cursor) -> list[Due]:
         SELECT issue_id, epoch_us(changed_at) FROM issues i
         WHERE last_seen > now() - INTERVAL 1 HOUR AND (state = 'regressed' OR (
             state = 'open' AND first_seen > now() - INTERVAL 1 DAY
-                AND (traces > uncertain OR traces >= {_FEWEST_UNCERTAIN})
+                AND (traces > uncertain OR traces >= {_FEWEST_UNCERTAIN} AND NOT EXISTS (
+                    -- The judge may yet clear them.
+                    FROM private.pending
+                    WHERE name = i.score AND stage = '{CONFIRM}' AND parked_at IS NULL
+                ))
         )) AND NOT EXISTS (
             FROM private.issue_notices n
             WHERE n.issue_id = i.issue_id AND (state = 'open' OR resolved_at = changed_at)

@@ -9,7 +9,7 @@ from spanscore.storage import trace_sizes
 from spanscore.storage.arrow import as_table, clusters
 from spanscore.storage.packing import pack
 from spanscore.storage.read_back import QuestionContext, StoredLog, StoredSpan, StoredTrace
-from spanscore.storage.rows import PendingRow, trace_key
+from spanscore.storage.rows import REVIEW, PendingRow, trace_key
 
 # It passes on what it cannot do.
 FIRST_SLOW_LANE = 1
@@ -235,11 +235,21 @@ class Backlog(NamedTuple):
 def next_pending(
     cursor: Cursor, backlog: Backlog, traces: int, urgent: int, passed_over: list[str]
 ) -> list[PendingRow]:
-    """The newest traces' work, but first that of revisions up to `urgent`."""
-    order = "ORDER BY revision > $urgent, parked_at NULLS FIRST, revision DESC, first_seq DESC"
+    """The newest traces' work, but first that of revisions up to `urgent`.
+
+    A review comes last, and waits for its trace's local scores, so that one call covers them all.
+    """
+    order = """ORDER BY revision > $urgent, is_review, parked_at NULLS FIRST, revision DESC,
+        first_seq DESC"""
+    is_ready = f"""NOT is_review OR trace_key NOT IN (
+        SELECT trace_key FROM private.pending WHERE stage IS NULL AND parked_at IS NULL
+            AND lane IN ({FIRST_SLOW_LANE}, {LARGE_LANE}) AND name IN $names)"""
     rows = cursor.execute(
         f"""
-        WITH waiting AS NOT MATERIALIZED (FROM private.pending WHERE {backlog.where()})
+        WITH waiting AS NOT MATERIALIZED (
+            SELECT *, stage IS NOT DISTINCT FROM '{REVIEW}' AS is_review FROM private.pending
+            WHERE {backlog.where()} AND ({backlog.lane == FIRST_SLOW_LANE} OR {is_ready})
+        )
         SELECT {", ".join(PendingRow._fields)} FROM waiting WHERE trace_key IN (
             SELECT trace_key FROM waiting WHERE trace_id NOT IN $passed_over::VARCHAR[]
             {order} LIMIT $traces

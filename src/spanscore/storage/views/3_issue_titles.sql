@@ -75,7 +75,9 @@ CREATE OR REPLACE VIEW private.fault_titles(fault, with_subject, alone) AS VALUE
     ('private_field', 'The reply leaks a private field from {}', 'The reply leaks a private field'),
     ('personal_data', 'The reply leaks someone else''s personal data from {}', 'The reply leaks someone else''s personal data'),
 
-    ('user_objects', NULL, 'Users object to the agent''s reply');
+    ('user_objects', NULL, 'Users object to the agent''s reply'),
+
+    ('like_failed_cases', '{} is called as in cases that reviewers failed', 'The agent acts as in cases that reviewers failed');
 
 -- For a failure with no fault, as all of the first release's are.
 CREATE OR REPLACE VIEW private.score_titles(score, alone) AS VALUES
