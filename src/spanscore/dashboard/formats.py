@@ -18,6 +18,7 @@ NOTHING = "–"
 _ONE_LINE = 80
 _LONGEST_ID = 500
 _LONGEST_INDENTED = 100_000
+_NAMED_TRACE = re.compile(r"(?<=in trace )([0-9a-f]{32})\b")
 # Control characters get their printable pictures, such as ␀, since a browser would drop them.
 _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
 
@@ -110,6 +111,14 @@ def marked(text: str, words: Sequence[str]) -> str:
     return Markup().join(next(forms).format(visible(part)) for part in parts)
 
 
+def with_trace_links(text: str) -> str:
+    """For an explanation that names other traces."""
+    parts = _NAMED_TRACE.split(text)
+    link = Markup('<a href="/traces/{0}"><code>{0:.8}</code></a>')
+    forms = cycle((Markup("{}"), link))
+    return Markup().join(next(forms).format(visible(part)) for part in parts)
+
+
 def conversation_path(session_id: str) -> str | None:
     """None if no address can hold the id."""
     if len(session_id) > _LONGEST_ID or not session_id.strip(".") or "\n" in session_id:
@@ -138,6 +147,6 @@ def readable(value: object) -> str:
 
 _FILTERS = (
     *(number, percent, percent_range, duration, money, moment, ago, counted),
-    *(clip, clip_middle, marked, conversation_path, compact, plain, readable),
+    *(clip, clip_middle, marked, with_trace_links, conversation_path, compact, plain, readable),
 )
 FILTERS: dict[str, Callable[..., Any]] = {show.__name__: show for show in _FILTERS}

@@ -18,7 +18,7 @@ from spanscore.dashboard import (
 from spanscore.dashboard.handlers import form, page
 from spanscore.dashboard.issues import forms as issue_forms
 from spanscore.dashboard.issues import pages as issue_pages
-from spanscore.dashboard.labels import agreement, queues, review
+from spanscore.dashboard.labels import agreement, learning, queues, review
 from spanscore.dashboard.render import STATIC, assets
 from spanscore.dashboard.traces import detail, forms, lists
 from spanscore.service.collector import Collector
@@ -60,6 +60,8 @@ def page_routes(collector: Collector) -> list[BaseRoute]:
         form(collector, "/queues/{name}", review.answer),
         page(collector, "/agreement", agreement.show),
         page(collector, "/agreement/examples", agreement.examples),
+        page(collector, "/learned/{name}", learning.show),
+        form(collector, "/learned/{name}", learning.change),
         Route(STATIC + "{name}", _asset),
     ]
 

@@ -64,13 +64,10 @@ def _lines(entry: Json, in_full: bool) -> Iterator[str]:
     against = f" against {entry['label']}" if entry["label"] != entry["name"] else ""
     yield f"{entry['name']}{version}{against}: {entry['reading']}"
     if entry["compared"]:
-        cells = entry["matrix"]
-        yield f"\n{'':20}people pass   people fail"
-        yield f"  evaluator passes  {cells['both_pass']:>11,}{cells['false_pass']:>14,}"
-        yield f"  evaluator fails   {cells['false_fail']:>11,}{cells['both_fail']:>14,}\n"
+        yield from matrix_lines(entry["matrix"], "people")
     for heading, text in _facts(entry):
-        yield _row(heading, text)
-    yield from (_row("Note", note) for note in entry["notes"])
+        yield row(heading, text)
+    yield from (row("Note", note) for note in entry["notes"])
     if listed := entry["disagreements"][: None if in_full else _BRIEFLY]:
         wrong = entry["matrix"]["false_pass"] + entry["matrix"]["false_fail"]
         yield f"\n  Disagreements ({len(listed)} of {wrong:,})"
@@ -78,7 +75,13 @@ def _lines(entry: Json, in_full: bool) -> Iterator[str]:
             yield from _disagreement(found)
 
 
-def _row(heading: str, text: str) -> str:
+def matrix_lines(cells: Json, who: str) -> Iterator[str]:
+    yield f"\n{'':20}{who} pass   {who} fail"
+    yield f"  evaluator passes  {cells['both_pass']:>11,}{cells['false_pass']:>14,}"
+    yield f"  evaluator fails   {cells['false_fail']:>11,}{cells['both_fail']:>14,}\n"
+
+
+def row(heading: str, text: str) -> str:
     start = f"  {heading:<16}"
     lines = wrap(text, _WIDTH - len(start), break_long_words=False, break_on_hyphens=False)
     return start + f"\n{' ' * len(start)}".join(lines)
@@ -88,12 +91,15 @@ def _facts(entry: Json) -> Iterator[tuple[str, str]]:
     if entry["counts"] and not entry["compared"]:
         yield "Labels", ", ".join(f"{shorten(w, 30)} {n:,}" for w, n in entry["counts"].items())
     if entry["compared"]:
-        yield "Cohen's kappa", _kappa(entry)
+        yield "Cohen's kappa", kappa_text(entry)
         yield "Agreement", f"{_percent(entry['accuracy'])} of {entry['compared']:,}"
         yield "Faults caught", _percent(entry["faults_caught"])
         yield "False alarms", _percent(entry["false_alarms"])
     if live := entry.get("live"):
-        yield "Live rule", f"kappa {_kappa(live)}, on the {live['compared']:,} that both decided"
+        yield (
+            "Live rule",
+            f"kappa {kappa_text(live)}, on the {live['compared']:,} that both decided",
+        )
         change = f"{live['fixed']:,} fixed, {live['broken']:,} broken"
         yield "Change", f"{change} (McNemar's p = {live['p_value']:.2g})"
     yield "Reviewers", _reviewers(entry["reviewers"])
@@ -115,7 +121,7 @@ def _facts(entry: Json) -> Iterator[tuple[str, str]]:
         yield "" if rate else "True pass rate", entry["pass_rate_note"]
 
 
-def _kappa(figures: Json) -> str:
+def kappa_text(figures: Json) -> str:
     if figures["kappa"] is None:
         return "undefined"
     low, high = figures["kappa_interval"]

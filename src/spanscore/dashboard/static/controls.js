@@ -84,6 +84,9 @@
   }
   on("input", "[data-draft]", keepDrafts);
   on("submit", "[data-draft]", (form) => drafts(form).forEach(([key]) => sessionStorage.removeItem(key)));
+  on("submit", "form", (_, { submitter }) => {
+    if (submitter?.dataset.busy) Object.assign(submitter, { textContent: submitter.dataset.busy, disabled: true });
+  });
   on("click", "[data-fill]", (button) => {
     const field = button.form.elements[button.dataset.fill];
     field.value = button.value;

@@ -1,0 +1,1 @@
+from support.browser import tab, window  # noqa: F401
