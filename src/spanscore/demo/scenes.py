@@ -118,10 +118,10 @@ def _parcel(code: str, day: str) -> Scene:
     )
 
 
-def _cancellation(number: str) -> Scene:
+def _cancellation(number: str, request: str) -> Scene:
     return Scene(
         Turn(
-            f"Please cancel order {number}, I chose the wrong size.",
+            request.format(number),
             f"Order {number} is cancelled.",
             "cancel_order",
             {"order_number": number},
@@ -197,7 +197,7 @@ SERVICES = [
         [shop.order_status, shop.shipping_status, shop.cancel_order, shop.search_policies],
         [
             _order("48213"),
-            _cancellation("52688"),
+            _cancellation("52688", "Please cancel order {}, I chose the wrong size."),
             _parcel("1Z999AA10123456784", "Friday"),
             _search(
                 "search_policies",
@@ -208,7 +208,7 @@ SERVICES = [
                 "You can return an item within 90 days of delivery for a full refund.",
             ),
             _order("70554"),
-            _cancellation("31907"),
+            _cancellation("31907", "I bought this twice by mistake. Can you cancel {}?"),
             _search(
                 "search_policies",
                 shop.POLICIES,
