@@ -11,7 +11,7 @@ from pathlib import Path
 PROJECT = Path(__file__).parents[1] / "pyproject.toml"
 FRAMEWORKS = """crewai litellm transformers pydantic-ai google-adk strands-agents langgraph
     openai-agents""".split()  # noqa: SIM905
-CONTESTED = ("openai", "tokenizers", "opentelemetry-sdk")
+CONTESTED = ("mcp", "openai", "tokenizers", "opentelemetry-sdk")
 
 
 def resolved(uv, requirement, *files):

@@ -18,6 +18,7 @@ from spanscore.storage.database import DEFAULT_MEMORY_MB
 from spanscore.storage.db_file import holds_nothing
 from spanscore.storage.errors import Locked
 from spanscore.storage.query.result import QueryResult
+from spanscore.storage.query.runner import UNHURRIED_SECONDS
 from spanscore.util.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,8 +61,10 @@ class Location:
     def server(self) -> Address | None:
         return Address(self.url, self.token) if self.url else find_address(self.file)
 
-    def reader(self, memory_mb: int = DEFAULT_MEMORY_MB) -> AbstractContextManager[Client[Reader]]:
-        return self._client(lambda: Reader.open(self.file, memory_mb))
+    def reader(
+        self, memory_mb: int = DEFAULT_MEMORY_MB, query_seconds: float = UNHURRIED_SECONDS
+    ) -> AbstractContextManager[Client[Reader]]:
+        return self._client(lambda: Reader.open(self.file, memory_mb, query_seconds))
 
     def store(self, config: Path | None = None) -> AbstractContextManager["Client[Store]"]:
         """Can write. A file that does not exist is created."""

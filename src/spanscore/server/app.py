@@ -16,6 +16,7 @@ from spanscore.collector.intake import Unavailable
 from spanscore.collector.otlp.signals import BadRequest, TooLarge
 from spanscore.dashboard.routes import page_routes
 from spanscore.server.api import api_routes
+from spanscore.server.assistants import assistant_routes
 from spanscore.server.errors import error_reply
 from spanscore.server.export import export_routes
 from spanscore.server.guard import Guard
@@ -42,6 +43,7 @@ def build_app(collector: Collector, access: Access, hosts: Collection[str] | Non
         routes=[
             *otlp_routes(collector.intake, bodies),
             *api_routes(collector, bodies),
+            *assistant_routes(collector),
             *export_routes(collector, bodies),
             *backup_routes(collector),
             *metrics_routes(collector),

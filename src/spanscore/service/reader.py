@@ -8,13 +8,15 @@ from spanscore.storage.query.runner import UNHURRIED_SECONDS, Queries
 
 
 class Reader:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, query_seconds: float = UNHURRIED_SECONDS) -> None:
         self.database = database
-        self.queries = Queries(database, UNHURRIED_SECONDS)
+        self.queries = Queries(database, query_seconds)
 
     @staticmethod
-    def open(path: Path, memory_mb: int = DEFAULT_MEMORY_MB) -> "Reader":
-        return Reader(Database(path, read_only=True, memory_mb=memory_mb))
+    def open(
+        path: Path, memory_mb: int = DEFAULT_MEMORY_MB, query_seconds: float = UNHURRIED_SECONDS
+    ) -> "Reader":
+        return Reader(Database(path, read_only=True, memory_mb=memory_mb), query_seconds)
 
     def __enter__(self) -> Self:
         return self

@@ -30,6 +30,15 @@ def sql(
 
 @commands.command()
 @one_line_errors
+def mcp(db: Db = None, url: Url = None, token: Token = None) -> None:
+    """Let a coding assistant read issues and traces, by MCP on standard input and output."""
+    from spanscore.assistants.stdio import serve_stdio
+
+    serve_stdio(location(db, url, token))
+
+
+@commands.command()
+@one_line_errors
 def doctor(
     db: Db = None,
     url: Url = None,
