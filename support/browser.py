@@ -16,6 +16,10 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-gpu",
+    # Saves a third of a page load's CPU time. It replaces Playwright's list, hence the last five.
+    "--disable-features=RenderDocument,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "SpareRendererForSitePerProcess,InitialWebUI,"
+    "PaintHolding,HttpsUpgrades,Translate,MediaRouter,OptimizationHints",
 ]
 
 
