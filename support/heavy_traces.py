@@ -29,9 +29,12 @@ def coding_run(calls: int, window: int, *, as_json: bool = False) -> Iterator[Sp
     """Each model span repeats the last `window` exchanges, of about 1 KB each. The root is last.
 
     They are flattened into attributes, or with `as_json` are one request in `input.value`.
+    The run begins with a search, so that it needs the models too.
     """
     rng, history = random.Random(calls), []
-    *empty, root = trace(agent(_TASK, "I read the files."), *[{}] * (2 * calls))
+    search = retriever(_TASK, [_prose(rng, 400) for _ in range(4)])
+    first, *empty, root = trace(agent(_TASK, "I read the files."), search, *[{}] * (2 * calls))
+    yield first
     for n in range(calls):
         call = {"name": "read_file", "arguments": {"path": f"src/m{n}.py"}}
         text = f"import src/m{n + 1}.py\n{_prose(rng, 1000)}"

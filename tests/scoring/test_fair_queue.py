@@ -1,7 +1,6 @@
 """A slow lane shares its time by trace."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from spanscore.evaluators.models import Models, ModelSettings
 from spanscore.scoring import fair_queue
 from spanscore.scoring.fair_queue import Account, FairQueue, current_account
 from spanscore.scoring.shared_models import SharedModels
-from support.process import eventually
-from support.spans import agent, id_of, trace
 
 
 async def side_by_side(*coroutines):
@@ -81,19 +78,3 @@ def test_a_long_call_to_a_model_goes_in_pieces_and_keeps_its_order(monkeypatch):
     long, short = asyncio.run(side_by_side(models.embed(texts), models.embed(["-1"])))
     assert (list(long), list(short)) == (list(range(50)), [-1])
     assert read.index("-1") < 10
-
-
-def test_a_trace_is_saved_while_another_in_its_lane_is_unfinished(collector, tmp_path):
-    def is_scored(spans):
-        query = f"FROM scores WHERE name = 'waits' AND passed AND trace_id = '{id_of(spans)}'"
-        return bool(collector.queries.run(query).rows)
-
-    paths = (str(tmp_path / "go"), str(tmp_path))
-    slow, quick = (trace(agent(path, tool_calls=[]) | {"waits": True}) for path in paths)
-    with ThreadPoolExecutor(1) as thread:
-        scoring = thread.submit(collector.scored, slow, quick)
-        eventually(lambda: is_scored(quick))
-        assert not is_scored(slow)
-        (tmp_path / "go").touch()
-        scoring.result()
-    assert is_scored(slow)

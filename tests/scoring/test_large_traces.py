@@ -1,9 +1,12 @@
-"""Traces that are scored apart from the rest, and those beyond the limits."""
+"""Traces that are read apart from the rest, and those beyond the limits."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from spanscore.scoring.repeated_values import RepeatedValues
 from spanscore.storage import trace_sizes
+from support.process import eventually
 from support.spans import STATUS, TRACK, agent, id_of, llm, retriever, tool, trace
 
 STEPS = [llm(STATUS), tool(STATUS), llm(TRACK), retriever("parcels", ["They take two days."])]
@@ -31,6 +34,25 @@ def test_a_large_trace_is_scored_as_a_small_one_is_and_again_after_a_late_span(c
     ):
         assert [] != rows(collector, columns, view, large) == rows(collector, columns, view, small)
     assert ["kinds", "scored"] in rows(collector, "name, status", "scores", large)
+
+
+def test_a_large_trace_in_a_slow_lane_holds_up_only_other_large_ones(collector, tmp_path):
+    def waiting(name, *filler):
+        return trace(agent(str(tmp_path / name), tool_calls=[]) | {"waits": True}, *filler)
+
+    def is_scored(spans):
+        return ["waits", True] in rows(collector, "name, passed", "scores", spans)
+
+    first, second, small = waiting("go", *FILLER), waiting("", *FILLER), waiting("")
+    with ThreadPoolExecutor(3) as threads:
+        for spans in (first, second, small):
+            flush = threads.submit(collector.scored, spans)
+            eventually(lambda spans=spans: rows(collector, "name", "traces", spans))
+        eventually(lambda: is_scored(small))
+        assert not is_scored(first)
+        (tmp_path / "go").touch()
+        flush.result()
+    assert is_scored(first) and is_scored(second)
 
 
 @pytest.mark.parametrize("limit", ["MAX_SPANS", "MAX_RESULT_BYTES", "MAX_DISTINCT_BYTES"])

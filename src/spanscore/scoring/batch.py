@@ -20,8 +20,7 @@ from spanscore.scoring.stored_traces import add_context, read_trace, resources_o
 from spanscore.scoring.time_limit import TimeLimit
 from spanscore.storage.read_back import QuestionContext, StoredTrace
 from spanscore.storage.rows import NotedTurnRow, PendingRow, Results, ScoreRow, trace_key
-from spanscore.storage.scoring.work import LARGE_LANE
-from spanscore.storage.trace_sizes import LARGE_BYTES, LARGE_SPANS, TOO_LARGE, TooLarge
+from spanscore.storage.trace_sizes import TOO_LARGE, TooLarge
 from spanscore.traces.assembly import is_judges_own
 from spanscore.traces.gaps import is_agent_trace
 from spanscore.traces.history import key_of
@@ -111,8 +110,7 @@ class JobBatch:
 
     def _begin_reading(self, job: Job) -> None:
         """The time limit is meant for an evaluator, and a large trace takes longer to read."""
-        times_large = max(job.trace.span_count / LARGE_SPANS, job.trace.size / LARGE_BYTES)
-        self._time_limit.begin(job.number, READING, max(1, times_large / 4))
+        self._time_limit.begin(job.number, READING, max(1, job.trace.scale / 4))
 
     def _prepare(
         self, number: int, trace: Trace, known: QuestionContext | None
@@ -157,9 +155,10 @@ class JobBatch:
             return Deferred(rule.lane)
         if evaluation.deferred:
             return evaluation.deferred
-        if error := self._jobs[evaluation.job].blamed.get(rule.name):
+        job = self._jobs[evaluation.job]
+        if error := job.blamed.get(rule.name):
             return Failed(f"The evaluator {error}.")
-        if self._lane is Lane.QUICK and evaluation.seconds > _QUICK_SECONDS:
+        if self._lane is Lane.QUICK and evaluation.seconds > _QUICK_SECONDS * job.trace.scale:
             return Deferred(Lane.CUSTOM)
         step = self._step(evaluation, case)
         try:
@@ -183,28 +182,24 @@ class JobBatch:
 
     def _record(self, evaluation: _Evaluation) -> None:
         stored, rule = self._jobs[evaluation.job].trace, evaluation.rule
-
-        def lane_for(lane: Lane) -> int:
-            return LARGE_LANE if stored.is_large else lane
-
         pending = PendingRow(
             trace_key(stored.trace_id),
             stored.trace_id,
             rule.name,
-            lane_for(self._lane),
+            self._lane,
             stored.first_seq,
             stored.revision,
         )
         outcomes = [o for o in evaluation.outcomes if not isinstance(o, Deferred)]
         if lanes := [o.lane for o in evaluation.outcomes if isinstance(o, Deferred)]:
-            self._results.pending.append(pending._replace(lane=lane_for(max(lanes))))
+            self._results.pending.append(pending._replace(lane=max(lanes)))
             return
         stage = rule.cascade and stage_for(outcomes, is_open=stored.is_open)
         if self._lane is not Lane.QUICK and any(outcome.retry for outcome in outcomes):
             stage = stage if evaluation.is_final else None
             self._results.pending.append(pending._replace(parked_at=time.time(), stage=stage))
         elif stage and not evaluation.is_final:
-            self._results.pending.append(pending._replace(lane=lane_for(Lane.JUDGE), stage=stage))
+            self._results.pending.append(pending._replace(lane=Lane.JUDGE, stage=stage))
         in_session = rule.reads_next_turn and self._traces[evaluation.job].session_id
         for case, outcome in zip(evaluation.cases, outcomes, strict=True):
             span_id = case.span.span_id if case.span else ""

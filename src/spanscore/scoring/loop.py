@@ -34,7 +34,8 @@ class ScoringLoop:
         on_sessions = {rule.name for rule in rules if rule.scope == "conversation"}
         self._slow = [
             SlowLane(lane, database, writer, settings, self.wake, on_sessions)
-            for lane in (Lane.MODEL, Lane.JUDGE, Lane.CUSTOM, work.LARGE_LANE)
+            for lane in Lane
+            if lane is not Lane.QUICK
         ]
         self._quick = QuickLane(database, writer, settings, self.wake)
         self._lanes = (self._quick, self._quick.large, *self._slow)

@@ -20,7 +20,7 @@ from spanscore.storage.scoring import next_turns, sessions, work
 from spanscore.storage.scoring.results import save_scored, stored_scores
 from spanscore.storage.writer import Writer
 
-# A backlog may fill a worker's hands this far, beside its largest trace.
+# A backlog may fill a worker's hands this far, beside a large trace.
 _TRACES_IN_HAND, _BYTES_IN_HAND = 32, 32 * 2**20
 # Traces that are newer than any taken so far have half as much again.
 _ROOM_FOR_NEWER = 1.5
@@ -36,7 +36,7 @@ class SlowLane(LaneThread):
 
     def __init__(
         self,
-        number: int,
+        lane: Lane,
         database: Database,
         writer: Writer,
         settings: Settings,
@@ -44,13 +44,13 @@ class SlowLane(LaneThread):
         on_sessions: set[str],
     ) -> None:
         """`on_sessions` are the names of the rules that score whole conversations."""
-        self._number, self._is_for_large = number, number == work.LARGE_LANE
-        lane = max(Lane) if self._is_for_large else Lane(number)
         super().__init__(lane, database, writer, settings)
         self._deferred, self._on_sessions = deferred, on_sessions
         self._unparked_at = self._probed_at = time.time()
         self._urgent_through = self._newest = 0
         self._has_parked = False
+        # These wait for the large trace that is in hand, so that memory stays bounded.
+        self._other_large: list[str] = []
         self._models = LearnedModels({s.name for s in settings.score if s.evaluator == LEARNED})
         # A review waits for this lane to finish with its trace.
         self._is_awaited = lane is Lane.MODEL and settings.judge is not None
@@ -70,46 +70,39 @@ class SlowLane(LaneThread):
             return False
         now = time.time()
         probing = now - self._probed_at >= self.idle_seconds
-        backlog = work.Backlog(self._number, self._names, now if probing else self._unparked_at)
+        backlog = work.Backlog(self._lane, self._names, now if probing else self._unparked_at)
         if probing:
             self._probed_at = now
             self.idle_seconds = min(2 * self.idle_seconds, _LONGEST_PROBE_SECONDS)
         held = self._pool.in_hand()
+        if not (has_large := any(job.trace.is_large for job in held)):
+            self._other_large.clear()
         with self._database.cursor() as cursor:
-            taken = self._load(cursor, self._next_rows(cursor, backlog, held))
-        if not (taken or held):
+            jobs = held + self._load(cursor, self._next_rows(cursor, backlog, held), has_large)
+        if not jobs:
             self._has_parked &= not probing
-            if self._is_for_large:
-                self._pool.end_unused()
             return False
-        passed_on = [job for job in taken if job.trace.is_large and not self._is_for_large]
-        if passed_on:
-            rows = [row for job in passed_on for row in job.pending]
-            moved = [row._replace(lane=work.LARGE_LANE, parked_at=None, stage=None) for row in rows]
-            self._save(Results(pending=moved), passed_on, now)
-        if jobs := held + [job for job in taken if job not in passed_on]:
-            results = self._work(jobs)
-            unfinished = self._pool.in_hand()
-            if finished := [job for job in jobs if job not in unfinished]:
-                self._save(results, finished, now)
+        results = self._work(jobs)
+        if finished := [job for job in jobs if job not in self._pool.in_hand()]:
+            self._save(results, finished, now)
         return True
 
     def _next_rows(
         self, cursor: Cursor, backlog: work.Backlog, held: list[Job]
     ) -> list[PendingRow]:
-        sizes = sorted(job.trace.size for job in held)
-        fullness = max(len(held) / _TRACES_IN_HAND, sum(sizes[:-1]) / _BYTES_IN_HAND)
+        size = sum(job.trace.size for job in held if not job.trace.is_large)
+        fullness = max(len(held) / _TRACES_IN_HAND, size / _BYTES_IN_HAND)
         if fullness >= _ROOM_FOR_NEWER:
             return []
         places = _TRACES_IN_HAND * (1 if fullness < 1 else _ROOM_FOR_NEWER) - len(held)
-        passed_over = [job.trace.trace_id for job in held]
+        passed_over = [job.trace.trace_id for job in held] + self._other_large
         rows = work.next_pending(cursor, backlog, int(places), self._urgent_through, passed_over)
         if fullness >= 1:
             rows = list(takewhile(lambda row: row.revision > self._newest, rows))
         self._newest = max([self._newest, *(row.revision for row in rows)])
         return rows
 
-    def _load(self, cursor: Cursor, rows: list[PendingRow]) -> list[Job]:
+    def _load(self, cursor: Cursor, rows: list[PendingRow], has_large: bool) -> list[Job]:
         jobs: dict[str, Job] = {}
         for row in rows:
             stored = StoredTrace(row.trace_id, row.first_seq, row.revision)
@@ -119,7 +112,10 @@ class SlowLane(LaneThread):
         if not jobs:
             return []
         traces = [job.trace for job in jobs.values()]
-        loaded = work.load(cursor, traces, large="pack" if self._is_for_large else "leave")
+        loaded = work.load(cursor, traces, large="leave" if has_large else "pack")
+        self._other_large += [trace.trace_id for trace in loaded if trace.is_large and has_large]
+        # One that was deleted meanwhile has no spans either.
+        loaded = [trace for trace in loaded if trace.spans]
         next_turns.fill_in(cursor, loaded)
         whole = {row.trace_id for row in rows if row.name in self._on_sessions}
         sessions.fill_in(cursor, [t for t in loaded if t.trace_id in whole], latest_only=True)
@@ -140,7 +136,7 @@ class SlowLane(LaneThread):
         if parked and not self._has_parked:
             self._probed_at, self.idle_seconds = time.time(), _FIRST_PROBE_SECONDS
         self._has_parked |= bool(parked)
-        if self._is_awaited or any(row.lane != self._number for row in results.pending):
+        if self._is_awaited or any(row.lane != self._lane for row in results.pending):
             self._deferred()
 
 

@@ -81,8 +81,13 @@ class StoredTrace:
     packed: list[bytes] = field(default_factory=list)
 
     @property
+    def scale(self) -> float:
+        """How many times as large it is as an ordinary trace may be. At least 1."""
+        return max(1, self.span_count / LARGE_SPANS, self.size / LARGE_BYTES)
+
+    @property
     def is_large(self) -> bool:
-        return not self.oversized and (self.span_count > LARGE_SPANS or self.size > LARGE_BYTES)
+        return not self.oversized and self.scale > 1
 
     @property
     def is_session_cut(self) -> bool:

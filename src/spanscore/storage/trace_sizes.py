@@ -2,7 +2,7 @@
 
 _MIB = 2**20
 
-# A large trace takes seconds to read, and so is scored apart from the rest.
+# A large trace takes seconds to read, and so is read apart from the rest.
 LARGE_SPANS, LARGE_BYTES = 1000, 8 * _MIB
 # For a page or a trial, which reads the trace in the collector's own process.
 MAX_SHOWN_SPANS, MAX_SHOWN_BYTES = 5000, 128 * _MIB

@@ -13,8 +13,6 @@ from spanscore.storage.rows import REVIEW, PendingRow, trace_key
 
 # It passes on what it cannot do.
 FIRST_SLOW_LANE = 1
-# After those of `Lane`. It does all the slow work on large traces.
-LARGE_LANE = 4
 _BATCH_BYTES = 8 * 2**20
 _SEQ_GAP = 4096
 _MOST_RANGES = 64
@@ -23,7 +21,8 @@ _SPAN_COLUMNS = """
     scope->>'name', coalesce((details->>'dropped_attributes_count')::BIGINT, 0),
     attributes, events, links, resource"""
 _LOG_COLUMNS = "span_id, name, time_ns, body, attributes"
-_ROWS_A_FETCH = 16
+# DuckDB holds a query's rows several times over, so a large trace is read in many.
+_ROWS_A_QUERY, _ROWS_A_FETCH = 512, 16
 
 
 class Change(NamedTuple):
@@ -154,7 +153,7 @@ def load(
         taken[trace.trace_id] = trace
         if not spans or (trace.is_large and large == "leave"):
             continue
-        is_packed = trace.is_large and large == "pack" and _packed(cursor, trace, logs)
+        is_packed = trace.is_large and large == "pack" and _packed(cursor, trace, spans, logs)
         if trace.oversized:
             span_seqs.append(top)
         elif not is_packed:
@@ -174,20 +173,20 @@ def load(
     return list(taken.values())
 
 
-def _packed(cursor: Cursor, trace: StoredTrace, log_seqs: list[int]) -> bool:
+def _packed(cursor: Cursor, trace: StoredTrace, span_seqs: list[int], log_seqs: list[int]) -> bool:
     """Or else marks it as oversized."""
 
-    def rows(table: str, columns: str, first: int, last: int) -> Iterator[tuple[Any, ...]]:
+    def rows(table: str, columns: str, seqs: list[int]) -> Iterator[tuple[Any, ...]]:
         # With no join and no sort, DuckDB streams them, and in the order of their `seq`.
-        cursor.execute(
-            f"SELECT {columns} FROM private.{table} WHERE seq BETWEEN ? AND ? AND trace_id = ?",
-            [first, last, trace.trace_id],
-        )
-        while some := cursor.fetchmany(_ROWS_A_FETCH):
-            yield from some
+        query = f"SELECT {columns} FROM private.{table} WHERE seq BETWEEN ? AND ? AND trace_id = ?"
+        for at in range(0, len(seqs), _ROWS_A_QUERY):
+            piece = seqs[at : at + _ROWS_A_QUERY]
+            cursor.execute(query, [piece[0], piece[-1], trace.trace_id])
+            while some := cursor.fetchmany(_ROWS_A_FETCH):
+                yield from some
 
-    spans = rows("spans", _SPAN_COLUMNS, trace.first_seq, trace.last_span_seq)
-    logs = rows("logs", _LOG_COLUMNS, min(log_seqs, default=0), max(log_seqs, default=0))
+    spans = rows("spans", _SPAN_COLUMNS, sorted(span_seqs))
+    logs = rows("logs", _LOG_COLUMNS, sorted(log_seqs))
     try:
         pack(trace, map(StoredSpan._make, spans), map(StoredLog._make, logs))
     except trace_sizes.TooLarge:
@@ -243,7 +242,7 @@ def next_pending(
         first_seq DESC"""
     is_ready = f"""NOT is_review OR trace_key NOT IN (
         SELECT trace_key FROM private.pending WHERE stage IS NULL AND parked_at IS NULL
-            AND lane IN ({FIRST_SLOW_LANE}, {LARGE_LANE}) AND name IN $names)"""
+            AND lane = {FIRST_SLOW_LANE} AND name IN $names)"""
     rows = cursor.execute(
         f"""
         WITH waiting AS NOT MATERIALIZED (
