@@ -15,10 +15,22 @@ QUERIES = {
         300,
     ),
     "The mean of each score": ("SELECT name, avg(score) FROM scores GROUP BY name", None),
+    "A score's mean, from attributes": (
+        "SELECT avg((attributes->>'eval.function_choice.score')::DOUBLE) FROM spans "
+        "WHERE kind = 'llm'",
+        1000,
+    ),
 }
-EVERY_ATTRIBUTE = (
-    "SELECT avg((attributes->>'eval.function_choice.score')::DOUBLE) FROM spans WHERE kind = 'llm'"
-)
+# These read every attribute, and run once.
+SLOW_QUERIES = {
+    "A text search of attributes": (
+        "SELECT count(*) FROM spans WHERE attributes::TEXT ILIKE '%refund%'"
+    ),
+    "The count of each key": (
+        "SELECT key, count(*) FROM (SELECT unnest(json_keys(attributes)) AS key FROM spans) "
+        "GROUP BY key"
+    ),
+}
 _RUNS = 9
 
 
@@ -26,14 +38,15 @@ def main() -> None:
     options = flags(__doc__, db=True).parse_args()
     with (
         filled(options.db, quick=options.quick) as db,
-        serving("none", db=db, config="[limits]\nquery_seconds = 300") as server,
+        serving("none", db=db) as server,
     ):
         print(f"{count(server, 'spans'):,} spans and {count(server, 'scores'):,} scores")
         ids = server.sql(f"SELECT trace_id FROM traces ORDER BY trace_id LIMIT {_RUNS}")
         for name, (sql, target) in QUERIES.items():
             times = [timed(server.sql, sql.format(trace_id=trace_id)) for [trace_id] in ids]
             show(name, median(times) * 1000, "ms", most=target)
-        show("A score's mean, from attributes; one run", timed(server.sql, EVERY_ATTRIBUTE), "s")
+        for name, sql in SLOW_QUERIES.items():
+            show(name, timed(server.sql, sql), "s")
 
 
 if __name__ == "__main__":

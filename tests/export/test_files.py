@@ -19,8 +19,8 @@ from spanscore.export.destination import save_folders
 from spanscore.export.parts import Export, ExportFile, ExportRequest
 from spanscore.export.tar_stream import packed, unpacked
 from spanscore.service.store import Store
-from spanscore.storage.errors import QueryTooLarge, StorageError
-from spanscore.storage.export import slices, views
+from spanscore.storage.errors import StorageError
+from spanscore.storage.export import slices
 from spanscore.util.errors import ServerError
 from support.process import Served, eventually
 from support.spans import agent, id_of, llm, request, retriever, trace
@@ -102,17 +102,11 @@ def test_slices_together_equal_their_view_and_replace_earlier_parts(
     assert [part.name for part in (tmp_path / "spans").iterdir()] == ["part-00000.csv"]
 
 
-def test_a_query_that_is_too_large_runs_again_over_a_copy_of_spans(file, monkeypatch):
-    def too_large(*_):
-        raise QueryTooLarge("The query ran out of memory.")
-
+def test_a_query_over_many_scores_merges_them_in_slices(file, monkeypatch):
     sql = "FROM spans s JOIN traces USING (trace_id) ORDER BY span_id"
     direct = query(sql, db=file)
-    monkeypatch.setattr(slices, "SLICE_BYTES", 30_000)
-    monkeypatch.setattr(views, "narrowed", too_large)
+    monkeypatch.setattr("spanscore.storage.query.spans_rewrite._SCORES_A_SLICE", 7)
     assert query(sql, db=file) == direct and len(direct) == 60
-    with pytest.raises(ValueError, match="out of memory"):
-        query("FROM traces", db=file)
 
 
 def test_a_time_range_reaches_views_without_a_time(server, tmp_path):

@@ -17,6 +17,7 @@ CHOICE = "attributes->>'eval.choice.score'"
 @pytest.fixture(scope="module")
 def cursor(tmp_path_factory):
     traces = [trace(agent() | {"session.id": f"s{n % 4}"}, llm(STATUS)) for n in range(20)]
+    traces.append(trace(agent() | {"eval.sent.score": 0.25}))
     scores, labels = [], []
     for n, spans in enumerate(traces):
         trace_id = id_of(spans)
@@ -54,11 +55,7 @@ def clause_of(cursor, sql):
         f"FROM Spans s WHERE s.kind = 'llm' {NEWEST} LIMIT 3 OFFSET 7",
         f"SELECT {CHOICE} AS c, span_id FROM spans ORDER BY c DESC, 2 LIMIT 3",
         f"SELECT {CHOICE} AS name, span_id FROM spans ORDER BY name DESC, span_id LIMIT 3",
-        f"SELECT * REPLACE ({CHOICE} AS name) FROM spans ORDER BY name DESC, span_id LIMIT 3",
         f"FROM spans ORDER BY {CHOICE} DESC, span_id LIMIT 3",
-        "FROM spans ORDER BY 16 DESC, span_id LIMIT 3",
-        "SELECT span_id AS trace_id, attributes FROM spans ORDER BY ALL LIMIT 3",
-        "SELECT attributes FROM spans ORDER BY attributes DESC LIMIT 3",
         f"SELECT name, attributes FROM spans WHERE ({CHOICE}) < '0.5' {NEWEST} LIMIT 3",
         f"FROM spans WHERE ({CHOICE}) = '0.5' {NEWEST}",
         f"SELECT max({CHOICE}), count(*) FROM spans WHERE session_id = 's1'",
@@ -111,8 +108,22 @@ def test_only_the_scores_that_are_named_are_merged(cursor, sql, condition):
         "WITH spans AS (SELECT 1 AS attributes) FROM spans LIMIT 1",
         f"(FROM spans {NEWEST} LIMIT 1) UNION ALL FROM spans ORDER BY span_id LIMIT 3",
         "SELECT count(*), max(attributes) FROM spans WHERE name = 'no such name'",
+        "FROM spans ORDER BY 16 DESC, span_id LIMIT 3",
+        "SELECT span_id AS trace_id, attributes FROM spans ORDER BY ALL LIMIT 3",
+        "SELECT attributes FROM spans ORDER BY attributes DESC LIMIT 3",
+        f"SELECT * REPLACE ({CHOICE} AS name) FROM spans ORDER BY name DESC, span_id LIMIT 3",
         "SELECT column_name FROM (DESCRIBE spans)",
     ],
 )
-def test_other_queries_keep_their_results(cursor, sql):
+@pytest.mark.parametrize("scores_a_slice", [1000, 50])
+def test_other_queries_keep_their_results(cursor, sql, scores_a_slice, monkeypatch):
+    monkeypatch.setattr("spanscore.storage.query.spans_rewrite._SCORES_A_SLICE", scores_a_slice)
     clause_of(cursor, sql)
+
+
+def test_a_score_is_read_without_the_attributes_unless_the_sender_set_it(cursor):
+    sql = f"SELECT max({CHOICE}), max(attributes->>'eval.sent.score') FROM spans"
+    clause = clause_of(cursor, sql)
+    assert "has_scores" in clause
+    assert cursor.execute(f"{clause} {sql}").fetchall() == [("0.625", "0.25")]
+    assert "has_scores" not in clause_of(cursor, f"{sql} WHERE (attributes->>'session.id') = 's1'")

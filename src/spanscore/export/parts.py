@@ -1,6 +1,5 @@
 """One export from an open database, as a run of files, whether a server or a command holds it."""
 
-import re
 import threading
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -13,8 +12,8 @@ import duckdb
 from pydantic import AwareDatetime, model_validator
 
 from spanscore.storage.database import Database
-from spanscore.storage.errors import QueryTooLarge, StorageError
-from spanscore.storage.export.views import Part, public_views, query_part, staged_spans, view_parts
+from spanscore.storage.errors import StorageError
+from spanscore.storage.export.views import Part, public_views, query_part, view_parts
 from spanscore.storage.period import Period
 from spanscore.storage.query.runner import Queries
 from spanscore.util.config_types import StrictModel, suggestion
@@ -96,16 +95,7 @@ class Export:
             yield from self._views(scratch)
 
     def _query(self, sql: str, scratch: Path) -> Part:
-        write = partial(query_part, sql=sql, format=self._plan.format)
-        try:
-            return self._queries.guarded(sql, partial(write, folder=scratch), self.cancelled)
-        except QueryTooLarge:
-            if not re.search(r"\bspans\b", sql, re.IGNORECASE):
-                raise
-        # Apart from the first attempt, which may not have stopped writing yet.
-        folder = scratch / "staged"
-        with self._snapshot() as cursor:
-            write = partial(write, folder=folder, with_clause=staged_spans(cursor, folder))
+        write = partial(query_part, sql=sql, format=self._plan.format, folder=scratch)
         return self._queries.guarded(sql, write, self.cancelled)
 
     @contextmanager

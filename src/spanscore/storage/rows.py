@@ -29,6 +29,8 @@ class SpanRow(NamedTuple):
     resource: bytes
     scope: bytes
     details: bytes
+    # The sender's attributes may hold `eval.*` keys, as an imported span's do.
+    has_scores: bool | None = None
 
 
 class LogRow(NamedTuple):

@@ -181,6 +181,7 @@ class _Rows:
             _details(_counts(span), span.kind, redact(state))
             if state
             else _usual_details(_counts(span), span.kind),
+            b'"eval.' in attributes_json,
         )
 
     def _log(self, record: Any, service: str | None, resource: bytes, scope: bytes) -> LogRow:

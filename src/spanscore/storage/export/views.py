@@ -1,6 +1,5 @@
 """Writes the views, or a query's result, as Parquet, JSON Lines or CSV files."""
 
-import glob
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -70,20 +69,10 @@ def view_parts(
         yield part._replace(total=total)
 
 
-def query_part(cursor: Cursor, sql: str, format: str, folder: Path, with_clause: str = "") -> Part:
+def query_part(cursor: Cursor, sql: str, format: str, folder: Path) -> Part:
     """One file, so that the rows keep their order."""
-    with_clause = with_clause or narrowed(cursor, sql)
-    [part] = _copy(cursor, sql, format, folder / "part", _ONE_FILE, with_clause)
+    [part] = _copy(cursor, sql, format, folder / "part", _ONE_FILE, narrowed(cursor, sql))
     return part
-
-
-def staged_spans(cursor: Cursor, folder: Path) -> str:
-    """Writes `spans` slice by slice, and gives a WITH clause that puts the files in its place."""
-    folder.mkdir()
-    for number, part in enumerate(view_parts(cursor, "spans", Period(), "parquet", folder)):
-        part.path.rename(folder / f"{number:09}.parquet")
-    files = literal(f"{glob.escape(str(folder))}/*.parquet")
-    return f"WITH spans AS NOT MATERIALIZED (FROM read_parquet({files}, hive_partitioning = false))"
 
 
 def _within(period: Period, columns: list[str]) -> str:

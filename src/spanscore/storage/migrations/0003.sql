@@ -40,6 +40,9 @@ ALTER TABLE private.spans ADD COLUMN arrived_at DOUBLE;
 ALTER TABLE private.logs ADD COLUMN arrived_at DOUBLE;
 ALTER TABLE private.traces ADD COLUMN arrived_at DOUBLE;
 
+-- The sender's attributes may hold `eval.*` keys. NULL if that is not known.
+ALTER TABLE private.spans ADD COLUMN has_scores BOOLEAN;
+
 -- Its root has not come, and it may still be running.
 ALTER TABLE private.traces ADD COLUMN is_open BOOLEAN;
 

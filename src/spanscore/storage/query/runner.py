@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import duckdb
-import psutil
 from duckdb import DuckDBPyConnection as Cursor
 
 from spanscore.storage.database import Database
 from spanscore.storage.errors import QueryError, QueryTooLarge, StorageError
 from spanscore.storage.query import read_only
+from spanscore.storage.query.memory_growth import MemoryGrowth
 from spanscore.storage.query.plan_check import PlanChecker
 from spanscore.storage.query.process_memory import growth_limited
 from spanscore.storage.query.result import MAX_BYTES, MAX_ROWS, QueryResult, fetch, query_error
@@ -23,7 +23,7 @@ __all__ = ["MAX_BYTES", "MAX_ROWS", "THREAD", "UNHURRIED_SECONDS", "Queries", "Q
 
 Result = TypeVar("Result")
 
-DEFAULT_SECONDS = 20.0
+DEFAULT_SECONDS = 30.0
 # With no ingest to protect, a query may take its time.
 UNHURRIED_SECONDS = 3600
 THREAD = "query"
@@ -85,7 +85,7 @@ class Queries:
         seconds = max(self._seconds, UNHURRIED_SECONDS) if cancelled else self._seconds
         deadline = time.monotonic() + seconds
         allowed = self._database.memory_mb * _MEMORY_SHARE
-        at_start = None
+        growth = MemoryGrowth(self._database)
         while not wait([running.result], _WATCH_SECONDS).done:
             if cancelled and cancelled.is_set():
                 raise QueryError("The query was cancelled.")
@@ -94,20 +94,10 @@ class Queries:
                     f"The query was stopped after {seconds:g} s. Narrow it by start_time, "
                     "or raise query_seconds under [limits]."
                 )
-            used = self._working_memory_mb()
-            at_start = used if at_start is None else min(at_start, used)
-            if used - at_start > allowed:
+            if growth.megabytes() > allowed:
                 raise QueryTooLarge(
                     f"The query was stopped at {allowed:.0f} MB of memory. {_NEEDS_LESS}"
                 )
-
-    def _working_memory_mb(self) -> float:
-        """The process's memory, less what DuckDB frees or moves to disk when it must."""
-        with self._database.cursor() as cursor:
-            [(movable,)] = cursor.execute(
-                "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag <> 'ALLOCATOR'"
-            ).fetchall()
-        return float(psutil.Process().memory_info().rss - movable) / 2**20
 
     def _execute(self, sql: str, work: Callable[[Cursor], Any], running: _Running) -> None:
         allowed = self._database.memory_mb + _HEADROOM_MB

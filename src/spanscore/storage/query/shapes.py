@@ -50,6 +50,12 @@ def scores_read(tree: Node) -> set[str] | None:
     return names
 
 
+def reads_only_scores(tree: Node) -> bool:
+    """Whether every key that the query names in `attributes` is a score's."""
+    keys = (key for column, key in map(_extraction, nodes(tree)) if column and key)
+    return scores_read(tree) is not None and all(key.startswith("eval.") for key in keys)
+
+
 def names_cost(tree: Node) -> bool:
     paths = (node.get("column_names") or node.get("using_columns") or [] for node in nodes(tree))
     return any("cost" in _lower(path) for path in paths)

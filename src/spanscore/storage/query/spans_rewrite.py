@@ -6,6 +6,7 @@ traces or fewer scores, but all that the query's result depends on.
 """
 
 import json
+import math
 from typing import NamedTuple
 
 import duckdb
@@ -18,6 +19,12 @@ from spanscore.storage.rows import trace_key
 _MOST_ROWS = 200_000
 # Up to this many traces are named. More are only bounded by time.
 _MOST_NAMED = 500
+_SCORES_A_SLICE = 80_000
+# Most senders' attributes hold no score, and need not be decompressed to look for one.
+_WITHOUT_ATTRIBUTES = """
+    FROM private.spans WHERE {0} AND has_scores IS NOT false
+    UNION ALL SELECT * REPLACE ('{{}}'::JSON AS attributes)
+    FROM private.spans WHERE {0} AND NOT has_scores"""
 _KEYS = "SELECT trace_id AS narrowed_trace, epoch_us(start_time) AS narrowed_time"
 
 
@@ -38,42 +45,64 @@ def narrowed(cursor: Cursor, sql: str, fetched: int = _MOST_ROWS + 1) -> str:
         return ""
     names, select = shapes.scores_read(tree), tree["statements"][0]["node"]
     if (names == set() and not shapes.names_cost(tree)) or not shapes.reads_spans_alone(select):
-        return _stand_in(tree)
+        return _stand_in(cursor, tree)
     found = _first(cursor, select, fetched) or _matching(cursor, select)
     if not found or found.rows > _MOST_ROWS:
-        return _stand_in(tree)
+        return _stand_in(cursor, tree)
     if not found.rows:
-        return _stand_in(tree, "false", "false")
+        return _stand_in(cursor, tree, "false", "false", "false")
     first, last = (f"make_timestamptz({us})" for us in (found.first_us, found.last_us))
     spans, ids = f"start_time BETWEEN {first} AND {last}", found.trace_ids
     if len(ids) > _MOST_NAMED:
         traces = f"SELECT trace_id FROM private.spans WHERE {spans}"
-        return _stand_in(tree, spans, f"trace_id IN ({traces})")
+        return _stand_in(cursor, tree, spans, f"trace_id IN ({traces})")
     keys = f"trace_key IN ({', '.join(str(trace_key(trace_id)) for trace_id in ids)})"
     return _stand_in(
-        tree, f"{spans} AND {keys}", f"trace_id IN ({', '.join(map(repr, ids))})", keys
+        cursor, tree, f"{spans} AND {keys}", f"trace_id IN ({', '.join(map(repr, ids))})", keys
     )
 
 
-def _stand_in(reader: Node, spans: str = "true", traces: str = "true", keys: str = "") -> str:
+def _stand_in(
+    cursor: Cursor, reader: Node, spans: str = "true", traces: str = "true", keys: str = ""
+) -> str:
     """For the query `reader`, with conditions on the stored spans and on what is merged in.
 
     `keys` says the same as `traces`, and is quicker where a table has them.
     """
     names = shapes.scores_read(reader)
     calls = (keys or traces) if names is None or shapes.names_cost(reader) else "false"
-    start = f"WITH narrowed_spans AS NOT MATERIALIZED (FROM private.spans WHERE {spans}),"
+    is_lean = names and shapes.reads_only_scores(reader)
+    stored = (_WITHOUT_ATTRIBUTES if is_lean else "FROM private.spans WHERE {}").format(spans)
+    start = f"WITH narrowed_spans AS NOT MATERIALIZED ({stored}),"
     if names == set() and calls == "false":
         return f"{start} spans AS NOT MATERIALIZED (FROM private.as_sent(narrowed_spans))"
     scores = traces
     if names is not None:
         scores += f" AND name IN ({', '.join(map(repr, names))})" if names else " AND false"
+    patches = _in_slices(cursor, scores) if names is None and not keys else _patches(scores)
     return f"""{start}
-        narrowed_scores AS NOT MATERIALIZED (FROM main.scores WHERE {scores}),
+        narrowed_patches AS NOT MATERIALIZED ({patches}),
         narrowed_calls AS NOT MATERIALIZED (FROM private.model_calls WHERE {calls}),
         spans AS NOT MATERIALIZED (
-            FROM private.written_back(narrowed_spans, narrowed_scores, narrowed_calls)
+            FROM private.patched(narrowed_spans, narrowed_patches, narrowed_calls)
         )"""
+
+
+def _patches(scores: str) -> str:
+    return f"""WITH narrowed_scores AS NOT MATERIALIZED (FROM main.scores WHERE {scores})
+        FROM private.patches(narrowed_scores)"""
+
+
+def _in_slices(cursor: Cursor, scores: str) -> str:
+    """DuckDB spills a large list aggregate many times over, and a temporary table only once."""
+    [(count,)] = cursor.execute(f"SELECT count(*) FROM main.scores WHERE {scores}").fetchall()
+    if (parts := math.ceil(count / _SCORES_A_SLICE)) <= 1:
+        return _patches(scores)
+    cursor.execute(f"CREATE OR REPLACE TEMP TABLE all_patches AS {_patches('false')}")
+    for part in range(parts):
+        some = _patches(f"hash(trace_id) % {parts} = {part} AND {scores}")
+        cursor.execute(f"INSERT INTO all_patches {some}")
+    return "FROM all_patches"
 
 
 def _first(cursor: Cursor, select: Node, fetched: int) -> _Found | None:
@@ -104,9 +133,12 @@ def _probe(cursor: Cursor, select: Node, rows: int) -> tuple[Node, Node]:
 
 
 def _run(cursor: Cursor, probe: Node, reader: Node) -> _Found | None:
+    if shapes.scores_read(reader) is None:
+        # The probe would cost as much as the query.
+        return None
     try:
         [found] = cursor.execute(
-            f"{_stand_in(reader)} SELECT count(*), min(narrowed_time), max(narrowed_time), "
+            f"{_stand_in(cursor, reader)} SELECT count(*), min(narrowed_time), max(narrowed_time), "
             f"list(DISTINCT narrowed_trace)[:{_MOST_NAMED + 1}] "
             "FROM query(json_deserialize_sql(?))",
             [json.dumps(probe)],

@@ -10,31 +10,19 @@ SELECT trace_id, span_id, name, status, score, passed, label, explanation, sourc
     dismissed
 FROM private.current_reports;
 
--- A null deletes a key, so the results are merged among themselves before they meet the sender's.
--- Only a fault is deleted: an imported span still holds the fault that it was exported with.
-CREATE OR REPLACE MACRO private.with_results(attributes, results) AS
-json_merge_patch(attributes, list_reduce(
-    [
-        json_merge_patch(
-            '{}',
-            json_object(
-                r.prefix || 'status', r.status,
-                r.prefix || 'score', r.score,
-                r.prefix || 'label', r.label,
-                r.prefix || 'explanation', r.explanation,
-                r.prefix || 'fault', r.fault,
-                r.prefix || 'uncertain', r.uncertain
-            ),
-            -- Metric names are plain words, so a quote after a brace or a comma opens a key.
-            coalesce(regexp_replace(r.metrics, '([{,]")', '\1' || r.prefix, 'g'), '{}')
-        )
-        FOR r IN list_sort(results)
-    ],
-    lambda merged, patch: json_merge_patch(merged, patch),
-    to_json(map_from_entries(list_distinct(
-        [(r.prefix || 'fault', NULL) FOR r IN results IF r.uncertain IS NOT NULL]
-    )))
-));
+-- A row of `scores` as members of a JSON object. `key` is a comma and a key, up to the field's name.
+-- Text is joined, since DuckDB's JSON functions take several times as long. A null deletes the
+-- fault that an imported span was exported with.
+CREATE OR REPLACE MACRO private.as_members(key, r) AS concat(
+    key || 'status":' || to_json(r.status),
+    key || 'score":' || to_json(r.score),
+    key || 'label":' || to_json(r.label),
+    key || 'explanation":' || to_json(r.explanation),
+    key || 'fault":' || coalesce(to_json(r.fault), if(r.source = 'human', NULL, 'null')),
+    key || 'uncertain":' || if(r.source = 'human', NULL, r.uncertain),
+    -- Metric names are plain words, so a quote after a comma opens a key.
+    replace(',' || nullif(trim(r.metrics::VARCHAR, '{}'), ''), ',"', key)
+);
 
 -- The columns of `spans`, with only the sender's attributes and with no cost.
 CREATE OR REPLACE MACRO private.as_sent(some_spans) AS TABLE
@@ -45,27 +33,39 @@ SELECT trace_id, span_id, parent_span_id, name, kind, service, session_id, start
     attributes, resource, events, links, scope, details, start_ns, end_ns, NULL::DOUBLE AS cost
 FROM query_table(some_spans);
 
--- The `spans` view, over some of the stored spans, rows of `scores` and model calls.
+-- For each span, what its rows of `scores` add to its attributes.
 -- Each attribute shows one result. Where people disagree, that is the latest label.
-CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores, some_calls) AS TABLE
+CREATE OR REPLACE MACRO private.patches(some_scores) AS TABLE
+SELECT trace_id, span_id, '{' || ltrim(array_to_string(
+    [r.members FOR r, i IN results IF results[i + 1].key IS DISTINCT FROM r.key], ''
+), ',') || '}' AS patch
+FROM (
+    SELECT trace_id, span_id, list_sort(list({
+        'key': key, 'reviewed': role IS NOT DISTINCT FROM 'reviewer', 'at': created_at,
+        'members': private.as_members(key, r)
+    })) AS results
+    FROM (
+        SELECT *, if(source = 'human', ',"annotation.', ',"eval.')
+            || (to_json(name)::VARCHAR)[2:-2] || '.' AS key
+        FROM query_table(some_scores)
+    ) r
+    GROUP BY trace_id, span_id
+);
+
+CREATE OR REPLACE MACRO private.patched(some_spans, some_patches, some_calls) AS TABLE
 SELECT s.* REPLACE (
-    CASE WHEN results IS NULL THEN attributes ELSE private.with_results(attributes, results) END
+    CASE WHEN patch IS NULL THEN attributes ELSE json_merge_patch(attributes, patch) END
         AS attributes,
     c.cost AS cost
 )
 FROM private.as_sent(some_spans) s
 LEFT JOIN query_table(some_calls) c ON c.trace_id = s.trace_id AND c.span_id = s.span_id
-LEFT JOIN (
-    SELECT trace_id, span_id, list(
-        {'prefix': CASE source WHEN 'human' THEN 'annotation.' ELSE 'eval.' END || name || '.',
-         'reviewed': role IS NOT DISTINCT FROM 'reviewer',
-         'at': created_at, 'status': status, 'score': score, 'label': label,
-         'explanation': explanation, 'metrics': metrics, 'fault': fault,
-         'uncertain': if(source = 'human', NULL, uncertain)}
-    ) AS results
-    FROM query_table(some_scores)
-    GROUP BY trace_id, span_id
-) w ON w.trace_id = s.trace_id AND w.span_id = s.span_id;
+LEFT JOIN query_table(some_patches) p ON p.trace_id = s.trace_id AND p.span_id = s.span_id;
+
+-- The `spans` view, over some of the stored spans, rows of `scores` and model calls.
+CREATE OR REPLACE MACRO private.written_back(some_spans, some_scores, some_calls) AS TABLE
+WITH own_patches AS NOT MATERIALIZED (FROM private.patches(some_scores))
+FROM private.patched(some_spans, own_patches, some_calls);
 
 CREATE OR REPLACE VIEW spans AS
 WITH all_spans AS NOT MATERIALIZED (FROM private.spans),
@@ -74,6 +74,7 @@ WITH all_spans AS NOT MATERIALIZED (FROM private.spans),
 FROM private.written_back(all_spans, all_scores, all_calls);
 
 DROP VIEW IF EXISTS private.write_back;
+DROP MACRO IF EXISTS private.with_results;
 
 CREATE OR REPLACE VIEW traces AS
 SELECT trace_id, service, session_id, start_time,
