@@ -104,6 +104,17 @@ def test_in_an_outage_the_local_verdict_stands_until_the_judge_is_back(running, 
     assert judged(spans, columns=columns)[0]["progress", None][0] == "llm"
 
 
+def test_a_sure_pass_waits_for_the_review_that_may_overrule_it(running, judged):
+    def respond(request):
+        with running[0].database.cursor() as cursor:
+            waiting.update(cursor.execute("SELECT name, stage FROM private.pending").fetchall())
+        return first_label(request)
+
+    waiting = {}
+    judged(turn("It is on its way."), respond)
+    assert waiting["data_leak"] == REVIEW
+
+
 def test_failures_come_first_and_a_review_waits_for_the_local_scores(running):
     def row(trace_id, revision, stage, lane=Lane.JUDGE):
         return PendingRow(trace_key(trace_id), trace_id, "x", lane, 1, revision, None, stage)

@@ -194,7 +194,7 @@ class JobBatch:
         if lanes := [o.lane for o in evaluation.outcomes if isinstance(o, Deferred)]:
             self._results.pending.append(pending._replace(lane=max(lanes)))
             return
-        stage = rule.cascade and stage_for(outcomes, is_open=stored.is_open)
+        stage = stage_for(rule, outcomes, is_open=stored.is_open)
         if self._lane is not Lane.QUICK and any(outcome.retry for outcome in outcomes):
             stage = stage if evaluation.is_final else None
             self._results.pending.append(pending._replace(parked_at=time.time(), stage=stage))

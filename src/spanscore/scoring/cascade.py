@@ -4,7 +4,7 @@ They were reached in another lane, so this one needs no local model of its own.
 """
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from spanscore.evaluators.case import Case
@@ -34,18 +34,25 @@ class _Verdict:
 
     @property
     def is_reviewed(self) -> bool:
-        """With ground truth, a whole session or the user's own rubric, only the rubric will do."""
-        outcome = self.outcome
-        is_pass = isinstance(outcome, Score) and outcome.passed and not outcome.with_reference
-        return is_pass and self.cascade.evaluator in FAULTS and self.rule.scope != "conversation"
+        return _is_reviewed(self.rule, self.outcome)
 
 
-def stage_for(outcomes: Iterable[Outcome], *, is_open: bool) -> str | None:
+def stage_for(rule: Rule, outcomes: Sequence[Outcome], *, is_open: bool) -> str | None:
     """What the judge has to do, if anything. A turn that is still running is reviewed later."""
-    doubtful = list(filter(is_doubtful, outcomes))
+    doubtful = list(filter(is_doubtful, outcomes)) if rule.cascade else []
     if any(not (isinstance(outcome, Score) and outcome.passed) for outcome in doubtful):
         return CONFIRM
-    return REVIEW if doubtful and not is_open else None
+    # Sure passes wait too, or a monitor would count those that a review then overrules.
+    verdicts = [outcome for outcome in outcomes if isinstance(outcome, Score)]
+    may_fail = all(it.passed for it in verdicts) and any(_is_reviewed(rule, it) for it in verdicts)
+    return REVIEW if (doubtful or may_fail) and not is_open else None
+
+
+def _is_reviewed(rule: Rule, outcome: Outcome) -> bool:
+    """With ground truth, a whole session or the user's own rubric, only the rubric will do."""
+    if not rule.cascade or rule.cascade.evaluator not in FAULTS or rule.scope == "conversation":
+        return False
+    return isinstance(outcome, Score) and outcome.passed and not outcome.with_reference
 
 
 class SecondOpinion:
