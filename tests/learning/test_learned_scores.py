@@ -27,7 +27,7 @@ evaluator = "learned"
 on = "conversation"
 teacher = "policy"
 """
-LABELLED, FRESH = refunds(45), [refund(101, 700), refund(102, 25)]
+LABELLED, FRESH = refunds(36), [refund(101, 700), refund(102, 25)]
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +52,10 @@ def test_with_too_few_labels_it_refuses_and_scores_nothing(server):
     assert done.exit_code == 1 and "6 steps that passed and 3 that failed" in done.stdout
     status, said = first_step(server, FRESH[0], "status, explanation")
     assert status == "skipped" and "spanscore learn policy" in said
+    assert (
+        "policy, has no sure verdict"
+        in call(server, "learn", {"name": "by_turn"})["fit"]["refusal"]
+    )
     assert "Did you mean policy" in learn(server, "polcy").stderr
 
 
@@ -70,7 +74,7 @@ def test_a_reviewer_labels_a_step_and_presses_learn(server, tab):
     tab.get_by_role("link", name="See the agreement").click()
     tab.get_by_role("button", name="Learn a score").click()
     expect(tab.get_by_role("status")).to_contain_text("Model 1 is in use", timeout=120_000)
-    assert tab.locator(".confusion strong").all_inner_texts() == ["30", "0", "0", "15"]
+    assert tab.locator(".confusion strong").all_inner_texts() == ["24", "0", "0", "12"]
 
     tab.get_by_role("button", name="Score stored traces").click()
     expect(tab.get_by_role("status")).to_contain_text("being scored")
@@ -88,6 +92,9 @@ def test_a_verdict_names_similar_cases_and_its_model(server):
     assert (passed, subject) == (False, "refund") and version.endswith("-m1")
     named = set(re.findall(r"failed in trace (\w+)", said))
     assert len(named) == 3 and named <= {id_of(spans) for spans, good in LABELLED if not good}
+    assert said.count("or more") == 1
+    [entry] = call(server, "agreement", {"score": "policy"})["scores"]
+    assert "false_alarms" in entry["threshold_note"] and "single steps" in entry["pass_rate_note"]
     assert first_step(server, FRESH[1], "passed") == [True]
     assert "left out of the fit" in first_step(server, LABELLED[0][0], "explanation")[0]
 
@@ -114,7 +121,7 @@ def test_a_teacher_teaches_turns_and_conversations(server, name):
 
 
 def test_labels_that_follow_no_pattern_give_no_model(server):
-    tossed = [(spans, n // 9 % 2 == 0) for n, (spans, _) in enumerate(LABELLED[:36])]
+    tossed = [(spans, n // 9 % 2 == 0) for n, (spans, _) in enumerate(LABELLED)]
     call(server, "annotations", step_labels(tossed, "coin"))
     found = json.loads(learn(server, "coin", "--format", "json").stdout)
     assert "does not beat chance" in found["fit"]["refusal"] and found["models"] == []
@@ -135,6 +142,6 @@ def test_a_backup_holds_the_model_and_nothing_of_a_deleted_trace(server, tmp_pat
     assert gone not in first_step(server, server.scored(refund(101, 700)), "explanation")[0]
     (copy := tmp_path / "copy.duckdb").write_bytes(server.api("backup").body)
     with Database(copy, read_only=True) as database, database.cursor() as cursor:
-        assert learning.in_use(cursor)["policy"] == (1, 44)
+        assert learning.in_use(cursor)["policy"] == (1, 35)
         stored = repr([learning.read(cursor, "policy", 2), learning.reports(cursor, "policy")])
     assert gone not in stored and "refund" not in stored

@@ -12,6 +12,9 @@ from spanscore.labels.labelled_set import AgreementRequest, LabelledSet
 from spanscore.labels.pass_rates import TrafficSample, pass_rate
 from spanscore.storage.labels import queues
 from spanscore.storage.labels import verdicts as stored
+from spanscore.storage.learning import names_a_model
+
+_OWN_THRESHOLD = "A learned score chooses its own. To move it, change false_alarms and learn again."
 
 
 def report(cursor: Cursor, asked: AgreementRequest, scores: Sequence[ScoreSettings]) -> Json:
@@ -42,6 +45,8 @@ def _entries(
         entry["has_evaluator"] = bool(wordings)
         entry["current"] = not wordings or version == wordings[0].version
         entry |= figures(group, asked.limit, asked.offset)
+        if names_a_model(version):
+            entry |= {"threshold": None, "threshold_note": _OWN_THRESHOLD}
         shown = labelled.in_prompt(name) if entry["current"] else set()
         entry["notes"] += _caveats(group, own_queues, shown)
         if not entry["current"]:
@@ -72,8 +77,8 @@ def _caveats(
             "dismisses a right verdict, so a random queue's own figures are fairer."
         )
     picked, drawn = (
-        {trace_id for q in own_queues if q.is_random is is_random for trace_id in q.trace_ids}
-        for is_random in (False, True)
+        {trace_id for q in own_queues if q.is_unbiased is is_unbiased for trace_id in q.trace_ids}
+        for is_unbiased in (False, True)
     )
     if count := sum(trace_id in picked and trace_id not in drawn for trace_id in compared):
         yield f"A filter picked {count:,} of these, so kappa may not hold for other traffic."

@@ -61,6 +61,8 @@ def pass_rate(
     if everything and spans >= traffic.decided_spans:
         passed = sum(verdicts.values())
         return _estimate(everything, (passed, len(verdicts) - passed), "Every trace has a label.")
+    if queues and all("steps" in queue.filter for queue in queues):
+        return _none("Labels on single steps cannot give the pass rate of whole traces.")
     return _too_few(most) if 0 < most < _LEAST else _none(_NOT_RANDOM)
 
 

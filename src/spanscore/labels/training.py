@@ -105,6 +105,11 @@ def _too_few(examples: Sequence[Example], lesson: Lesson) -> str | None:
     counts, unit = Counter(example.passed for example in examples), UNITS[lesson.scope]
     more = f"Label more {unit}s under the name {lesson.name}"
     more += f", or let {lesson.teacher} score more traces." if lesson.teacher else "."
+    if lesson.teacher and not examples:
+        return (
+            f"Its teacher, {lesson.teacher}, has no sure verdict on a stored trace. "
+            "Check that name, and see why it is skipped with: spanscore doctor"
+        )
     if min(counts[True], counts[False]) < LEAST_OF_EACH:
         return (
             f"It has {counted(counts[True], unit)} that passed and {counts[False]:,} that failed, "

@@ -1,5 +1,7 @@
 """A model's verdict on a case, with the labelled cases that are most like it."""
 
+import re
+
 import numpy as np
 
 from spanscore.evaluators.case import Case, Scope
@@ -32,7 +34,11 @@ async def verdict(case: Case, scope: Scope, model: LearnedModel, models: Models)
     ]
     against = sorted(each for each in phrase_effects(described, effects) if each[0] < -_NOTABLE)
     if against and not passed:
-        said.append(f"Most against it: {'; '.join(phrase for _, phrase in against[:3])}.")
+        # Of "200 or more" and "500 or more", only the weightier is named.
+        named: dict[str, str] = {}
+        for _, phrase in against:
+            named.setdefault(re.sub(r"[\d,]+ or more", "", phrase), phrase)
+        said.append(f"Most against it: {'; '.join(list(named.values())[:3])}.")
     # They are named and never quoted, since their traces may be deleted before this one.
     if others := [each for each in model.cases.values() if each is not own]:
         sketches = np.frombuffer(b"".join(each.sketch for each in others), np.float16)
@@ -40,8 +46,8 @@ async def verdict(case: Case, scope: Scope, model: LearnedModel, models: Models)
         # Unlike `@`, this starts no threads.
         cosines = np.einsum("ij,j", rows, sketch(vector), dtype=np.float32)
         nearest = [others[at] for at in np.argsort(-cosines)[:_SIMILAR]]
-        named = (f"{'passed' if n.passed else 'failed'} in trace {n.trace_id}" for n in nearest)
-        said.append(f"The most similar labelled {unit}s: {', '.join(named)}.")
+        alike = (f"{'passed' if n.passed else 'failed'} in trace {n.trace_id}" for n in nearest)
+        said.append(f"The most similar labelled {unit}s: {', '.join(alike)}.")
     margin = log_odds(score) - log_odds(model.threshold)
     calls = case.tool_calls if scope == "router" and not passed else None
     return Score(

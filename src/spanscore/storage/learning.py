@@ -1,5 +1,6 @@
 """Learned models, and the verdicts that they are fitted to."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +35,10 @@ class LearnedModel(NamedTuple):
 
 def version_with(rule_version: str, number: int | None) -> str:
     return rule_version if number is None else f"{rule_version}-m{number}"
+
+
+def names_a_model(version: str | None) -> bool:
+    return bool(re.search(r"-m\d+$", version or ""))
 
 
 def in_use(cursor: Cursor) -> dict[str, tuple[int, int]]:

@@ -38,7 +38,7 @@ def notes_on(score: ShownResult) -> tuple[str, ...]:
         score.with_reference and "against ground truth",
         score.source == "llm" and "by a judge",
         *(f"{clip(name, 30)} {number(it, 2)}" for name, it in list(score.metrics.items())[:10]),
-        "from the sender" if score.version == SENDER else f"version {clip(score.version, 12)}",
+        "from the sender" if score.version == SENDER else f"version {clip(score.version, 16)}",
     )
     return tuple(note for note in notes if isinstance(note, str))
 

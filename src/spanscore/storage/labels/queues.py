@@ -52,6 +52,11 @@ class Queue(NamedTuple):
     def is_random(self) -> bool:
         return _is_neutral(self.filter)
 
+    @property
+    def is_unbiased(self) -> bool:
+        """Random steps can check an evaluator, though they give no pass rate of traces."""
+        return _is_neutral(self.filter, {"steps"})
+
 
 def draw(cursor: Cursor, filter: dict[str, Any], score: str, most: int) -> dict[str, Any]:
     """The fields of a queue that hold up to `most` of the matching traces, in random order."""
