@@ -12,15 +12,18 @@ from spanscore.evaluators.lanes import Lane
 from spanscore.evaluators.rules import Rule
 from spanscore.scoring.jobs import ModelTask, Result
 from spanscore.scoring.quick_lane import QuickLane
+from spanscore.scoring.reasons import ReasonGrouper
 from spanscore.scoring.slow_lane import SlowLane
 from spanscore.scoring.supervisor import WorkerError
 from spanscore.storage.database import Database
 from spanscore.storage.scoring import work
 from spanscore.storage.writer import Writer
+from spanscore.util.background import PeriodicTask
 from spanscore.util.errors import InputError
 
 _FAULTS_BEFORE_GIVING_UP = 5
 _POLL_SECONDS = 0.03
+_GROUPING_SECONDS = 3
 
 
 class ScoringLoop:
@@ -32,8 +35,9 @@ class ScoringLoop:
         self._database = database
         self._names = [score.name for score in settings.score]
         on_sessions = {rule.name for rule in rules if rule.scope == "conversation"}
+        self._reasons = ReasonGrouper(database, writer, self.with_models)
         self._slow = [
-            SlowLane(lane, database, writer, settings, self.wake, on_sessions)
+            SlowLane(lane, database, writer, settings, self.wake, on_sessions, self._reasons)
             for lane in Lane
             if lane is not Lane.QUICK
         ]
@@ -42,6 +46,8 @@ class ScoringLoop:
         self._closed = False
         for lane in self._lanes:
             lane.start()
+        self._grouping = PeriodicTask("Grouping", self._group_reasons, _GROUPING_SECONDS)
+        self._grouping.start()
 
     def flush(self, seconds: float = math.inf, *, close: bool = True) -> None:
         """Return once all that has been stored is scored. With `close`, no root is awaited."""
@@ -60,6 +66,8 @@ class ScoringLoop:
                 return not work.any_pending(cursor, self._names, now, revision)
 
         self._wait(scored, deadline)
+        while close and time.monotonic() < deadline and self._group_reasons():
+            pass
 
     def assemble(self) -> None:
         """Return once all that has been stored is assembled, be it only as an open trace."""
@@ -92,8 +100,14 @@ class ScoringLoop:
 
     def close(self) -> None:
         self._closed = True
+        self._grouping.stopping.set()
         for lane in self._lanes:
             lane.stop()
+        self._grouping.close()
+
+    def _group_reasons(self) -> bool:
+        """A collector that runs no evaluator must not download a model."""
+        return bool(self._names) and not self._closed and self._reasons.step()
 
     def _wait(self, done: Callable[[], bool], deadline: float) -> None:
         began = time.monotonic()

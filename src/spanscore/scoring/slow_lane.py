@@ -13,6 +13,7 @@ from spanscore.evaluators.registry import LEARNED
 from spanscore.scoring.jobs import Job, ModelTask, Result
 from spanscore.scoring.lane import LaneThread
 from spanscore.scoring.learned_models import LearnedModels
+from spanscore.scoring.reasons import ReasonGrouper
 from spanscore.storage.database import Database
 from spanscore.storage.read_back import StoredTrace
 from spanscore.storage.rows import PendingRow, Results
@@ -42,10 +43,11 @@ class SlowLane(LaneThread):
         settings: Settings,
         deferred: Callable[[], None],
         on_sessions: set[str],
+        reasons: ReasonGrouper,
     ) -> None:
         """`on_sessions` are the names of the rules that score whole conversations."""
         super().__init__(lane, database, writer, settings)
-        self._deferred, self._on_sessions = deferred, on_sessions
+        self._deferred, self._on_sessions, self._reasons = deferred, on_sessions, reasons
         self._unparked_at = self._probed_at = time.time()
         self._urgent_through = self._newest = 0
         self._has_parked = False
@@ -128,7 +130,8 @@ class SlowLane(LaneThread):
         return [jobs[trace.trace_id] for trace in loaded]
 
     def _save(self, results: Results, finished: list[Job], now: float) -> None:
-        self._writer.write(partial(_save_unless_closed, results, finished))
+        save = partial(_save_unless_closed, results, finished)
+        self._writer.write(self._reasons.along_with(save, results.scores))
         parked = {(row.trace_id, row.name) for row in results.pending if row.parked_at}
         done = (row for job in finished for row in job.pending)
         if any(row.parked_at and (row.trace_id, row.name) not in parked for row in done):
