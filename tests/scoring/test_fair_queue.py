@@ -10,17 +10,17 @@ from spanscore.scoring.fair_queue import Account, FairQueue, current_account
 from spanscore.scoring.shared_models import SharedModels
 
 
-async def side_by_side(*coroutines):
+async def side_by_side(*coroutines, sizes=None):
     """Each is the work of one trace, the oldest first."""
     tasks = []
     for number, coroutine in enumerate(coroutines):
-        current_account.set(Account(number))
+        current_account.set(Account(number, sizes[number] if sizes else 1))
         tasks.append(asyncio.create_task(coroutine))
     return await asyncio.gather(*tasks)
 
 
 def order_of_turns(monkeypatch, **turns):
-    """Each trace asks for all its turns at once, and each turn takes a second."""
+    """Each trace asks for all its turns at once, as many as its size, and each takes a second."""
     queue, order = FairQueue(1), []
 
     class Clock:
@@ -35,13 +35,13 @@ def order_of_turns(monkeypatch, **turns):
         await asyncio.gather(*(take(name) for _ in range(count)))
 
     monkeypatch.setattr(fair_queue, "time", Clock)
-    asyncio.run(side_by_side(*map(take_all, turns, turns.values())))
+    asyncio.run(side_by_side(*map(take_all, turns, turns.values()), sizes=[*turns.values()]))
     return order
 
 
 def test_a_light_trace_does_not_wait_for_the_heavy_ones_before_it(monkeypatch):
-    order = order_of_turns(monkeypatch, heavy=100, heavier=200, light=2)
-    assert len(order) == 302 and order[:10].count("light") == 2
+    order = order_of_turns(monkeypatch, **{f"heavy{n}": 30 for n in range(20)}, light=3)
+    assert len(order) == 603 and "light" in order[:2] and order[:32].count("light") == 3
 
 
 def test_light_traces_leave_the_oldest_a_quarter_of_the_time(monkeypatch):

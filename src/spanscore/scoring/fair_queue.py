@@ -22,7 +22,12 @@ class Account:
     """How much of each queue's time one trace has had. An older trace has a lower number."""
 
     number: int
+    size: int = 1
     used: "defaultdict[FairQueue, float]" = field(default_factory=lambda: defaultdict(float))
+
+    def rank(self, queue: "FairQueue") -> tuple[float, int]:
+        """Time counts by the trace's bytes, or many heavy traces would leave a light one little."""
+        return self.used[queue] * self.size, self.size
 
 
 current_account: ContextVar[Account] = ContextVar("current_account")
@@ -68,7 +73,7 @@ class FairQueue:
         self._is_granting = False
         while self._waiting and self._taken < self.capacity:
             is_owed = self._owed_to_oldest > 0
-            account = min(self._waiting, key=lambda a: a.number if is_owed else a.used[self])
+            account = min(self._waiting, key=lambda a: (a.number,) if is_owed else a.rank(self))
             size, granted = self._waiting[account].popleft()
             if not self._waiting[account]:
                 del self._waiting[account]

@@ -27,6 +27,7 @@ class JobsInHand:
         # A large trace takes seconds to read, in which the others go on.
         self._reader = ThreadPoolExecutor(1, "reader")
         self._reading: dict[int, tuple[JobBatch, Future[dict[str, str]]]] = {}
+        self._accounts: dict[int, Account] = {}
         self._is_sliced = False
 
     def take(self, jobs: list[Job]) -> dict[str, str]:
@@ -36,6 +37,7 @@ class JobsInHand:
         questions: dict[str, str] = {}
         for group in groups:
             number, batch = group[0].number, self._batch_of(group)
+            self._accounts[number] = Account(number, group[0].trace.size)
             if self._is_sliced and group[0].trace.is_large:
                 self._reading[number] = batch, self._reader.submit(batch.read)
             else:
@@ -49,7 +51,7 @@ class JobsInHand:
     async def advance(self, contexts: dict[str, QuestionContext]) -> Progress:
         for number in list(self._new):
             # A task keeps the context in which it was made.
-            current_account.set(Account(number))
+            current_account.set(self._accounts.pop(number))
             self._tasks[number] = asyncio.create_task(self._new.pop(number).score(contexts))
         results = Results()
         awaited: list[asyncio.Future[Any]] = [*self._tasks.values()]
