@@ -20,7 +20,7 @@ Prepare = Callable[[StoredTrace, work.Assembled | None], None]
 
 
 class LargeAssembly(LaneThread):
-    idle_seconds = 5
+    idle_seconds = 1
 
     def __init__(
         self,

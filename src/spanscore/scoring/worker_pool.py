@@ -13,7 +13,7 @@ Share = TypeVar("Share")
 Done = TypeVar("Done")
 
 _IDLE_SECONDS = 10
-_UNUSED_SECONDS = 30
+_UNUSED_SECONDS = 2
 
 
 class WorkerPool:
