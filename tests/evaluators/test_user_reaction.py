@@ -24,6 +24,7 @@ def test_an_objection_fails_the_turn_before_it(said):
         "Thanks!",
         "Actually, make it six people.",
         "No, that's all.",
+        "I don’t have the booking ID handy right now. Is there another way you can look it up?",
         "Ugh, my train is late again. Is there parking?",
     ],
 )

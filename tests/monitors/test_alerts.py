@@ -155,8 +155,7 @@ def test_a_failed_write_loses_no_alert_and_doubles_none(watching, monkeypatch):
 def test_a_new_version_of_a_rule_starts_afresh(watching, monkeypatch):
     watching.start(FLOOR)
     watching.scored(many(15))
-    rules = [type("Rule", (), {"name": "function_choice", "version": "new"})]
-    monkeypatch.setattr(watching.collector, "rules", rules)
+    monkeypatch.setattr(watching.collector, "versions", {"function_choice": "new"})
     watching.start(FLOOR)
     watching.scored(many(15))
     [alert] = watching.alerts()

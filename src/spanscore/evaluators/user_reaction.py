@@ -13,7 +13,14 @@ from spanscore.traces.model import Message
 from spanscore.traces.outcomes import Outcome, Score, Skipped
 
 # An agent that owns up in its next reply settles it.
-WEIGHTS = {"bias": 0.2, "objects": 0.86, "blames": 1.13, "concedes": 0.7, "apologises": 2.0}
+WEIGHTS = {
+    "bias": -0.3,
+    "objects": 0.86,
+    "blames": 2.0,
+    "does_not_know": -3.0,
+    "concedes": 0.7,
+    "apologises": 2.0,
+}
 _CLOSE_CALL = 0.25
 _SILENT = 0.1
 
@@ -39,6 +46,8 @@ async def _signals(messages: list[Message], models: Models) -> Signals:
     return {
         "objects": log_odds(act["objects"]),
         "blames": mentions("blame", said),
+        # The classifier takes "I don't have the number" for a complaint.
+        "does_not_know": mentions("does_not_know", said),
         # An agent that does not own up proves little.
         "concedes": log_odds(max([_SILENT, *(each["concedes"] for each in answers)])),
         "apologises": mentions("apologies", answer[:200]),
