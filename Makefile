@@ -9,9 +9,11 @@ demo: install
 	$(BIN)/spanscore demo $(ARGS)
 
 # The models are built once, not by each test process. Three of those keep two cores busy.
+# The tests start hundreds of processes, for which huge pages and fewer threads save time.
 test: install
 	$(BIN)/spanscore fetch-models
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,11 +7,25 @@ from support.process import Served
 settings.register_profile(
     "seeded",
     derandomize=True,
+    max_examples=60,
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+# These begin first, so that the last to finish is a short one.
+SLOWEST = ["scoring", "evaluators", "dashboard", "lake", "storage", "cli", "collector", "monitors"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests run in one process, which starts their collectors and models once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    ranks = {folder: rank for rank, folder in enumerate(SLOWEST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,6 +1,7 @@
 import pytest
 
 import spanscore
+from support.embedded_server import Embedded
 from support.pages import get
 from tests.dashboard.test_safety import MARKUP, assert_inert
 
@@ -17,6 +18,14 @@ def run(site, name, answers):
         metadata={MARKUP: MARKUP},
         url=site.url,
     ).experiment_id
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Its own, since every stored run is listed."""
+    server = Embedded(tmp_path_factory.mktemp("runs"))
+    yield server
+    server.stop()
 
 
 @pytest.fixture(scope="module")

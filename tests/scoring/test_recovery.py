@@ -233,15 +233,15 @@ def test_a_hanging_judge_holds_up_no_other_score_and_resumes_after_a_kill(serve)
     replies = [HANG]
     with MockOpenAI(lambda _: replies[0]) as judge:
         server = serve("--evaluators", "function_choice", config=judge_config(judge.url))
-        server.send(trace(agent(), llm()))
+        server.send(trace(agent(tool_calls=[]), llm()))
         eventually(lambda: judge.requests)
-        server.send(spans := trace(agent(answer="Go away.", tool_calls=[]), llm()))
+        server.send(spans := trace(agent(answer="Good day.", tool_calls=[]), llm()))
         eventually(lambda: server.scores(spans, "function_choice"))
         server.kill()
-        replies[0] = verdict("rude")
+        replies[0] = verdict("polite")
         server.start()
         server.flush()
-        assert server.sql("SELECT label FROM scores WHERE name = 'polite'") == [["rude"]] * 2
+        assert server.sql("SELECT label FROM scores WHERE name = 'polite'") == [["polite"]] * 2
 
 
 def test_a_run_is_compared_with_the_shortest_for_its_question(serve):

@@ -176,7 +176,7 @@ def test_retention_by_size_takes_the_oldest_and_returns_the_space(tmp_path):
 def test_compaction_and_backup_lose_nothing_under_load_or_a_kill(serve, tmp_path):
     config = '[retention]\nmax_age = "7d"\n[limits]\nquiet_seconds = 0'
     with Local(tmp_path) as local:
-        old = [span for _ in range(30) for span in conversation(days_ago=9, kilobytes=300)]
+        old = [span for _ in range(30) for span in conversation(days_ago=9, kilobytes=400)]
         local.intake.export(TRACES, request(old).SerializeToString(), is_import=True)
         local.scored()
     local.database.path.rename(tmp_path / "test.duckdb")
