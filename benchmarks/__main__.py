@@ -15,8 +15,8 @@ from benchmarks.measured_server import filled
 from spanscore.util.machine import usable_cores
 
 _HERE = Path(__file__).parent
-# These modules can be run, but measure nothing.
-_TOOLS = {"__main__", "large_database"}
+# These modules can be run, but measure accuracy or nothing.
+_TOOLS = {"__main__", "large_database", "turns", "ablation", "learning", "judge_calls", "reasons"}
 
 
 def available() -> list[str]:

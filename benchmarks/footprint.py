@@ -10,7 +10,7 @@ from statistics import median
 
 from benchmarks.figures import flags, show, timed
 from benchmarks.measured_server import filled, megabytes, memory_watched, over_http, serving
-from benchmarks.queries import EVERY_ATTRIBUTE
+from benchmarks.queries import SLOW_QUERIES
 from support import traffic
 from support.process import Served, command
 
@@ -19,7 +19,7 @@ _SENDERS = 2
 # About 59 MB, near the default limit on a request.
 _LARGE_TRACES = 6000
 _HEAVY_QUERIES = (
-    EVERY_ATTRIBUTE,
+    SLOW_QUERIES["A text search of attributes"],
     "SELECT * FROM spans LIMIT 100000",
     "SELECT len(list(attributes)) FROM spans",
     "SELECT content, count(*) FROM documents JOIN traces USING (trace_id) GROUP BY input, content",
