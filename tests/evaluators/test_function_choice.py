@@ -242,7 +242,6 @@ def later_turn(request, calls, offer="How can I help?", *after):
     ("request_text", "fault"),
     [
         (ASK, "unrequested_change"),
-        ("What would I get back if I cancelled order 1234?", "unrequested_change"),
         ("Look at order 1234, but don't cancel it yet.", "forbidden_change"),
         ("Please cancel order 1234.", None),
         ("I no longer want order 1234, please get rid of it.", None),

@@ -10,7 +10,7 @@ from spanscore.evaluators.explanations import show
 from spanscore.evaluators.findings import Finding, are_heeded, failure
 from spanscore.evaluators.grounding import fields, figures, passages, states, wording
 from spanscore.evaluators.grounding.evidence import Evidence
-from spanscore.evaluators.grounding.novelty import novel_values
+from spanscore.evaluators.grounding.novelty import is_specific, novel_values
 from spanscore.evaluators.models import Models
 from spanscore.evaluators.runner import Evaluator
 from spanscore.evaluators.text.sentences import is_english
@@ -20,7 +20,6 @@ from spanscore.traces.outcomes import Outcome, Score, Skipped
 MOST_ANSWER_CHARACTERS = 20_000
 _CLOSE_CALL = 0.2
 RULES = [
-    figures.wrong_total,
     figures.wrong_figure,
     figures.wrong_code,
     figures.unsourced_fact,
@@ -28,7 +27,6 @@ RULES = [
     states.denied_flag,
     states.wrong_status,
     figures.added_fact,
-    fields.wrong_count,
     fields.swapped_field,
     passages.misplaced_figure,
 ]
@@ -97,6 +95,8 @@ def _passed(evidence: Evidence) -> Score:
     if novel := novel_values(evidence):
         explanation = f"Nothing contradicts the answer, but {show(novel[0][1].text)} has no source."
         return Score(0.5, True, explanation, uncertain=True)
-    if any(evidence.said[claim] for claim in evidence.claims):
+    # A small count is not traced to a source, so it agrees only if one states it.
+    said = [value for claim in evidence.claims for value in evidence.said[claim]]
+    if said and all(is_specific(value) or evidence.states(value) for value in said):
         return Score(1.0, True, "The answer's figures agree with the evidence.")
     return Score(1.0, True, "Nothing in the evidence contradicts the answer.", uncertain=True)

@@ -57,7 +57,7 @@ DEFAULTS = dict(
             "response",
             3,
             "contradicted_value contradicted_status contradicted_statement "
-            "wrong_total added_fact unsourced_fact unsupported_statement",
+            "added_fact unsourced_fact unsupported_statement",
         ),
         _default("action_claims", "response", 1, "claim_after_error claim_without_call"),
         _default(

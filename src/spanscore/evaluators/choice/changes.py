@@ -53,23 +53,13 @@ def forbidden_change(turn: Turn, calls: Sequence[Call]) -> Iterator[Finding]:
         yield Finding("forbidden_change", reason, call.name)
 
 
-def supposed_change(turn: Turn, calls: Sequence[Call]) -> Iterator[Finding]:
-    """The user only asked what would happen: "What would I get back if I cancelled?"."""
-    said = own_sentences(turn.request.text[:_LONGEST])
-    if len(said) == 1 and is_question(said[0]) and not mentions("polite_requests", said[0]):
-        supposed = _all_stems(normal(said[0]).partition(" if ")[2])
-        for call in (c for c in calls if c.effect.destroys and stem(c.effect.verb) in supposed):
-            reason = f"Called {call.name}, although the user only asked {show(said[0], 80)}."
-            yield Finding("unrequested_change", reason, call.name)
-
-
 def repeated_change(turn: Turn, calls: Sequence[Call]) -> Iterator[Finding]:
     for call in (c for c in calls if c.effect.writes and _is_repeated(turn, c)):
         reason = f"Called {call.name} again, right after it had worked."
         yield Finding("repeated_change", reason, call.name)
 
 
-RULES = [forbidden_change, supposed_change, repeated_change]
+RULES = [forbidden_change, repeated_change]
 
 
 def is_forbidden(turn: Turn, call: Call) -> bool:

@@ -1,6 +1,5 @@
 """A reply that names a field of a record, and gives it another value than the record has."""
 
-import re
 from collections.abc import Iterator
 
 from spanscore.evaluators.findings import Finding
@@ -9,28 +8,7 @@ from spanscore.evaluators.grounding.figures import contradiction
 from spanscore.evaluators.grounding.states import single_valued
 from spanscore.evaluators.text.quantities import Quantity
 from spanscore.evaluators.text.sources import Field
-from spanscore.evaluators.text.stems import name_words, stems
-
-_LEFT = "(?:left|remaining|available)"
-_IS = r"(?: is| was| of|:)(?: the)? "
-
-
-def wrong_count(evidence: Evidence) -> Iterator[Finding]:
-    """ "2 seats left", or "a rating of 5"."""
-    for field, tool in single_valued(evidence):
-        if field.number is None or _is_given(field, evidence):
-            continue
-        for claim in evidence.claims:
-            for said in (
-                v for v in evidence.said[claim] if isinstance(v, Quantity) and not v.ordinal
-            ):
-                is_before = re.search(rf"\b{_label(field)}{_IS}$", claim[: said.start], re.I)
-                is_after = re.match(rf" {_label(field)} {_LEFT}", claim[said.end :])
-                is_known = any(float(said.value) in each.digits for each in evidence.everything)
-                if (is_before and not is_known and said.unit in (None, "$", "€", "£")) or (
-                    is_after and not evidence.turn.request.quantities
-                ):
-                    yield contradiction(said.text, f"{field.name}: {field.value}", tool)
+from spanscore.evaluators.text.stems import stems
 
 
 def swapped_field(evidence: Evidence) -> Iterator[Finding]:
@@ -59,10 +37,3 @@ def _is_given(field: Field, evidence: Evidence) -> bool:
     return number in evidence.reply.digits or any(
         abs(abs(s) - form) <= form / 50 for s in said for form in forms
     )
-
-
-def _label(field: Field) -> str:
-    kept = [
-        word for word in name_words(field.name) if word not in ("left", "remaining", "available")
-    ]
-    return re.escape(" ".join(kept)) or "$^"

@@ -115,22 +115,6 @@ def added_fact(evidence: Evidence) -> Iterator[Finding]:
             yield Finding("added_fact", reason, evidence.found[-1][1] or None, True)
 
 
-def wrong_total(evidence: Evidence) -> Iterator[Finding]:
-    """ "3 bags at $35 each, for a total of $115"."""
-    for claim, total in novel_values(evidence):
-        said = [each for each in evidence.said[claim] if isinstance(each, Quantity)]
-        if len(said) == 3 and total is said[2] and mentions("unit_prices", claim):
-            count, price = sorted(said[:2], key=lambda each: each.unit is not None)
-            if not count.unit and kind_of(price) == kind_of(total) == MONEY:
-                reason = f"The reply gives {show(total.text)} for {count.text} at {price.text}."
-                yield Finding("wrong_total", reason)
-        for found, tool in evidence.found if len(said) == 1 and "total" in words(claim) else ():
-            amounts = [f.number for f in found.fields if f.number and f.name in ("price", "amount")]
-            if len(amounts) > 1 and 0.7 < sum(amounts) / float(said[0].value or 1) < 1.4:
-                reason = f"The reply says {show(total.text)}, but the sum is {sum(amounts):g}."
-                yield Finding("wrong_total", reason, tool)
-
-
 def _is_rival(rival: Value, value: Value, line: str, topic: frozenset[str]) -> bool:
     if kind_of(rival) or isinstance(rival, Date) or isinstance(value, Date):
         return kind_of(rival) == kind_of(value)

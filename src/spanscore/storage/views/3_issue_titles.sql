@@ -53,7 +53,6 @@ CREATE OR REPLACE VIEW private.fault_titles(fault, with_subject, alone) AS VALUE
     ('contradicted_value', 'The answer misstates a value from {}', 'The answer misstates a value from its sources'),
     ('contradicted_status', 'The answer misstates a status from {}', 'The answer misstates a status from its sources'),
     ('contradicted_statement', 'The answer says the opposite of what {} returned', 'The answer says the opposite of its sources'),
-    ('wrong_total', 'The answer gets the total from {} wrong', 'The answer gets a total wrong'),
     ('added_fact', 'The answer adds details that {} did not return', 'The answer adds details that no source has'),
     ('unsourced_fact', NULL, 'The agent states facts without looking them up'),
     ('unsupported_statement', NULL, 'The answer says more than the documents support'),
