@@ -17,6 +17,7 @@ from spanscore.collector.otlp.signals import BadRequest
 from spanscore.service.collector import Collector
 from spanscore.storage.doctor import TOTALS
 from spanscore.util.errors import InputError
+from spanscore.util.plurals import counted
 
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".otlp", ".gz"}
 _MOST_CAUSES = 20
@@ -83,8 +84,9 @@ def import_files(files: list[Path], collector: Client[Collector]) -> bool:
     spans, logs, traces, scored, skipped, failed = (
         a - b for a, b in zip(after, before, strict=True)
     )
-    print(f"Read {read['traces']:,} spans and {read['logs']:,} log records.")
-    print(f"New: {spans:,} spans, {logs:,} log records, {traces:,} traces.")
+    print(f"Read {counted(read['traces'], 'span')} and {counted(read['logs'], 'log record')}.")
+    new = counted(spans, "span"), counted(logs, "log record"), counted(traces, "trace")
+    print(f"New: {', '.join(new)}.")
     if scored or skipped or failed:
         print(f"Results: {scored:+,} scored, {skipped:+,} skipped, {failed:+,} failed.")
     return is_clean
