@@ -29,7 +29,7 @@ def learn(collector: Collector, given: Any) -> dict[str, Any]:
     name = validated(_Named, given).name
     # A label may be about a trace that has only just come.
     collector.scoring.assemble()
-    report = train(collector, _lesson(collector, name))
+    report = train(collector, lesson_of(collector, name))
     collector.note_models()
     return models(collector, {"name": name}) | {"fit": report}
 
@@ -59,7 +59,7 @@ def lessons(collector: Collector) -> dict[str, Lesson]:
     return {r.name: r.evaluator.lesson for r in collector.rules if isinstance(r.evaluator, Learned)}
 
 
-def _lesson(collector: Collector, name: str) -> Lesson:
+def lesson_of(collector: Collector, name: str) -> Lesson:
     """Labels with no rule can be tried too, before anything is configured."""
     if lesson := lessons(collector).get(name):
         return lesson

@@ -8,10 +8,17 @@ from spanscore.collector.intake import Unavailable
 from spanscore.dashboard.formats import url
 from spanscore.dashboard.handlers import PageRequest, redirect
 from spanscore.learning.evaluator import UNITS, rule_text
+from spanscore.util.errors import InputError
 
 
 def show(visit: PageRequest) -> Response:
-    return _page(visit, learning.models(visit.collector, {"name": visit.path["name"]}))
+    found = learning.models(visit.collector, {"name": visit.path["name"]})
+    if not found["models"]:
+        try:
+            learning.lesson_of(visit.collector, found["name"])
+        except InputError as error:
+            raise Refusal(404, str(error)) from None
+    return _page(visit, found)
 
 
 def change(visit: PageRequest) -> Response:
