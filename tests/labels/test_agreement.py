@@ -151,6 +151,7 @@ def test_labels_that_were_picked_give_no_pass_rate(server):
     assert entry["pass_rate"] is None
     assert "not known to be a random sample" in entry["pass_rate_note"]
     assert "A filter picked 12 of these" in " ".join(entry["notes"])
+    assert agreement(server, "picked")["can_assume_random"]
     assert agreement(server, "picked", assume_random=True)["pass_rate"]["labels"] == 12
 
 

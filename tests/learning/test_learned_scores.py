@@ -83,6 +83,8 @@ def test_a_reviewer_labels_a_step_and_presses_learn(server, tab):
     expect(tab.locator(".failure").first).to_contain_text("refund with amount of 200 or more")
     tab.locator(".failure .text a").first.click()
     expect(tab.locator("main")).to_contain_text("ann")
+    assert tab.goto(f"{server.url}/learned/polisy").status == 404
+    expect(tab.locator("main")).to_contain_text("Did you mean policy")
 
 
 def test_a_verdict_names_similar_cases_and_its_model(server):
@@ -95,6 +97,7 @@ def test_a_verdict_names_similar_cases_and_its_model(server):
     assert said.count("or more") == 1
     [entry] = call(server, "agreement", {"score": "policy"})["scores"]
     assert "false_alarms" in entry["threshold_note"] and "single steps" in entry["pass_rate_note"]
+    assert "can_assume_random" not in entry
     assert first_step(server, FRESH[1], "passed") == [True]
     assert "left out of the fit" in first_step(server, LABELLED[0][0], "explanation")[0]
 

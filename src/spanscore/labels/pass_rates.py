@@ -63,7 +63,8 @@ def pass_rate(
         return _estimate(everything, (passed, len(verdicts) - passed), "Every trace has a label.")
     if queues and all("steps" in queue.filter for queue in queues):
         return _none("Labels on single steps cannot give the pass rate of whole traces.")
-    return _too_few(most) if 0 < most < _LEAST else _none(_NOT_RANDOM)
+    refusal = _too_few(most) if 0 < most < _LEAST else _none(_NOT_RANDOM)
+    return refusal | {"can_assume_random": len(everything) >= _LEAST}
 
 
 def _estimate(sample: Sample, counts: tuple[int, int], note: str, queue: str | None = None) -> Json:
