@@ -9,10 +9,10 @@ demo: install
 	$(BIN)/spanscore demo $(ARGS)
 
 # The models are built once, not by each test process. Three of those keep two cores busy.
-# The tests start hundreds of processes, for which huge pages and fewer threads save time.
+# The tests start hundreds of processes, and these variables shorten each start.
 test: install
 	$(BIN)/spanscore fetch-models
-	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 OPENBLAS_NUM_THREADS=1 \
+	GLIBC_TUNABLES=glibc.malloc.hugetlb=1 OPENBLAS_NUM_THREADS=1 PYDANTIC_DISABLE_PLUGINS=1 \
 		$(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 bench: install

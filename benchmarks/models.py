@@ -21,6 +21,7 @@ from benchmarks.figures import flags, show
 from spanscore.evaluators.models import Models, ModelSettings
 from support.help_desk_text import Enquiry, enquiry
 
+_SHORT_WORDS = 60
 _PEER = """
 import json, sys, time
 from sentence_transformers import SentenceTransformer
@@ -99,7 +100,9 @@ def main() -> None:
         show("The same, by CPU time", peer.cpu_seconds / embedded.cpu_seconds, "times", least=2)
         lengths = np.linalg.norm(peer.results, axis=1)
         cosines = (embedded.results * peer.results).sum(axis=1) / lengths
-        show("Least cosine with the peer's vector", cosines.min(), least=0.98)
+        # The peer drops what is past the model's window, so only short texts can be compared.
+        short = cosines[[len(text.split()) <= _SHORT_WORDS for text in texts]]
+        show("Least cosine with the peer's vector, for short texts", short.min(), least=0.98)
     else:
         print("Give PEER to compare with sentence-transformers.", file=sys.stderr)
     some = enquiries[: max(1, len(enquiries) // 3)]

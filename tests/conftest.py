@@ -1,6 +1,10 @@
+import gc
+from functools import cache
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from spanscore.storage.query.plan_check import PlanChecker
 from support import browser
 from support.process import Served
 
@@ -28,8 +32,27 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
 
 
+def pytest_collection_finish():
+    """Otherwise each full collection of garbage walks every module and test."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def pytest_terminal_summary(terminalreporter):
     browser.report_skips(terminalreporter)
+
+
+class SharedPlanChecker(PlanChecker):
+    def close(self):
+        """Its process ends with its input, when the tests do."""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_plan_checker():
+    """It holds no data, so the collectors in this process need not each start their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("spanscore.service.collector.PlanChecker", cache(SharedPlanChecker))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -117,17 +117,6 @@ def test_the_configurations_scores_always_run_and_replace_a_default_of_their_nam
     assert versions(path, "none") == versions(path, None) != versions(None, None)
 
 
-def test_the_demo_computes_its_scores(tmp_path):
-    done = command("demo", "--exit", "--port", 0, "--grpc-port", 0, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert "'1234', which the user gave as an order" in done.stdout
-    assert (
-        "action_claims: cancel_order failed" in done.stdout
-        and "retrieval_relevance:" in done.stdout
-    )
-    assert not list(tmp_path.iterdir())
-
-
 def test_importing_spanscore_loads_no_heavy_library():
     code = "import sys, spanscore; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

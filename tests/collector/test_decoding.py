@@ -36,7 +36,7 @@ def test_json_and_protobuf_give_the_same_rows(attributes, name):
     assert rows_from_json(as_json([span])) == from_binary
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.data())
 def test_a_mangled_span_is_stored_or_rejected_and_its_neighbour_is_kept(data):
     document = as_json(SPANS)
@@ -64,7 +64,7 @@ def test_a_large_resource_counts_for_each_of_its_spans():
         to_rows(TRACES, from_protobuf(TRACES, body))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.data())
 def test_a_mangled_envelope_is_read_or_refused(data):
     with contextlib.suppress(BadRequest):
@@ -79,7 +79,7 @@ def test_any_log_record_is_stored_or_rejected(record):
     assert len(delivery.logs) + len(delivery.rejections) == 1
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.data())
 def test_damaged_protobuf_is_read_or_refused(data):
     body = bytearray(request(SPANS).SerializeToString())

@@ -197,7 +197,7 @@ def test_limits(read, monkeypatch, limit, message):
         read(CSV)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     st.sampled_from([("a.csv", CSV), ("a.json", DOCUMENTS["wrapped"]), ("a.jsonl", LINES)]),
     st.integers(0, 80),

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from itertools import takewhile
 from urllib.request import urlopen
 
 from support.process import ENVIRONMENT, SPANSCORE
@@ -16,7 +17,11 @@ def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
     ) as demo:
         try:
             lines = filter(None, map(str.strip, demo.stdout))
-            assert "Or open the dashboard:" in lines
+            report = " ".join(takewhile("Or open the dashboard:".__ne__, lines))
+            assert "'1234', which the user gave as an order" in report
+            assert (
+                "action_claims: cancel_order failed" in report and "retrieval_relevance:" in report
+            )
             url = next(lines)
 
             def sql(query):
@@ -51,4 +56,4 @@ def test_the_demo_ends_at_a_dashboard_with_failures_of_every_kind(tmp_path):
             assert 0 < first < revised
         finally:
             demo.terminate()
-    assert demo.returncode == 0
+    assert demo.returncode == 0 and not list(tmp_path.iterdir())

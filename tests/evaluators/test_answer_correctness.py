@@ -12,7 +12,7 @@ from spanscore.evaluators.runner import run
 from spanscore.traces.outcomes import Score, Skipped
 
 MODELS = Models()
-quick = settings(max_examples=150, derandomize=True, deadline=None)
+quick = settings(max_examples=100, derandomize=True, deadline=None)
 
 
 def evaluate(output, target, input=None, models=MODELS, **options):

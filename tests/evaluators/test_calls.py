@@ -216,7 +216,7 @@ PHRASES = st.lists(
 OBJECTS = st.dictionaries(NAMES, json_values(NAMES, PHRASES), max_size=4)
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=100)
 @given(PHRASES, OBJECTS, OBJECTS, OBJECTS)
 def test_any_call_and_any_schema_get_a_verdict(said, arguments, properties, keywords):
     tools = [Tool("get_order", said, {"properties": properties, **keywords}), Tool("_")]

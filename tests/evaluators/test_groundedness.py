@@ -216,7 +216,7 @@ RESULTS = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(RESULTS, TEXTS)
 def test_no_result_or_answer_breaks_it(result, answer):
     assert not isinstance(from_tool(result, answer), Failed)

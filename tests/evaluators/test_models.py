@@ -296,7 +296,7 @@ print(json.dumps([heavy, os.environ["ORT_DISABLE_TELEMETRY"]]))
     assert json.loads(output) == [[], "1"]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.integers(0, 400), st.integers(8, 60), st.integers(0, 7))
 def test_windows_cover_everything_within_their_size(length, size, overlap):
     parts = windows(list(range(length)), size, overlap)

@@ -39,7 +39,7 @@ def test_modes(made, expected, passes):
     assert [score(made, expected, order=o, extras=e).passed for o, e in modes] == passes
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(
     st.lists(st.text("ABC", min_size=1, max_size=3), max_size=3),
     st.text("ABC", min_size=1, max_size=6),

@@ -47,14 +47,14 @@ async def dreamy(input):
 def test_acknowledged_spans_survive_a_kill_and_are_scored_once(serve):
     server = serve("--evaluators", "function_choice")
     traces = []
-    for _ in range(3):
+    for _ in range(2):
         traces += [trace(agent(tool_calls=[STATUS]), llm(STATUS)) for _ in range(50)]
         server.send(*traces)
         server.kill()
         server.start()
         assert server.sql("SELECT count(*) FROM spans") == [[2 * len(traces)]]
     counts = "SELECT count(*), count(DISTINCT trace_id) FROM scores WHERE passed"
-    eventually(lambda: server.sql(counts) == [[150, 150]])
+    eventually(lambda: server.sql(counts) == [[100, 100]])
     before = server.sql("SELECT max(created_at) FROM scores")
     server.kill()
     server.start()

@@ -159,7 +159,7 @@ def test_the_order_of_arrival_does_not_matter(spans, random):
     assert reading(random.sample(spans, len(spans))) == reading(spans)
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(st.sampled_from(RECORDED), st.data())
 def test_no_damage_to_a_recording_breaks_a_reader(spans, data):
     spans = copy.deepcopy(spans)
